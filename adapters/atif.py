@@ -11,10 +11,10 @@ import msgspec
 
 from trajectories import times
 from trajectories.errors import BadInput
-from trajectories.model import Json, Story, Tokens, digest
+from trajectories.model import Json, Story, Tokens, short_hash
 from trajectories.plugins import Item, Selection, Site
 from trajectories.sightings import Call, Prompt, Reply, Sighting, Skipped, Thinking, Usage
-from trajectories.telling.record_format import ATIF_EVENT_KEY, ATIF_RECORD_KEY
+from trajectories.story.record_format import ATIF_EVENT_KEY, ATIF_RECORD_KEY
 
 from .loose_json import (
     documents,
@@ -111,7 +111,9 @@ def _sightings(
     names = [text(document.get(name)) for name in ("session_id", "trajectory_id")]
     # Ids such as `call_1` recur in every run, so keys are made from how this one opens.
     opening = next((each for each in steps if _source(each) == "user"), steps[:1])
-    run = digest(*names, str(stamps[:1]), _content(mapping(opening).get("message")) or str(opening))
+    run = short_hash(
+        *names, str(stamps[:1]), _content(mapping(opening).get("message")) or str(opening)
+    )
     name = text(agent.get("name"), "agent").replace("/", "-")
     common: Json = {"session": names[0] or f"atif-{run}", "agent": name, "source": "transcript"}
     if parent:

@@ -15,8 +15,8 @@ from msgspec import Struct
 from trajectories.errors import RemoteError
 from trajectories.model import Issue
 from trajectories.plugins import Site
+from trajectories.tasks.trackers import is_marked
 from trajectories.text import one_line
-from trajectories.work.trackers import is_marked
 
 _ID = re.compile(r"\w[\w.-]*-[a-z0-9]+(?:\.\d+)*", re.I | re.A)
 _SECONDS = 15

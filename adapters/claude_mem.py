@@ -11,8 +11,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from trajectories.checkout import find_checkout
 from trajectories.errors import NotFound
+from trajectories.git.checkout import find_checkout
 from trajectories.home import user_folder
 from trajectories.model import Event, Json, event_id
 from trajectories.plugins import Item, Selection, Site

@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from trajectories.errors import RemoteError
+from trajectories.git import commands as git
 from trajectories.model import Issue, Json
 from trajectories.plugins import Site
-from trajectories.repository import git
-from trajectories.work.trackers import is_marked
+from trajectories.tasks.trackers import is_marked
 
 from .web import Server, json_object, seconds
 

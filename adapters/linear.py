@@ -12,7 +12,7 @@ from msgspec import Struct
 from trajectories.errors import RemoteError
 from trajectories.model import Issue, Json
 from trajectories.plugins import Site
-from trajectories.work.trackers import is_marked
+from trajectories.tasks.trackers import is_marked
 
 from .web import Server, json_object, seconds
 

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from trajectories.errors import BadInput
-from trajectories.importing.relay_files import relay_files
+from trajectories.ingest.relay_files import relay_files
 from trajectories.model import Event, Json, event_id
 from trajectories.plugins import Item, Selection, Site
 from trajectories.sightings import Skipped

@@ -8,7 +8,6 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from trajectories.capture.loose import decision_from
 from trajectories.errors import BadInput
 from trajectories.model import (
     STRUCTURAL_TYPES,
@@ -25,9 +24,10 @@ from trajectories.model import (
     Story,
     Tokens,
     Trajectory,
-    digest,
+    short_hash,
 )
-from trajectories.telling.record_format import (
+from trajectories.parse.coerce import decision_from
+from trajectories.story.record_format import (
     DOUBLED,
     EVENT_KEY,
     NOT_GIVEN,
@@ -68,7 +68,7 @@ def trajectory_id(written: str) -> str:
     """The id itself where it is a valid one, else a valid one that only it gives."""
     if TRAJECTORY_ID.fullmatch(written):
         return written
-    return f"traj_{digest(written)}"
+    return f"traj_{short_hash(written)}"
 
 
 def _split_tags(value: object) -> tuple[list[str], set[str]]:
@@ -226,7 +226,7 @@ class Reading:
             title = text(fields.get("title"), fields.get("phase"))
             id = text(fields.get("id"))
             if not re.fullmatch(r"[\w.:-]{1,100}", id) or id in chapters:
-                id = f"ch_{digest(self.trajectory.id, title, str(len(chapters)))}"
+                id = f"ch_{short_hash(self.trajectory.id, title, str(len(chapters)))}"
             given = "" if STORY_KEY in self.document else "given"
             chapter = chapters[id] = Chapter(
                 id=id,

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import ClassVar
 
 from trajectories import plugins
-from trajectories.checkout import find_checkout
+from trajectories.git import commands as git
+from trajectories.git.checkout import find_checkout
 from trajectories.home import user_folder
 from trajectories.plugins import Item, Selection, Site
-from trajectories.repository import git
 from trajectories.sightings import Call, Sighting, Skipped
 
 from .selecting import in_period

@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trajectories import api, plugins
-from trajectories.capture import history
-from trajectories.capture.observations import Observation
+from trajectories.ingest import transcripts
 from trajectories.model import Event
+from trajectories.parse.observations import Observation
 from trajectories.plugins import Selection
 from trajectories.sightings import Sighting
 
@@ -54,7 +54,7 @@ def observations(path: Path, project: api.Project) -> list[Observation]:
         if plugins.source(name).recognises(path, head):
             items = plugins.source(name).read(str(path), project.site, Selection())
             sightings = (item for item in items if isinstance(item, Sighting))
-            return list(filter(None, map(history.observer(project).observe, sightings)))
+            return list(filter(None, map(transcripts.observer(project).observe, sightings)))
     return []
 
 
@@ -70,7 +70,7 @@ def cuts(path: Path, scratch: Path) -> Iterator[Cut]:
     calls = [seen[place].events[0] for place in places]
     done = 0
     for count in range(EVERY, len(calls), EVERY):
-        history.record_observations(project, seen[done : places[count - 1] + 1])
+        transcripts.record_observations(project, seen[done : places[count - 1] + 1])
         done = places[count - 1] + 1
         brief = api.brief(project, api.find(project, calls[count - 1].trajectory).id)
         yield Cut(

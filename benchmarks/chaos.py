@@ -28,17 +28,16 @@ from pathlib import Path
 
 from timing import scratch_environment
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1]))
 
-from processes import Copy, tool_call, turn_end, worker_link
-from transcript_tools import append, assistant, result, use, user
-from world import Repo
-
+from tests.support.processes import Copy, tool_call, turn_end, worker_link
+from tests.support.transcript_tools import append, assistant, result, use, user
+from tests.support.world import Repo
 from trajectories import api
-from trajectories.care.doctor import examine
-from trajectories.care.installing import install
+from trajectories.ipc import control
+from trajectories.maintenance.doctor import examine
+from trajectories.maintenance.installing import install
 from trajectories.project import close_stores
-from trajectories.worker import control
 
 FUSE = """
 import os, signal, sqlite3, sys, time

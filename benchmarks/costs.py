@@ -13,7 +13,7 @@ from pathlib import Path
 from stage import Stage
 from timing import npm_tool
 
-from trajectories.recall.database import with_index
+from trajectories.search.database import with_index
 
 CALLS = 100
 _IDLE_SECONDS = 5
@@ -87,8 +87,8 @@ def real_session(stage: Stage) -> dict[str, str]:
     program = npm_tool("claude")
     if program is None:
         return {}
-    sys.path.append(str(Path(__file__).parent.parent / "tests"))
-    run_claude = import_module("scripted_model").run_claude
+    sys.path.append(str(Path(__file__).parents[1]))
+    run_claude = import_module("tests.support.scripted_model").run_claude
 
     def session(home: Path) -> float:
         calls = [

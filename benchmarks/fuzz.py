@@ -23,7 +23,7 @@ from pathlib import Path
 
 from timing import scratch_environment
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1]))
 
 SECRET = "ghp_" + "aB3dE6gH9" * 4
 WORDS = [
@@ -88,7 +88,7 @@ def texts() -> Iterator[bytes]:
 def markers(data: bytes) -> None:
     import msgspec
 
-    from trajectories.capture.markers import MAX_MARKERS, split_markers
+    from trajectories.parse.markers import MAX_MARKERS, split_markers
     from trajectories.redact import Redactor
 
     _, found = split_markers(data.decode(errors="replace"))
@@ -97,7 +97,7 @@ def markers(data: bytes) -> None:
 
 
 def relay(data: bytes) -> None:
-    from trajectories.capture import relay_lines
+    from trajectories.parse import relay_lines
 
     text = data.decode(errors="replace")
     for messages in (relay_lines.sent_messages(text), relay_lines.received_messages(text)):
@@ -141,7 +141,7 @@ def read_back(project) -> None:
 
 
 def payload_samples() -> Iterator[bytes]:
-    from transcript_tools import SAMPLES
+    from tests.support.transcript_tools import SAMPLES
 
     for path in sorted(SAMPLES.glob("*/payloads.json")):
         found = json.loads(path.read_text())
@@ -152,11 +152,10 @@ def payload_samples() -> Iterator[bytes]:
 
 
 def payloads(data: bytes) -> None:
-    from transcript_tools import event_of
-
+    from tests.support.transcript_tools import event_of
     from trajectories import plugins, spool
-    from trajectories.capture.ingest import drain
-    from trajectories.capture.respond import respond
+    from trajectories.app.refresh import drain
+    from trajectories.app.respond import respond
 
     project = fresh_project()
     agent = next((name for name in plugins.names("agent") if name.encode() in data), "codex")
@@ -174,7 +173,7 @@ def payloads(data: bytes) -> None:
 
 
 def transcript_samples() -> Iterator[bytes]:
-    from transcript_tools import SAMPLES
+    from tests.support.transcript_tools import SAMPLES
 
     for path in sorted(SAMPLES.glob("*/*.jsonl")):
         first, *lines = [line for line in path.read_bytes().splitlines() if len(line) < 30_000]
@@ -183,10 +182,9 @@ def transcript_samples() -> Iterator[bytes]:
 
 
 def story_samples() -> Iterator[bytes]:
-    from sample_stories import worked_story
-
+    from tests.support.sample_stories import worked_story
     from trajectories import api
-    from trajectories.telling import story_import
+    from trajectories.story import story_import
 
     project, story = fresh_project(), worked_story("full")
     story_import.save(project, story)
@@ -240,12 +238,12 @@ TARGETS = {
 
 class Trial:
     def __init__(self, name: str, kept: Path) -> None:
-        from trajectories import faults
+        from trajectories import error_log
 
         self.name, self.kept, self.inputs, self.places = name, kept, 0, set()
         self.data = b""
         # A hook logs a bug and carries on.
-        faults.report = lambda _home, _doing, error: self.failed(error)
+        error_log.report = lambda _home, _doing, error: self.failed(error)
 
     def failed(self, error: BaseException) -> None:
         frames = traceback.extract_tb(error.__traceback__)
@@ -293,7 +291,7 @@ def guided(trial: Trial, samples: list[bytes], seed: int, deadline: float) -> No
 
 
 def fuzz(options: argparse.Namespace, folder: Path, kept: Path) -> None:
-    from world import Repo
+    from tests.support.world import Repo
 
     env = scratch_environment(folder) | {"HF_HUB_OFFLINE": "1", "TRAJECTORY_WORKER": "off"}
     os.environ.clear()

@@ -23,12 +23,11 @@ from pathlib import Path
 from fuzz import WORDS
 from timing import scratch_environment
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1]))
 
-from processes import tool_call, turn_end
-from transcript_tools import append, assistant, result, use, user
-from world import COMMAND, Client, Repo, marker
-
+from tests.support.processes import tool_call, turn_end
+from tests.support.transcript_tools import append, assistant, result, use, user
+from tests.support.world import COMMAND, Client, Repo, marker
 from trajectories import api
 
 MEMORY_CAP = 512 << 20
@@ -63,7 +62,7 @@ def nested(depth: int) -> Run:
 
 def transcript(calls: int, size: int = 2000) -> Run:
     path, own = Path("..", "history", "session.jsonl"), {"cwd": os.getcwd()}
-    append(path, user("Mend the cache", **own))
+    append(path, user("Fix the cache", **own))
     for at in range(calls):
         append(path, assistant(use(f"t{at}", command=f"pytest -k case{at}"), at=at, **own))
         append(path, result(f"t{at}", prose(size), at=at, **own))

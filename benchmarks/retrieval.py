@@ -25,15 +25,16 @@ from timing import scratch_environment
 from trajectories import times
 from trajectories.adapters.trail import source as trail
 from trajectories.model import Chapter, Event, Story, Trajectory, event_id
+from trajectories.parse import words
 from trajectories.plugins import Selection, Site
 from trajectories.project import Project, open_project
-from trajectories.recall import documents, words
-from trajectories.recall.embedding import embedder
-from trajectories.recall.hints import bearing_on
-from trajectories.recall.model_files import download_model
-from trajectories.recall.search import search
-from trajectories.recall.upkeep import build_index
-from trajectories.telling import story_import
+from trajectories.search import documents
+from trajectories.search.embedding import embedder
+from trajectories.search.hints import bearing_on
+from trajectories.search.model_files import download_model
+from trajectories.search.search import search
+from trajectories.search.upkeep import build_index
+from trajectories.story import story_import
 
 Method = Callable[[str], list[str]]
 

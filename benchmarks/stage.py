@@ -19,8 +19,8 @@ from timing import Action, Job, Rival, Target, scratch_environment
 from trajectories import api, times
 from trajectories.model import Event, Json
 from trajectories.project import close_stores
-from trajectories.recall import keywords, vectors
-from trajectories.recall.database import with_index
+from trajectories.search import keywords, vectors
+from trajectories.search.database import with_index
 from trajectories.store import events
 
 PROGRAM = str(Path(sys.executable).with_name("trajectory"))

@@ -23,10 +23,10 @@ from timing import scratch_environment
 from trajectories import api
 from trajectories.model import Event, event_id
 from trajectories.project import Project
-from trajectories.store import events, facts
+from trajectories.store import events, trajectories
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from postgres import programs, running
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.support.postgres import programs, running
 
 _TARGET = 10_000
 _PER_STORY = 50
@@ -62,7 +62,7 @@ def fill(project: Project, seed: str, records: int) -> None:
         for _ in range(records // _PER_STORY):
             id = f"traj_{chance.getrandbits(48):012x}"
             stated = {"started_at": now, "named": True, "title:given": id, "extra:project": "repo"}
-            facts.state(project.store, id, now, stated)
+            trajectories.state(project.store, id, now, stated)
             told = (_event(chance, id, number, now + number) for number in range(_PER_STORY - 1))
             project.store.append(*map(events.event_record, told))
 

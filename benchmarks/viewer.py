@@ -24,7 +24,7 @@ from playwright.sync_api import Page, sync_playwright
 from stage import PROGRAM, Stage
 
 from trajectories import api
-from trajectories.recall import keywords
+from trajectories.search import keywords
 
 _RUNS = 5
 _TARGET_MS = 1000

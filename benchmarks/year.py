@@ -27,7 +27,7 @@ from pathlib import Path
 from timing import scratch_environment
 
 from trajectories import api, times
-from trajectories.capture.history import record_sightings
+from trajectories.ingest.transcripts import record_sightings
 from trajectories.lessons import mining
 from trajectories.model import Json, Tokens
 from trajectories.project import Project, open_project

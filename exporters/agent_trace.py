@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
+from trajectories.git import commands as git
 from trajectories.markdown_text import web_url
 from trajectories.model import Detail, Event, Json, Story
 from trajectories.plugins import Site
-from trajectories.repository import git
-from trajectories.telling.export import json_text
-from trajectories.telling.lines import changed_by, is_call
-from trajectories.telling.sharing import is_in_repository
+from trajectories.story.export import json_text
+from trajectories.story.lines import changed_by, is_call
+from trajectories.story.sharing import is_in_repository
 from trajectories.times import iso
 
 from . import line_origins

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from trajectories.model import Detail, Event, Json, Story, Tokens
 from trajectories.plugins import Site
-from trajectories.telling.export import json_text
-from trajectories.telling.lines import fact, is_call
-from trajectories.telling.record_format import ATIF_EVENT_KEY, ATIF_RECORD_KEY
+from trajectories.story.export import json_text
+from trajectories.story.lines import fact, is_call
+from trajectories.story.record_format import ATIF_EVENT_KEY, ATIF_RECORD_KEY
 from trajectories.times import iso
 
 from .json import present, record

@@ -7,7 +7,7 @@ import msgspec
 from trajectories.model import Detail, Story
 from trajectories.plugins import Site
 from trajectories.project import open_project
-from trajectories.telling.sharing import Sharing
+from trajectories.story.sharing import Sharing
 from trajectories.viewer.rendering import render
 from trajectories.viewer.telling import Telling
 

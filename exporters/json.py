@@ -7,8 +7,8 @@ import msgspec
 from trajectories.markdown_text import web_url
 from trajectories.model import Chapter, Detail, Event, Json, Participant, Retrospective, Story
 from trajectories.plugins import Site
-from trajectories.telling.export import json_text
-from trajectories.telling.record_format import (
+from trajectories.story.export import json_text
+from trajectories.story.record_format import (
     DOUBLED,
     EVENT_KEY,
     NOT_GIVEN,

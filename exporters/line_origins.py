@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from trajectories.git import commands as git
 from trajectories.model import Event
-from trajectories.repository import git
 
 _BLAME_SECONDS = 30
 _LONGEST_FILE = 1_000_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trajectories.model import Detail, Story
 from trajectories.plugins import Site
-from trajectories.telling.outline import outline
+from trajectories.story.outline import outline
 
 from .markdown_pages import render_page
 

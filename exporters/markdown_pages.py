@@ -11,9 +11,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from trajectories import markdown_text, times
 from trajectories.markdown_text import fence, inline
 from trajectories.model import Event
-from trajectories.telling.gists import undecorated
-from trajectories.telling.lines import SHORT_SHA, Line, fact, line_of, steps_of
-from trajectories.telling.outline import title_of
+from trajectories.story.lines import SHORT_SHA, Line, fact, line_of, steps_of
+from trajectories.story.outline import title_of
+from trajectories.story.replies import undecorated
 from trajectories.text import clip
 
 _PROSE = ("prompt", "reply", "thinking", "note", "message_sent", "message_received")

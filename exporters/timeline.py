@@ -9,8 +9,8 @@ from msgspec import Struct
 from trajectories import times
 from trajectories.model import Chapter, Detail, Event, Story
 from trajectories.plugins import Site
-from trajectories.telling.lines import steps_of
-from trajectories.telling.outline import Choice, outline
+from trajectories.story.lines import steps_of
+from trajectories.story.outline import Choice, outline
 
 from .markdown_pages import render_page
 

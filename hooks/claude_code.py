@@ -10,15 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import Struct
 
-from trajectories.sightings import (
-    Answer,
-    Call,
-    Hook,
-    Prompt,
-    Reply,
-    Sighting,
-    Signal,
-)
+from trajectories.sightings import Answer, Call, Hook, Prompt, Reply, Sighting, Signal
 
 from . import lines, payloads
 from .claude_code_records import (

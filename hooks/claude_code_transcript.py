@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from trajectories.model import digest
+from trajectories.model import short_hash
 from trajectories.sightings import Call, Prompt, Reply, Signal, Thinking
 
 from . import lines
@@ -215,7 +215,7 @@ class ClaudeCodeReader(Reader[_State]):
                 return False
             if not state.own_agent and self.path.name.startswith("agent-"):
                 state.own_agent = self._own_agent()
-            state.subagent = record.agent_id or digest(state.span)
+            state.subagent = record.agent_id or short_hash(state.span)
             state.agent = state.own_agent or state.delegate or subagent_name(CLIENT, None)
         else:
             state.subagent, state.agent = "", CLIENT
@@ -345,14 +345,14 @@ class ClaudeCodeReader(Reader[_State]):
     def _title(self, record: _Record) -> None:
         state = self.state
         title = (record.custom_title or ("" if state.named else record.ai_title) or "").strip()
-        if not title or digest(title) == state.title:
+        if not title or short_hash(title) == state.title:
             return
         state.named = bool(record.custom_title)
         if not state.turn:
             state.early_title = self.offset
             return
         self._enter(record)
-        state.title, state.early_title = digest(title), None
+        state.title, state.early_title = short_hash(title), None
         self.out.append(Signal(key=f"title:{state.title}", what="title", text=title, **self.here()))
 
     def _compaction(self, record: _Record) -> None:

@@ -27,10 +27,10 @@ def _with_server(path: Path, wanted: bool) -> str | None:
     try:
         config = tomlkit.parse(found.removeprefix(BOM))
     except TOMLKitError as error:
-        raise BadSettings(f"{path} is not valid TOML: {error}. Mend it first.") from error
+        raise BadSettings(f"{path} is not valid TOML: {error}. Fix it first.") from error
     servers = config.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
     if not isinstance(servers, dict):
-        raise BadSettings(f"In {path}, mcp_servers must be a table. Mend it first.")
+        raise BadSettings(f"In {path}, mcp_servers must be a table. Fix it first.")
     if not is_our_server(servers[SERVER]) if SERVER in servers else not wanted:
         return found
     if not wanted:

@@ -10,7 +10,7 @@ from typing import IO, Any
 import msgspec
 from msgspec import Struct, field
 
-from trajectories.model import digest
+from trajectories.model import short_hash
 from trajectories.sightings import Cursor, Prompt, Reply, Sighting, Signal, Skipped, Thinking
 
 from . import gemini_tools as tools
@@ -85,7 +85,7 @@ class Record(Struct, rename="camel", gc=False):
     def call_id(self, index: int) -> str:
         id = (self.tool_calls or [])[index].id
         # Only an id with the time or a hash in it is known to be unique beyond its session.
-        return id if len(id) > 24 and is_unique(id) else f"call:{digest(self.id, str(index))}"
+        return id if len(id) > 24 and is_unique(id) else f"call:{short_hash(self.id, str(index))}"
 
 
 RECORD = msgspec.json.Decoder(Record, strict=False)

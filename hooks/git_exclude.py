@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from trajectories.checkout import find_checkout
-from trajectories.repository import git
+from trajectories.git import commands as git
+from trajectories.git.checkout import find_checkout
 
 from .settings_file import Edits, read_text
 

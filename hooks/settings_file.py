@@ -69,9 +69,9 @@ class SettingsFile:
         try:
             self.data: Json = json.loads(self._json)
         except (ValueError, RecursionError) as error:
-            raise BadSettings(f"{path} is not valid JSON: {error}. Mend it first.") from error
+            raise BadSettings(f"{path} is not valid JSON: {error}. Fix it first.") from error
         if not isinstance(self.data, dict):
-            raise BadSettings(f"{path} must hold a JSON object. Mend it first.")
+            raise BadSettings(f"{path} must hold a JSON object. Fix it first.")
         indented = re.search(r'^([ \t]+)"', self._text, re.MULTILINE)
         self._indent = indented[1] if indented else "  "
         self._newline = "\r\n" if "\r\n" in self._text else "\n"
@@ -82,7 +82,7 @@ class SettingsFile:
         for key in keys:
             table = table.setdefault(key, {})
             if not isinstance(table, dict):
-                raise BadSettings(f'In {self.path}, "{key}" must be an object. Mend it first.')
+                raise BadSettings(f'In {self.path}, "{key}" must be an object. Fix it first.')
         return table
 
     def prune(self, *keys: str) -> None:

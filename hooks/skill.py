@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trajectories.capture.markers import EXAMPLES
+from trajectories.parse.markers import EXAMPLES
 
 SIGNATURE = "<!-- Written by `trajectory init`; removed by `trajectory uninstall`. -->"
 

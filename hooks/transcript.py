@@ -13,7 +13,7 @@ from typing import IO, Any, ClassVar, Generic, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from trajectories.model import Json, Tokens, digest
+from trajectories.model import Json, Tokens, short_hash
 from trajectories.sightings import Call, Cursor, Sighting, Skipped, Usage
 
 from . import lines
@@ -39,11 +39,11 @@ def is_unique(id: str) -> bool:
 def text_key(kind: str, turn: str, text: str) -> str:
     """The same words in one turn are one thing, however a hook or a transcript spaces them."""
     pieces = (text[start : start + _PIECE].split() for start in range(0, len(text), _PIECE))
-    return f"{kind}:{digest(turn, ''.join(map(''.join, pieces)))}"
+    return f"{kind}:{short_hash(turn, ''.join(map(''.join, pieces)))}"
 
 
 def call_key(id: str, turn: str, repeat: int = 0) -> str:
-    return id if is_unique(id) else f"call:{digest(turn, id, str(repeat))}"
+    return id if is_unique(id) else f"call:{short_hash(turn, id, str(repeat))}"
 
 
 def time_of(stamp: object) -> int:
@@ -239,7 +239,7 @@ class Reader(ABC, Generic[S]):
         before = state.counted.get(message, (0, 0, 0, 0))
         if counts == before:
             return
-        key = f"usage:{digest(state.span, state.subagent, model)}"
+        key = f"usage:{short_hash(state.span, state.subagent, model)}"
         old = state.totals.get(key, (0, 0, 0, 0))
         a, b, c, d = (t + max(n - m, 0) for t, n, m in zip(old, counts, before, strict=True))
         state.totals[key] = (a, b, c, d)

@@ -204,7 +204,7 @@ class Wiring(ABC):
         for event, ours in events.items():
             groups = hooks.setdefault(event, [])
             if not isinstance(groups, list):
-                raise BadSettings(f'In {file.path}, "{event}" must be a list. Mend it first.')
+                raise BadSettings(f'In {file.path}, "{event}" must be a list. Fix it first.')
             line = lines.hook_line(ours, self.name, shared=scope == "shared")
             handler = {"type": "command", "command": line, "timeout": self.timeout(event)}
             group = {"hooks": [handler]}

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from world import Repo, stop_workers
 
+from tests.support.world import Repo, stop_workers
 from trajectories.project import close_stores
 
 INHERITED = ("CLAUDE", "ANTHROPIC", "TRAJECTORY", "CODEX", "GEMINI", "AGENT_RELAY", "GIT_", "XDG_")
@@ -72,7 +72,7 @@ def project(repo):
 def downloaded_model():
     """The default model's folder in the machine's cache."""
     download = (
-        "from trajectories.recall import model_files, settings;"
+        "from trajectories.search import model_files, settings;"
         "print(model_files.from_hub(settings.SearchSettings().model).tokenizer.parent)"
     )
     done = subprocess.run([sys.executable, "-c", download], env=MACHINE, capture_output=True)
@@ -90,7 +90,7 @@ def embedding_model(downloaded_model, scratch_home, monkeypatch):
 @pytest.fixture(scope="session")
 def postgres():
     pytest.importorskip("psycopg", reason="The `sync` extra is not installed")
-    from postgres import programs, running
+    from tests.support.postgres import programs, running
 
     if not programs():
         pytest.skip("PostgreSQL is not installed, so sync is not tested")
@@ -101,7 +101,7 @@ def postgres():
 
 @pytest.fixture
 def team(postgres, repo):
-    from machines import Team
+    from tests.support.machines import Team
 
     team = Team(postgres, repo)
     yield team

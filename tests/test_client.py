@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from processes import Copy, session_start, tool_call, turn_end, waiting
-from world import Repo
 
+from tests.support.processes import Copy, session_start, tool_call, turn_end, waiting
+from tests.support.world import Repo
 from trajectories import environment, spool
-from trajectories.guest import PAYLOAD_LIMIT
+from trajectories.hook import PAYLOAD_LIMIT
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX limits")
 
@@ -96,8 +96,8 @@ def test_closed_streams(copy, repo):
 
 def test_input_that_never_ends_meets_the_deadline(tmp_path, repo):
     copy = Copy(tmp_path / "installed")
-    guest = copy.package / "guest.py"
-    guest.write_text(guest.read_text().replace("_DEADLINE_SECONDS = 8", "_DEADLINE_SECONDS = 0.2"))
+    hook = copy.package / "hook.py"
+    hook.write_text(hook.read_text().replace("_DEADLINE_SECONDS = 8", "_DEADLINE_SECONDS = 0.2"))
     with subprocess.Popen([*copy.words, "hook:stop"], cwd=repo.root, stdin=subprocess.PIPE) as hook:
         assert hook.wait(7) == 0
 

@@ -1,8 +1,8 @@
 import os
 
 import pytest
-from world import Repo
 
+from tests.support.world import Repo
 from trajectories.demo import play
 from trajectories.errors import BadInput
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from sample_stories import HOSTILE, hostile_story
 
+from tests.support.sample_stories import HOSTILE, hostile_story
 from trajectories import plugins
 from trajectories.markdown_text import code, fence, inline, link, paragraphs, quote
 

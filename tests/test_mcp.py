@@ -5,10 +5,10 @@ import re
 
 import pytest
 from mcp import Client, StdioServerParameters
-from real_client import Claude, tool
-from scripted_model import DEFAULT_TOOLS
-from world import COMMAND
 
+from tests.support.real_client import Claude, tool
+from tests.support.scripted_model import DEFAULT_TOOLS
+from tests.support.world import COMMAND
 from trajectories import api
 
 

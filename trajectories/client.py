@@ -10,12 +10,12 @@ _BROKEN = '{"systemMessage": "trajectory: The installation is broken. Install it
 
 def _hook(words: list[str]) -> int:
     try:
-        from trajectories import guest
+        from trajectories import hook
     except Exception:
         if words[0] == "hook:session-start":
             print(_BROKEN)
     else:
-        guest.run(words)
+        hook.run(words)
     return 0
 
 
@@ -29,7 +29,7 @@ def _relay(code: int, out: str, err: str) -> None:
     except BrokenPipeError:
         code = _PIPE_CLOSED
     except OSError as error:
-        code = _complain(f"The output cannot be written: {error.strerror}. Mend that.")
+        code = _complain(f"The output cannot be written: {error.strerror}. Fix that.")
     os._exit(code)
 
 
@@ -40,7 +40,7 @@ def _complain(message: str) -> int:
 
 def _command(words: list[str]) -> int:
     from trajectories.home import data_folder
-    from trajectories.worker import link
+    from trajectories.ipc import link
 
     try:
         cwd = os.getcwd()

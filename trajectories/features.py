@@ -16,13 +16,13 @@ from trajectories.model import Event, Finding, Trajectory
 from trajectories.store.record import Projection
 
 if TYPE_CHECKING:
-    from trajectories.capture.sessions import Session
     from trajectories.project import Project
     from trajectories.sightings import Hook
     from trajectories.store.log import Store
+    from trajectories.store.sessions import Session
 
 #: Lessons come last, to log the hints that the others give.
-_PACKAGES = ("importing", "team", "recall", "why", "lessons")
+_PACKAGES = ("importing", "team", "search", "why", "lessons")
 
 
 class BriefSection(Struct):

@@ -17,13 +17,13 @@ from trajectories import __version__
 from trajectories.cli import app
 from trajectories.cli.invocation import Capture, Invocation
 from trajectories.errors import TrajectoryError
+from trajectories.ipc import control
 from trajectories.lessons import curating
 from trajectories.model import Alternative, Event, Retrospective
 from trajectories.project import SESSION_VARIABLES, Project, open_project
+from trajectories.tasks import notes
 from trajectories.team import messages
 from trajectories.text import clip
-from trajectories.work import notes
-from trajectories.worker import control
 
 _INSTRUCTIONS = (
     "This project's record of earlier agent work. Before redoing or reversing something, `search` "

@@ -28,7 +28,7 @@ PRIVATE_NOTE = "private"
 PLANNED = "planned"
 
 
-def digest(*parts: str) -> str:
+def short_hash(*parts: str) -> str:
     """Sixteen hex digits that are the same for the same parts on every machine."""
     joined = "\0".join(parts).encode(errors="replace")
     return blake2b(joined, digest_size=8).hexdigest()
@@ -36,7 +36,7 @@ def digest(*parts: str) -> str:
 
 def event_id(*key: str) -> str:
     """The id of the event with this natural key, so that one thing seen twice is one event."""
-    return "evt_" + digest(*key)
+    return "evt_" + short_hash(*key)
 
 
 class Event(Struct, kw_only=True, omit_defaults=True):

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trajectories import features, registry, times
-from trajectories.checkout import Checkout, find_checkout
 from trajectories.errors import BadSettings, StoreError
+from trajectories.git.checkout import Checkout, find_checkout
 from trajectories.home import data_folder, user_folder
 from trajectories.settings import Privacy, Settings
 from trajectories.store.core import CORE
@@ -61,7 +61,7 @@ class Project:
         env: Mapping[str, str],
         *,
         home: Path | None = None,
-        card: registry.Card | None = None,
+        card: registry.ProjectInfo | None = None,
         cwd: Path | None = None,
     ) -> None:
         self.env = env
@@ -144,7 +144,7 @@ def open_project(
         find_checkout(str(folder)), os.environ if env is None else env, cwd=Path(folder).resolve()
     )
     if drain:
-        from trajectories.capture.ingest import catch_up
+        from trajectories.app.refresh import catch_up
 
         catch_up(project)
     return project
@@ -156,6 +156,6 @@ def all_projects(env: Mapping[str, str]) -> list[Project]:
     return [Project(_checkout_of(card), env, home=home, card=card) for card in registry.cards(home)]
 
 
-def _checkout_of(card: registry.Card) -> Checkout:
+def _checkout_of(card: registry.ProjectInfo) -> Checkout:
     checkout = find_checkout(card.root)
     return checkout if checkout.common_dir == card.git_dir else Checkout(card.root)

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import msgspec
 
-from trajectories.checkout import Checkout
 from trajectories.files import write_atomically
+from trajectories.git import commands as git
+from trajectories.git.checkout import Checkout
 from trajectories.home import private_folder
-from trajectories.repository import git
 
 _CARD = "project.json"
 #: Without a card a project would start again, empty, beside its own record.
@@ -23,7 +23,7 @@ _SPARE = "project.spare.json"
 _LOCK_WAIT_SECONDS = 10
 
 
-class Card(msgspec.Struct):
+class ProjectInfo(msgspec.Struct):
     id: str
     name: str
     #: The main checkout, or outside git the folder where work began.
@@ -35,23 +35,23 @@ class Card(msgspec.Struct):
     first_commit: str = ""
 
 
-_cards_by_home: dict[Path, list[Card]] = {}
+_cards_by_home: dict[Path, list[ProjectInfo]] = {}
 
 
-def folder_of(home: Path, card: Card) -> Path:
+def folder_of(home: Path, card: ProjectInfo) -> Path:
     return home / "projects" / card.id
 
 
-def _card_in(folder: Path) -> Card | None:
+def _card_in(folder: Path) -> ProjectInfo | None:
     for name in (_CARD, _SPARE):
         with suppress(OSError, ValueError):
-            card = msgspec.json.decode((folder / name).read_bytes(), type=Card)
+            card = msgspec.json.decode((folder / name).read_bytes(), type=ProjectInfo)
             if card.id == folder.name:
                 return card
     return None
 
 
-def cards(home: Path) -> list[Card]:
+def cards(home: Path) -> list[ProjectInfo]:
     found = list(filter(None, map(_card_in, sorted(home.glob("projects/*-*")))))
     _cards_by_home[home] = found
     return found
@@ -75,7 +75,7 @@ def _first_commit(checkout: Checkout) -> str:
     return (roots or "unknown").strip() if checkout.head else ""
 
 
-def _known(candidates: list[Card], checkout: Checkout, user: str) -> Card | None:
+def _known(candidates: list[ProjectInfo], checkout: Checkout, user: str) -> ProjectInfo | None:
     if checkout.common_dir:
         here = (checkout.common_dir, _stamp(checkout.common_dir))
         same = (card for card in candidates if (card.git_dir, card.stamp) == here)
@@ -87,7 +87,7 @@ def _known(candidates: list[Card], checkout: Checkout, user: str) -> Card | None
     return next((by_root[root] for root in [str(folder), *around] if root in by_root), None)
 
 
-def _earlier_self(candidates: list[Card], now: Card) -> Card | None:
+def _earlier_self(candidates: list[ProjectInfo], now: ProjectInfo) -> ProjectInfo | None:
     """The card of this repository from before it was moved, cloned again or put under git."""
     if not now.git_dir:
         return None
@@ -103,13 +103,13 @@ def _earlier_self(candidates: list[Card], now: Card) -> Card | None:
     return matches[0] if matches else None
 
 
-def unclaimed(home: Path, candidates: list[Card]) -> list[Path]:
+def unclaimed(home: Path, candidates: list[ProjectInfo]) -> list[Path]:
     """Projects' folders whose cards are gone, garbled or cannot be read."""
     claimed = {card.id for card in candidates}
     return [path for path in sorted(home.glob("projects/*-*")) if path.name not in claimed]
 
 
-def identify(home: Path, checkout: Checkout, user: str) -> Card:
+def identify(home: Path, checkout: Checkout, user: str) -> ProjectInfo:
     """The project of a checkout, made if there is none."""
     card = _known(_cards_by_home.get(home, []), checkout, user)
     if card and (folder_of(home, card) / _CARD).exists():
@@ -125,7 +125,7 @@ def identify(home: Path, checkout: Checkout, user: str) -> Card:
 
     name = os.path.basename(checkout.main) or "root"
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:32] or "project"
-    card = Card(f"{slug}-{os.urandom(4).hex()}", name, checkout.main, checkout.common_dir)
+    card = ProjectInfo(f"{slug}-{os.urandom(4).hex()}", name, checkout.main, checkout.common_dir)
     if checkout.common_dir:
         card.stamp, card.first_commit = _stamp(checkout.common_dir), _first_commit(checkout)
     with FileLock(Path(private_folder(str(home), "projects"), ".lock"), _LOCK_WAIT_SECONDS):

@@ -72,7 +72,7 @@ def _parse(path: Path, _version: tuple[int, int]) -> Json:
     try:
         return _lower_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError, RecursionError) as error:
-        raise BadSettings(f"{path} cannot be read as UTF-8 TOML: {error}. Mend it.") from error
+        raise BadSettings(f"{path} cannot be read as UTF-8 TOML: {error}. Fix it.") from error
 
 
 def read_file(path: Path) -> Json:
@@ -82,7 +82,7 @@ def read_file(path: Path) -> Json:
         return {}
     # A repository's file may be a link to a device that never ends.
     if not S_ISREG(stat.st_mode) or stat.st_size > _LARGEST:
-        raise BadSettings(f"{path} is not a file of at most 1 MiB. Mend it.")
+        raise BadSettings(f"{path} is not a file of at most 1 MiB. Fix it.")
     return _parse(path, (stat.st_mtime_ns, stat.st_size))
 
 
@@ -112,7 +112,7 @@ class Settings:
     def _table(self, path: Path, name: str) -> Json:
         table = read_file(path).get(name, {})
         if not isinstance(table, dict):
-            raise BadSettings(f"In {path}, `{name}` must be a [{name}] table. Mend it.")
+            raise BadSettings(f"In {path}, `{name}` must be a [{name}] table. Fix it.")
         return _lower_keys(table)
 
     def _refuse_strays(self, path: Path, section: type[Section]) -> None:
@@ -149,7 +149,7 @@ class Settings:
             try:
                 checked = msgspec.convert(typed, section, strict=False)
             except msgspec.ValidationError as error:
-                raise BadSettings(f"In {where}, [{section.name}]: {error}. Mend it.") from error
+                raise BadSettings(f"In {where}, [{section.name}]: {error}. Fix it.") from error
             for key in layer:
                 value = getattr(checked, key)
                 setattr(

@@ -6,7 +6,7 @@ starts with the time in nanoseconds, so names sort in the order that things happ
 
 import os
 
-from trajectories.checkout import Checkout
+from trajectories.git.checkout import Checkout
 from trajectories.home import private_folder, private_opener
 
 SUFFIX = ".hook"

@@ -142,11 +142,11 @@ def run(words: list[str], call: Invocation) -> int:
         message = "An argument or a file name is not valid UTF-8. Type it again, or rename it."
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""
-        message = f"{subject}{error.strerror or error}. Mend that and try again."
+        message = f"{subject}{error.strerror or error}. Fix that and try again."
     except Exception as error:
-        from trajectories import faults
+        from trajectories import error_log
 
-        log = faults.report(data_folder(call.env), "command", error)
+        log = error_log.report(data_folder(call.env), "command", error)
         message = f"This is a bug ({type(error).__name__}). Please report it with {log}."
         code = _BUG
     call.warn(f"{PROGRAM}: {' '.join(message.splitlines())}")

@@ -80,7 +80,7 @@ class Invocation:
 
     def in_caller_if_long(self, ref: str | None) -> None:
         """Telling the whole of a long trajectory would slow hooks and swell the worker."""
-        from trajectories.work import lookup
+        from trajectories import lookup
 
         if self.warm:
             project = self.project()

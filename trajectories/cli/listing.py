@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from trajectories import times
 from trajectories.model import Json, Trajectory
+from trajectories.tasks.status import ProjectStatus
 from trajectories.text import clip, count, some
-from trajectories.work.status import Standing
 
 _NARROWEST_TITLE = 30
 _PLANNED_SHOWN = 5
@@ -47,7 +47,7 @@ def table(found: list[Trajectory], current: str, now: int, width: int) -> str:
     return "\n".join(lines)
 
 
-def standing_json(standing: Standing) -> Json:
+def standing_json(standing: ProjectStatus) -> Json:
     own = summary(standing.trajectory) if standing.trajectory else {}
     return own | {
         "project": standing.project,
@@ -63,7 +63,7 @@ def standing_json(standing: Standing) -> Json:
     }
 
 
-def status_line(standing: Standing) -> str:
+def status_line(standing: ProjectStatus) -> str:
     it = standing.trajectory
     if it is None:
         return ""
@@ -71,7 +71,7 @@ def status_line(standing: Standing) -> str:
     return " › ".join(filter(None, (_labelled(it, 60), clip(chapter, 40))))
 
 
-def _current(standing: Standing, it: Trajectory, now: int) -> list[str]:
+def _current(standing: ProjectStatus, it: Trajectory, now: int) -> list[str]:
     counts = standing.counts
     amounts = {
         "request": counts.get("prompt", 0),
@@ -91,7 +91,7 @@ def _current(standing: Standing, it: Trajectory, now: int) -> list[str]:
     return [it.title, *(f"  {name:<8} {value}" for name, value in fields.items() if value)]
 
 
-def standing_text(standing: Standing, now: int, width: int) -> str:
+def standing_text(standing: ProjectStatus, now: int, width: int) -> str:
     it = standing.trajectory
     lines = ['No current trajectory. Run your agent, or start one with `trajectory new "TITLE"`.']
     if it:

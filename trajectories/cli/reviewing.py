@@ -13,7 +13,7 @@ from trajectories.errors import TrajectoryError
 from trajectories.lessons import curating
 from trajectories.lessons.review import ReviewItem
 from trajectories.project import Project
-from trajectories.work import tasks
+from trajectories.tasks import lifecycle
 
 #: By a label whose first letter is its key. Each is given the reason to log.
 _Verdicts = dict[str, Callable[[str], object]]
@@ -28,8 +28,8 @@ def _verdicts(project: Project, item: ReviewItem) -> _Verdicts:
     if item.trajectory:
         task = item.trajectory.id
         return {
-            "complete": lambda why: tasks.complete(project, task, write=False),
-            "abandon": lambda why: tasks.abandon(project, task, reason=why),
+            "complete": lambda why: lifecycle.complete(project, task, write=False),
+            "abandon": lambda why: lifecycle.abandon(project, task, reason=why),
         }
     assert item.lesson
     id, others = item.lesson.id, [it.id for it in item.others]

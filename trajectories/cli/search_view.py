@@ -6,7 +6,7 @@ from rich.text import Text
 
 from trajectories import times
 from trajectories.cli.invocation import Invocation
-from trajectories.recall.search import Hit, Match
+from trajectories.search.search import Hit, Match
 from trajectories.text import one_line, printable, some
 
 

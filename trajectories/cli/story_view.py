@@ -7,9 +7,9 @@ from rich.console import Console
 from trajectories import times
 from trajectories.cli.screen import Screen
 from trajectories.model import Event, Trajectory
-from trajectories.telling.gists import undecorated
-from trajectories.telling.lines import SHORT_SHA, Line, fact, is_call, line_of, steps_of
-from trajectories.telling.outline import Choice, Outline, Passage, Section, decision_of, minute
+from trajectories.story.lines import SHORT_SHA, Line, fact, is_call, line_of, steps_of
+from trajectories.story.outline import Choice, Outline, Passage, Section, decision_of, minute
+from trajectories.story.replies import undecorated
 from trajectories.text import clip, count
 
 _STYLES = {"routine": "dim", "plain": "", "good": "green", "bad": "red", "notable": "yellow"}

@@ -13,13 +13,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from trajectories import plugins
-from trajectories.care.installing import site_of
 from trajectories.demo import sample
 from trajectories.demo.player import Player
 from trajectories.errors import BadInput, NotFound, TrajectoryError
+from trajectories.maintenance.installing import site_of
 from trajectories.project import close_stores, open_project
-from trajectories.telling.export import export
-from trajectories.work import tasks
+from trajectories.story.export import export
+from trajectories.tasks import lifecycle
 
 _GIT_SETTINGS = "[user]\nname = Demo\nemail = demo@example.invalid\n"
 #: What Python and the clock need. The rest could lead to the user's own files.
@@ -72,7 +72,7 @@ def play(folder: Path, outer: Mapping[str, str]) -> Demo:
     installer.install(site_of(root, env), "local")
     hooks = installer.commands(site_of(root, env))
     try:
-        tasks.new(open_project(root, env), sample.TASK)
+        lifecycle.new(open_project(root, env), sample.TASK)
         first, second = Player(root, env, hooks), Player(root, env, hooks)
         first.hook("SessionStart", source="startup")
         sample.play(first)

@@ -1,4 +1,4 @@
-"""The sample: a small shop that charges twice, and the session that mends it."""
+"""The sample: a small shop that charges twice, and the session that fixes it."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def _find_the_cause(agent: Player) -> None:
     agent.bash(_TEST)
 
 
-def _mend_it(agent: Player) -> None:
+def _fix_it(agent: Player) -> None:
     agent.say(_marker("chapter", title="Make charging safe to repeat"))
     agent.edit("payments.py", _CHARGE, _BY_AMOUNT)
     agent.bash(_TEST)
@@ -110,7 +110,7 @@ def _mend_it(agent: Player) -> None:
 def play(agent: Player) -> None:
     agent.prompt("Some customers are charged twice when checkout is slow. Find out why and fix it.")
     _find_the_cause(agent)
-    _mend_it(agent)
+    _fix_it(agent)
     agent.stop("Each order is now charged once. Ledger.refund has the same flaw, and is next.")
     retrospective = _marker(
         "retrospective",

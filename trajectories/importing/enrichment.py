@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trajectories import plugins
-from trajectories.capture.observations import is_excluded
 from trajectories.errors import NotFound, StoreError
+from trajectories.git import commands as git
 from trajectories.home import user_folder
 from trajectories.importing import placing
 from trajectories.importing.finding import STORES
 from trajectories.importing.reading import cause_of
 from trajectories.importing.report import Report
 from trajectories.model import Event, Trajectory
+from trajectories.parse.observations import is_excluded
 from trajectories.plugins import Selection
 from trajectories.project import Project
-from trajectories.repository import git
 from trajectories.settings import Privacy
 from trajectories.text import count
 

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 from trajectories import times
 from trajectories.errors import BadInput
 from trajectories.features import Feature
-from trajectories.importing.relay_files import relay_files
+from trajectories.ingest.relay_files import relay_files
 from trajectories.model import Finding, Trajectory
-from trajectories.telling.story_files import FOLDER
+from trajectories.story.story_files import FOLDER
 
 if TYPE_CHECKING:
     from trajectories.project import Project

@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from trajectories import times
-from trajectories.capture import sessions, twins
-from trajectories.capture.chapters import Chaptering
-from trajectories.capture.describe import PROMPT, Describer
-from trajectories.capture.recorder import file_change
-from trajectories.capture.requests import is_request
-from trajectories.capture.topics import title_from
 from trajectories.importing.report import Report
-from trajectories.model import Event, Trajectory, digest
+from trajectories.ingest import dedupe
+from trajectories.ingest.chapters import Chaptering
+from trajectories.ingest.recorder import file_change
+from trajectories.model import Event, Trajectory, short_hash
+from trajectories.parse.describe import PROMPT, Describer
+from trajectories.parse.requests import is_request
+from trajectories.parse.topics import title_from
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
 from trajectories.settings import Privacy
-from trajectories.store import events, facts, whereabouts
+from trajectories.store import bindings as whereabouts
+from trajectories.store import events, places, sessions, trajectories
 from trajectories.store.record import Rank
-from trajectories.work import places
 
 #: In `Trajectory.extra`: the source whose events formed it.
 _FORMED_FROM = "formedFrom"
@@ -71,7 +71,7 @@ class _Placer:
         """Of several, the sender's, then a recipient's, then the one last worked on."""
 
         def remoteness(it: Trajectory) -> tuple[bool, bool, int, int]:
-            names = self.names(it.id) if event.type in twins.MESSAGES else set()
+            names = self.names(it.id) if event.type in dedupe.MESSAGES else set()
             sql = "SELECT max(ts) FROM event WHERE trajectory = ? AND ts <= ? AND source != ?"
             worked = self._store.value(sql, it.id, event.ts, event.source) or it.started_at
             is_sender = event.agent.casefold() in names
@@ -96,12 +96,12 @@ class _Placer:
             near = it.started_at - _SILENCE <= event.ts <= _end(it) + _SILENCE
             if near and it.extra.get(_FORMED_FROM) == event.source:
                 return it
-        id = "traj_" + digest(event.source, event.session or event.id)[:12]
+        id = "traj_" + short_hash(event.source, event.session or event.id)[:12]
         extra = {_FORMED_FROM: event.source}
         it = Trajectory(id=id, title="", status="completed", started_at=event.ts, extra=extra)
         it.completed_at, self._near[id] = event.ts, it
         stated = {"status": "completed", "lapsed": True, f"extra:{_FORMED_FROM}": event.source}
-        facts.state(self._store, id, event.ts, stated | {"started_at": event.ts})
+        trajectories.state(self._store, id, event.ts, stated | {"started_at": event.ts})
         if event.session:
             whereabouts.bind(self._store, event.session, event.ts, id)
         return it
@@ -124,12 +124,12 @@ class _Placer:
             line = event.content if event.type == "prompt" else event.content.partition("\n")[0]
             it.title, it.title_source = title_from(line), "prompt" * says_something
             stated = {"title:prompt": it.title}
-            facts.state(self._store, it.id, event.ts, stated, parents=[event.id])
+            trajectories.state(self._store, it.id, event.ts, stated, parents=[event.id])
 
     def close(self) -> None:
         for it in (self._near[id] for id in self._grown if self._near[id].status != "active"):
             span = {"started_at": it.started_at, "completed_at": it.completed_at}
-            facts.state(self._store, it.id, _end(it), span)
+            trajectories.state(self._store, it.id, _end(it), span)
 
 
 def _recipients(event: Event) -> set[str]:
@@ -146,7 +146,7 @@ def _face(event: Event, ours: set[str]) -> None:
 def _candidates(project: Project, since: int) -> list[Trajectory]:
     """Those that may have been in hand after `since`. The current one is in hand still."""
     clause = "last_at >= ? AND NOT is_foreign AND merged_into = ''"
-    found = facts.select(project.store, clause, since - places.LAPSES_AFTER)
+    found = trajectories.select(project.store, clause, since - places.LAPSES_AFTER)
     current = places.current(project.store, project.checkout)
     return [*found, replace(current, last_at=project.now())] if current else found
 
@@ -177,7 +177,7 @@ def place(
             continue
         with store.transaction(wait):
             before = store.last_seq
-            paired = twins.pair(store, batch, observed=False)
+            paired = dedupe.pair(store, batch, observed=False)
             known = events.by_id(store, (event.id for event in batch))
             gone = store.forgotten({name for event in batch for name in (event.id, event.session)})
             placer = _Placer(

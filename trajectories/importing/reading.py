@@ -15,11 +15,11 @@ from threading import Thread
 from msgspec import Struct
 
 from trajectories import libraries, plugins
-from trajectories.capture.observations import Observer
-from trajectories.checkout import Checkout
 from trajectories.errors import TrajectoryError
+from trajectories.git.checkout import Checkout
 from trajectories.home import user_folder
 from trajectories.importing.finding import Job
+from trajectories.parse.observations import Observer
 from trajectories.plugins import Selection, Site
 from trajectories.settings import Privacy
 from trajectories.sightings import Sighting, Skipped

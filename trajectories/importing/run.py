@@ -8,25 +8,25 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from trajectories.capture import history, lapse
-from trajectories.capture.calls.paths import Paths
-from trajectories.capture.observations import Observation, is_excluded
 from trajectories.errors import BadInput, StoreError
 from trajectories.home import user_folder
 from trajectories.importing import finding, placing, reading
 from trajectories.importing.finding import Job
 from trajectories.importing.report import Report
-from trajectories.lessons import arrivals, mining
+from trajectories.ingest import autoclose, transcripts
+from trajectories.lessons import imported, mining
 from trajectories.model import Event, Proposal, Story
+from trajectories.parse.calls.paths import Paths
+from trajectories.parse.observations import Observation, is_excluded
 from trajectories.plugins import Selection
 from trajectories.project import Project
-from trajectories.recall import keywords
+from trajectories.search import keywords
 from trajectories.settings import Privacy
 from trajectories.sightings import Skipped
-from trajectories.store import facts
+from trajectories.store import trajectories
 from trajectories.store.events import OLDEST_FIRST
 from trajectories.store.log import Store
-from trajectories.telling import story_import
+from trajectories.story import story_import
 
 _EVENTS_PER_INDEXING = 4000
 
@@ -49,7 +49,7 @@ def _keep_story(project: Project, story: Story, report: Report) -> None:
 
 def _keep_proposals(project: Project, proposals: list[Proposal], report: Report) -> None:
     with project.store.transaction():
-        new = [arrivals.keep(project, each) for each in proposals]
+        new = [imported.keep(project, each) for each in proposals]
     report.added += new.count(True)
     report.known += new.count(False)
     report.left_out += new.count(None)
@@ -118,7 +118,7 @@ class _Intake:
     def _record(self, seen: list[Observation]) -> None:
         store = self._project.store
         before = store.last_seq
-        history.record_observations(self._project, seen)
+        transcripts.record_observations(self._project, seen)
         # A turn's token count is given again each time that it grows.
         ids = (event.id for each in seen for event in each.events if event.type != "usage")
         self._report.tally(store, ids, self._began, before)
@@ -135,10 +135,10 @@ def _name_untitled(store: Store) -> None:
                   (SELECT agent FROM event WHERE trajectory = trajectory.id AND +type != 'chapter'
                    {OLDEST_FIRST} LIMIT 1)
               FROM trajectory WHERE title = ? AND NOT is_foreign AND merged_into = ''"""
-    for id, ts, agent in store.rows(sql, facts.UNTITLED):
+    for id, ts, agent in store.rows(sql, trajectories.UNTITLED):
         if "/" in (agent or ""):
             # It has no source, so any other title replaces it.
-            facts.state(store, id, ts, {"title:": agent.replace("/", " ").capitalize()})
+            trajectories.state(store, id, ts, {"title:": agent.replace("/", " ").capitalize()})
 
 
 def import_history(
@@ -181,7 +181,7 @@ def import_history(
                 progress(report)
             intake.flush()
         _name_untitled(project.store)
-        lapse.close_finished(project, None)
+        autoclose.close_finished(project, None)
         mining.finish(project)
         keywords.update(project)
     except KeyboardInterrupt:

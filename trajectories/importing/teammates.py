@@ -12,11 +12,11 @@ from trajectories.errors import StoreError
 from trajectories.model import Story
 from trajectories.plugins import Selection
 from trajectories.project import Project
-from trajectories.store import facts
+from trajectories.store import trajectories
 from trajectories.store.log import Store
-from trajectories.telling import story_import
-from trajectories.telling.sharing import checkouts
-from trajectories.telling.story_files import FOLDER
+from trajectories.story import story_import
+from trajectories.story.sharing import checkouts
+from trajectories.story.story_files import FOLDER
 
 _SUFFIX = ".trajectory.json"
 #: A story is a few kilobytes. A larger file is read only when someone imports it by name.
@@ -54,7 +54,7 @@ def _save(project: Project, path: Path) -> bool:
 
 def _take(project: Project, path: Path) -> None:
     store = project.store
-    own = facts.get(store, path.name.removesuffix(_SUFFIX))
+    own = trajectories.get(store, path.name.removesuffix(_SUFFIX))
     if own and not own.foreign:
         return
     try:

@@ -9,17 +9,17 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from trajectories import lookup
 from trajectories.errors import BadInput
 from trajectories.lessons import mining
-from trajectories.lessons.folding import records_of
 from trajectories.lessons.listing import list_lessons
 from trajectories.lessons.model import Lesson
 from trajectories.lessons.proposals import FROM_CAPSULE
+from trajectories.lessons.reduce import records_of
 from trajectories.model import Json, Proposal, Story, Trajectory
 from trajectories.project import Project
-from trajectories.telling.export import json_text, shareable_story
-from trajectories.telling.sharing import Sharing, is_chosen
-from trajectories.work import lookup
+from trajectories.story.export import json_text, shareable_story
+from trajectories.story.sharing import Sharing, is_chosen
 
 FORMAT = "trajectory-capsule"
 _VERSION = 1

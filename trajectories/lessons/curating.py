@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from trajectories.capture import sessions
+from trajectories import lookup
 from trajectories.errors import BadInput, NotFound
-from trajectories.lessons import mining, projection, staleness, wording, writing
-from trajectories.lessons.folding import records_of
+from trajectories.git import commands as git
+from trajectories.lessons import mining, projection, similarity, staleness, writing
 from trajectories.lessons.model import (
     KINDS,
     RELATIONS,
@@ -22,18 +22,17 @@ from trajectories.lessons.model import (
     one_of,
 )
 from trajectories.lessons.reading import DISTINCT, View
+from trajectories.lessons.reduce import records_of
 from trajectories.model import FOREIGN_SOURCE, Event, Json
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
-from trajectories.repository import git
-from trajectories.store import events, names
+from trajectories.store import events, names, sessions
 from trajectories.store.log import IN_LIST
 from trajectories.store.record import Audience, encode
-from trajectories.telling import decisions
-from trajectories.telling.sharing import is_in_repository
+from trajectories.story import decisions
+from trajectories.story.sharing import is_in_repository
+from trajectories.tasks.notes import PERSON, author, checked
 from trajectories.text import some
-from trajectories.work import lookup
-from trajectories.work.notes import PERSON, author, checked
 
 _KEY_LIMIT = 100
 _KEYED_DECISIONS = 20
@@ -179,7 +178,7 @@ def _from_person(view: View, draft: Lesson, older: list[str], chosen: Json) -> s
     else:
         twin = writing.twin(View(project, agent=PERSON), draft.text, draft.agent, draft.key)
     # A person's two statements are both kept unless they differ in nothing that matters.
-    reworded = twin and wording.identity(twin.text) != wording.identity(draft.text)
+    reworded = twin and similarity.identity(twin.text) != similarity.identity(draft.text)
     if (
         twin
         and twin.status != "retired"
@@ -226,7 +225,7 @@ def remember(
     chosen = {"kind": one_of("kind", kind, KINDS), "key": _key(project, key)}
     chosen = {field: value for field, value in chosen.items() if value}
     about = writing.files_in(project, text, _paths(project, files))
-    draft = Lesson(id="", text=text, kind=wording.kind_of(text), scope=scope, agent=owner)
+    draft = Lesson(id="", text=text, kind=similarity.kind_of(text), scope=scope, agent=owner)
     draft = replace(draft, files={} if scope == "global" else about, **chosen)
     older = [_replaceable(view, supersedes, owner)] if supersedes else []
     cited = [_event(project, ref) for ref in evidence]

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from itertools import filterfalse, islice
 
-from trajectories.brief.sections import quoted
-from trajectories.capture.sessions import Session
+from trajectories.context.brief.sections import quoted
 from trajectories.features import BriefSection
-from trajectories.lessons import projection, wording, writing
+from trajectories.lessons import projection, similarity, writing
 from trajectories.lessons.model import Lesson, is_lesson
 from trajectories.lessons.reading import View
 from trajectories.model import Event, Trajectory
@@ -16,8 +15,9 @@ from trajectories.project import Project
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
+from trajectories.store.sessions import Session
+from trajectories.tasks.notes import PERSON
 from trajectories.text import some
-from trajectories.work.notes import PERSON
 
 _IN_BRIEF = 6
 #: How many lessons are loaded to choose those from, by rank and by bearing on the task.
@@ -37,12 +37,12 @@ def _bearing(project: Project, task: Trajectory) -> Counter[str]:
     changes = events.of_type(store, task.id, "file_change", 20)[::-1]
     prompt = events.latest(store, task.id, "prompt")
     about = f"{task.title}. {task.description[:200]}. {prompt.content[:200] if prompt else ''}"
-    entities = [it.id for it in task.issues] + wording.entities(about)
+    entities = [it.id for it in task.issues] + similarity.entities(about)
     entities += [path for change in changes for path in change.files]
     names = {
         f"entity:{it.lower()}": _ENTITY_WEIGHT for it in list(dict.fromkeys(entities))[:_NAMES]
     }
-    names |= {f"word:{term}": 1 for term in wording.gist(about).terms[:_NAMES]}
+    names |= {f"word:{term}": 1 for term in similarity.gist(about).terms[:_NAMES]}
     found: Counter[str] = Counter()
     for name, weight in names.items():
         ids = projection.named(store, name, _PER_NAME)
@@ -76,7 +76,7 @@ def section(project: Project, task: Trajectory | None, session: Session | None) 
     # A shared lesson has a global copy.
     lines: dict[str, str] = {}
     for it in ranked:
-        lines.setdefault(wording.identity(it.text), _line(it))
+        lines.setdefault(similarity.identity(it.text), _line(it))
     return BriefSection(_HEADING, list(lines.values())[:_IN_BRIEF], 38, 0.2)
 
 

@@ -7,19 +7,18 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from trajectories import times
+from trajectories import lookup, times
 from trajectories.lessons import mining
-from trajectories.lessons.folding import records_of
 from trajectories.lessons.listing import LoggedDecision
 from trajectories.lessons.model import Lesson
 from trajectories.lessons.reading import View
+from trajectories.lessons.reduce import records_of
 from trajectories.model import Event, Tokens, Trajectory
 from trajectories.project import Project
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
-from trajectories.telling import decisions, stories, usage
-from trajectories.work import lookup
+from trajectories.story import decisions, stories, usage
 
 _USUAL_PERIOD = 7 * times.DAY
 #: A longer silence is a break, not work.

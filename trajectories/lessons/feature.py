@@ -13,9 +13,9 @@ from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import Projection, Record, Refresh, encode
 
 if TYPE_CHECKING:
-    from trajectories.capture.sessions import Session
     from trajectories.project import Project
     from trajectories.sightings import Hook
+    from trajectories.store.sessions import Session
 
 #: How long a hook or a command mines. The rest is left to the worker or the next one.
 _PASSING_SECONDS, _SPARE_SECONDS = 0.003, 0.03
@@ -36,9 +36,11 @@ def _refresh_merged(store: Store, changed: Mapping[str, list[Record]]) -> None:
 
 
 def _step(project: Project, seconds: float) -> bool:
-    from trajectories.lessons import mining, shelf
+    from trajectories.lessons import global_store, mining
 
-    return shelf.copy_some(project, _WAIT_SECONDS) | mining.step(project, seconds, _WAIT_SECONDS)
+    return global_store.copy_some(project, _WAIT_SECONDS) | mining.step(
+        project, seconds, _WAIT_SECONDS
+    )
 
 
 class Lessons(Feature):
@@ -122,9 +124,9 @@ class Lessons(Feature):
         return disowned(project, event)
 
     def scrub(self, project: Project) -> list[str]:
-        from trajectories.lessons import shelf
+        from trajectories.lessons import global_store
 
-        return shelf.erase_forgotten(project)
+        return global_store.erase_forgotten(project)
 
 
 feature = Lessons()

@@ -7,8 +7,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from trajectories.lessons import mining, wording, writing
-from trajectories.lessons.folding import records_of
+from trajectories.lessons import mining, similarity, writing
 from trajectories.lessons.model import (
     KINDS,
     SCOPES,
@@ -20,10 +19,11 @@ from trajectories.lessons.model import (
     one_of,
 )
 from trajectories.lessons.reading import DISTINCT, View
+from trajectories.lessons.reduce import records_of
 from trajectories.model import FOREIGN_SOURCE, Event
 from trajectories.project import Project
-from trajectories.store import events, facts
-from trajectories.telling import decisions
+from trajectories.store import events, trajectories
+from trajectories.story import decisions
 from trajectories.times import END_OF_TIME
 
 _FLAGS = ("conflict", "stale", "rejected", "merged", "superseded")
@@ -47,11 +47,11 @@ class LoggedDecision(Struct, kw_only=True, rename="camel"):
 def best_first(view: View, statuses: Sequence[str], text: str = "") -> Iterator[Lesson]:
     """By the statuses that their own records give, in that order. Only those taken are loaded."""
     sql = "SELECT id, text, key FROM lesson WHERE status = ? ORDER BY standing DESC"
-    wanted = set(wording.gist(text).terms)
+    wanted = set(similarity.gist(text).terms)
     for status in statuses:
         for id, said, key in view.store.execute(sql, status):
             has_text = text.casefold() in f"{said} {key}".casefold()
-            if has_text or (wanted and wanted <= set(wording.gist(said).terms)):
+            if has_text or (wanted and wanted <= set(similarity.gist(said).terms)):
                 yield from view.each([id])
 
 
@@ -103,7 +103,7 @@ def evidence_of(view: View, id: str) -> list[Evidence]:
     found = events.by_id(view.store, (it.event for _, it in records.occasions))
     evidence = []
     for record, it in records.occasions:
-        trajectory, event = facts.get(view.store, it.trajectory), found.get(it.event)
+        trajectory, event = trajectories.get(view.store, it.trajectory), found.get(it.event)
         shown = event.content if event and it.source in ("fix", "cited") else ""
         evidence.append(
             Evidence(
@@ -139,7 +139,7 @@ def _history(view: View, id: str) -> list[Entry]:
 
 def lesson(project: Project, ref: str, *, as_of: int | None = None) -> LessonPage:
     """By id, unique prefix or key."""
-    from trajectories.lessons.related import neighbours
+    from trajectories.search.related import neighbours
 
     mining.catch_up(project)
     view = View(project, as_of)
@@ -168,7 +168,7 @@ def decision_log(
         for id in store.column(sql, until, FOREIGN_SOURCE, text.strip()):
             event = events.by_id(store, [id])[id]
             newer = decisions.replaced_by(store, [event], until).get(id)
-            if (replaced or not newer) and (it := facts.get(store, event.trajectory)):
+            if (replaced or not newer) and (it := trajectories.get(store, event.trajectory)):
                 yield LoggedDecision(
                     event=event, title=it.title, replaced_by=newer.id if newer else ""
                 )

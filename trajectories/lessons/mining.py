@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import time
 
-from trajectories import faults
+from trajectories import error_log
 from trajectories.errors import TrajectoryError
-from trajectories.lessons import shelf
+from trajectories.lessons import global_store
 from trajectories.project import Project
 
 _POSITION = "lessons:mined"
@@ -41,7 +41,7 @@ def _mine(project: Project, event: str) -> None:
     except TrajectoryError:
         raise
     except Exception as error:
-        faults.report(project.home, "proposing lessons", error)
+        error_log.report(project.home, "proposing lessons", error)
 
 
 def step(project: Project, seconds: float, wait: float | None = None) -> bool:
@@ -64,7 +64,7 @@ def step(project: Project, seconds: float, wait: float | None = None) -> bool:
 
 def catch_up(project: Project) -> None:
     """For someone who is waiting: up to date, unless a large backlog would keep them long."""
-    shelf.copy_all(project)
+    global_store.copy_all(project)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while step(project, 0.2) and time.monotonic() < deadline:
         pass
@@ -77,6 +77,6 @@ def is_behind(project: Project) -> bool:
 
 def finish(project: Project) -> None:
     """Bring lessons wholly up to date."""
-    shelf.copy_all(project)
+    global_store.copy_all(project)
     while step(project, 0.2):
         pass

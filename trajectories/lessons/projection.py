@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from trajectories.lessons import wording
-from trajectories.lessons.folding import Records, fold
+from trajectories.lessons import similarity
 from trajectories.lessons.model import HALF_LIFE, Lesson
+from trajectories.lessons.reduce import Records, fold
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import Record, decode, encode
 from trajectories.times import END_OF_TIME
@@ -28,11 +28,11 @@ def named(store: Store, name: str, limit: int) -> list[str]:
 
 def alike(store: Store, text: str, agent: str) -> dict[str, str]:
     """How each lesson of this owner that resembles a text compares with it, the closest first."""
-    shared = Counter(id for band in wording.bands(text) for id in named(store, band, _PER_BAND))
+    shared = Counter(id for band in similarity.bands(text) for id in named(store, band, _PER_BAND))
     closest = sorted(shared, key=lambda id: (-shared[id], id))[:_COMPARED]
     sql = f"SELECT id, text FROM lesson WHERE id {IN_LIST} AND agent = ?"
     texts = dict(store.rows(sql, encode(closest), agent))
-    compared = ((id, wording.compare(text, texts[id])) for id in closest if id in texts)
+    compared = ((id, similarity.compare(text, texts[id])) for id in closest if id in texts)
     return {id: relation for id, relation in compared if relation}
 
 
@@ -51,9 +51,11 @@ def weigh(store: Store, lesson: Lesson, until: int = END_OF_TIME) -> float:
 
 
 def _names(lesson: Lesson, records: Records) -> set[str]:
-    names = {*wording.bands(lesson.text)}
-    names |= {f"word:{term}" for term in wording.gist(lesson.text).terms}
-    names |= {f"entity:{name.lower()}" for name in [*wording.entities(lesson.text), *lesson.files]}
+    names = {*similarity.bands(lesson.text)}
+    names |= {f"word:{term}" for term in similarity.gist(lesson.text).terms}
+    names |= {
+        f"entity:{name.lower()}" for name in [*similarity.entities(lesson.text), *lesson.files]
+    }
     for _, support in records.occasions:
         names |= {support.event, support.trajectory}
     return (names | {lesson.key and f"key:{lesson.agent}:{lesson.key}"}) - {""}

@@ -7,14 +7,13 @@ import errno
 import re
 from collections.abc import Iterator
 
-from trajectories.capture import sessions
-from trajectories.capture.calls.failures import is_generic
-from trajectories.lessons import rules, wording, writing
+from trajectories.lessons import extract, similarity, writing
 from trajectories.lessons.model import KINDS, TEXT_LIMIT, Support, spelled
 from trajectories.model import FOREIGN_SOURCE, PRIVATE_NOTE, Event
+from trajectories.parse.calls.failures import is_generic
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
-from trajectories.store import events, facts
+from trajectories.store import events, sessions, trajectories
 from trajectories.text import one_line
 
 #: In `Trajectory.extra`: it came in a capsule, so it is someone else's finding.
@@ -70,27 +69,27 @@ def _drafts(project: Project, event: Event) -> Iterator[Support]:
         yield from _from_fix(event)
     elif event.type == "prompt":
         yield from (
-            Support(source="prompt", by="user", text=it) for it in rules.asked(event.content)
+            Support(source="prompt", by="user", text=it) for it in extract.asked(event.content)
         )
     elif event.raw.get("derived"):
         return
     elif event.type == "decision":
-        reasons = rules.constraints(str(event.raw.get("reasoning", "")))
+        reasons = extract.constraints(str(event.raw.get("reasoning", "")))
         yield from (Support(source="decision", text=it) for it in reasons)
     else:
         source = "model" if event.raw.get("model_written") else "retrospective"
-        yield from (Support(source=source, text=it) for it in rules.learned(event.raw))
+        yield from (Support(source=source, text=it) for it in extract.learned(event.raw))
 
 
 def propose_from(project: Project, id: str) -> None:
     event = events.by_id(project.store, [id])[id]
     drafts = [it for it in _drafts(project, event) if it.text.replace(PRIVATE, "").strip()]
-    trajectory = facts.get(project.store, event.trajectory) if drafts else None
+    trajectory = trajectories.get(project.store, event.trajectory) if drafts else None
     if trajectory is None or trajectory.foreign or event.source == FOREIGN_SOURCE:
         return
     for it in drafts:
         it.text = one_line(it.text, TEXT_LIMIT)
-        it.kind = it.kind or wording.kind_of(it.text)
+        it.kind = it.kind or similarity.kind_of(it.text)
         it.by, it.event, it.trajectory = it.by or event.agent, event.id, event.trajectory
         it.counts = it.source != "model" and FROM_CAPSULE not in trajectory.extra
         it.files = writing.files_in(project, it.text)

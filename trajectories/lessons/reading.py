@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from trajectories.errors import NotFound
 from trajectories.lessons import staleness
-from trajectories.lessons.folding import fold, records_of
 from trajectories.lessons.model import HALF_LIFE, PREFIX, Lesson, is_lesson
 from trajectories.lessons.projection import decode_lesson, weigh
+from trajectories.lessons.reduce import fold, records_of
 from trajectories.project import Project
 from trajectories.store import events, names
-from trajectories.telling import decisions
+from trajectories.story import decisions
+from trajectories.tasks.notes import PERSON, author
 from trajectories.times import END_OF_TIME
-from trajectories.work.notes import PERSON, author
 
 #: A person has said that two lessons are neither duplicates nor at odds.
 DISTINCT = "distinct"

@@ -16,7 +16,7 @@ from trajectories.lessons.model import ENOUGH, Lesson
 from trajectories.lessons.reading import View
 from trajectories.model import Trajectory
 from trajectories.project import Project, all_projects
-from trajectories.store import facts
+from trajectories.store import trajectories
 from trajectories.text import count, some
 
 Reason = Literal["conflict", "duplicate", "global", "stale", "overdue", "proposal", "idle"]
@@ -118,7 +118,7 @@ def _proposals(view: View) -> Iterator[ReviewItem]:
 def _idle(view: View) -> Iterator[ReviewItem]:
     clause = """status = 'active' AND NOT is_foreign AND merged_into = '' AND last_at < ?
                 ORDER BY last_at"""
-    for it in facts.select(view.store, clause, view.now - _IDLE):
+    for it in trajectories.select(view.store, clause, view.now - _IDLE):
         note = f"Last worked {times.ago(it.last_at, view.now)}."
         yield ReviewItem(reason="idle", note=note, trajectory=it)
 

@@ -22,8 +22,8 @@ from trajectories.lessons.reading import View
 from trajectories.markdown_text import code, inline, paragraphs
 from trajectories.model import Event, Json, Story
 from trajectories.project import Project
-from trajectories.telling import decisions
-from trajectories.telling.export import shareable_story
+from trajectories.story import decisions
+from trajectories.story.export import shareable_story
 from trajectories.text import one_line
 
 GENERATOR = "trajectory"

@@ -9,15 +9,15 @@ from itertools import count
 from msgspec.structs import replace
 
 from trajectories.errors import StoreError
-from trajectories.lessons import projection, shelf, staleness, wording
-from trajectories.lessons.folding import records_of
+from trajectories.lessons import global_store, projection, similarity, staleness
 from trajectories.lessons.model import PREFIX, Change, Files, Lesson, Support
 from trajectories.lessons.reading import View
-from trajectories.model import Json, digest
+from trajectories.lessons.reduce import records_of
+from trajectories.model import Json, short_hash
 from trajectories.project import Project
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import Audience, Record, encode, new_record
-from trajectories.work.notes import PERSON
+from trajectories.tasks.notes import PERSON
 
 #: What comes from these stays on this machine until the lesson is active.
 _HELD_BACK = ("prompt", "decision", "fix", "import", "model")
@@ -26,7 +26,7 @@ _GIVEN_WAIT_SECONDS = 0.1
 
 def id_for(text: str, owner: str, generation: int = 0) -> str:
     """Two machines that learn the same thing give it one id."""
-    return PREFIX + digest(owner, wording.identity(text), str(generation))[:12]
+    return PREFIX + short_hash(owner, similarity.identity(text), str(generation))[:12]
 
 
 def unused_id(store: Store, text: str, owner: str) -> str:
@@ -39,7 +39,7 @@ def files_in(project: Project, text: str, given: Iterable[str] = ()) -> Files:
     touched = "SELECT 1 FROM touch WHERE path = ? LIMIT 1"
     named = (
         path
-        for path in wording.paths(text)
+        for path in similarity.paths(text)
         if len(path) < 200
         and ((project.root / path).is_file() or project.store.value(touched, path))
     )
@@ -126,7 +126,7 @@ def propose(project: Project, support: Support, ts: int, session: str = "") -> s
 
 def change(project: Project, it: Lesson, said: Change, parents: Sequence[str] = ()) -> None:
     """Log a person's word on a lesson, which need not be in the store yet."""
-    store = shelf.store_of(project) if it.scope == "global" else project.store
+    store = global_store.store_of(project) if it.scope == "global" else project.store
     with store.transaction():
         records = records_of(store, it.id)
         said.saw = [record.id for record, _ in records.changes]
@@ -136,7 +136,7 @@ def change(project: Project, it: Lesson, said: Change, parents: Sequence[str] = 
         store.append(
             new_record("lesson", it.id, project.now(), said, audience=audience, parents=parents)
         )
-    shelf.copy_all(project)
+    global_store.copy_all(project)
     publish(project, it.id)
 
 
@@ -152,12 +152,12 @@ def connect(
 ) -> None:
     ends = list(View(project, agent=PERSON).each([source, target]))
     everywhere = [it.scope for it in ends] == ["global", "global"]
-    store = shelf.store_of(project) if everywhere else project.store
+    store = global_store.store_of(project) if everywhere else project.store
     body = {"source": source, "relation": relation, "target": target, "holds": holds}
     store.append(
         new_record(
             "connection",
-            f"connection:{digest(source, relation, target)}",
+            f"connection:{short_hash(source, relation, target)}",
             project.now(),
             body | {"by": said.by, "why": said.why},
             audience="story" if all(it.scope == "project" for it in ends) else "private",
@@ -165,7 +165,7 @@ def connect(
             salt=f"{store.origin}:{store.last_seq}",
         )
     )
-    shelf.copy_all(project)
+    global_store.copy_all(project)
 
 
 def note_given(project: Project, session: str, ids: Iterable[str], *, used: bool) -> None:
@@ -173,7 +173,7 @@ def note_given(project: Project, session: str, ids: Iterable[str], *, used: bool
     lessons = sorted(set(ids))
     if not lessons or not session:
         return
-    key = f"given:{digest(session, str(used), *lessons)}"
+    key = f"given:{short_hash(session, str(used), *lessons)}"
     body = {"lessons": lessons, "used": used}
     record = new_record("given", key, project.now(), body, audience="private", session=session)
     if not project.store.records([key])[key]:

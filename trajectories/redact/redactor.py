@@ -11,7 +11,7 @@ import re2
 from msgspec.structs import replace
 
 from trajectories.errors import BadSettings
-from trajectories.model import Event, digest
+from trajectories.model import Event, short_hash
 from trajectories.redact.assignments import ASSIGNMENT, assigned_secrets, is_secret
 from trajectories.redact.rules import PRIVATE_KEYS, REDACTED, RULES, Rule
 from trajectories.text import printable
@@ -93,7 +93,7 @@ class Redactor:
             except re2.error as error:
                 raise BadSettings(
                     f"In [privacy], the `redact` pattern {pattern!r} is not an RE2 expression "
-                    "(there is no look-around and no back-reference). Mend it."
+                    "(there is no look-around and no back-reference). Fix it."
                 ) from error
 
     def _secrets(self, text: str) -> list[Span]:
@@ -126,7 +126,7 @@ class Redactor:
     def branch(self, name: str) -> str:
         """A branch's name as we know it. Two that differ only in a secret still differ."""
         clean = self.text(name)
-        return name if REDACTED not in clean else f"{clean}~{digest(name)[:4]}"
+        return name if REDACTED not in clean else f"{clean}~{short_hash(name)[:4]}"
 
     def excerpt(self, text: str, limit: int) -> str:
         """The start and the end, in at most `limit` characters. The rules see only those parts."""

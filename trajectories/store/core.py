@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from trajectories.store import events, facts, whereabouts
+from trajectories.store import bindings, events, trajectories
 from trajectories.store.log import Store
 from trajectories.store.record import Projection, Record, decode
 
@@ -20,9 +20,9 @@ CORE = Projection(
     "trajectories.store.tables",
     {
         "tombstone": _refresh_tombstones,
-        "trajectory": facts.refresh,
+        "trajectory": trajectories.refresh,
         "event": events.refresh,
-        "binding": whereabouts.refresh_bindings,
-        "place": whereabouts.refresh_places,
+        "binding": bindings.refresh_bindings,
+        "place": bindings.refresh_places,
     },
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from posixpath import basename
 
-from trajectories.model import Json, digest
+from trajectories.model import Json, short_hash
 
 NAMED_TYPES = frozenset({"commit", "pull_request", "fix", "decision"})
 _FILE = re.compile(r"(?<![\w./:@-])(?:[\w.@-]+/)*[\w-][\w.-]*\.[A-Za-z]\w{0,9}(?![\w/(])")
@@ -15,7 +15,7 @@ _MOST_TEXT = 4000
 def name(kind: str, value: object) -> str:
     """Letter case and punctuation make no difference, and no text is kept."""
     words = re.findall(r"\w+", str(value or "").casefold())
-    return f"{kind}:{digest(*words)}" if words else ""
+    return f"{kind}:{short_hash(*words)}" if words else ""
 
 
 def matters(decision: Json) -> list[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from trajectories.model import digest
+from trajectories.model import short_hash
 
 if TYPE_CHECKING:
     from trajectories.store.log import Store
@@ -82,7 +82,7 @@ def new_record(
     """
     text = encode(body)
     return Record(
-        digest(kind, key, str(ts), str(rank), text, salt),
+        short_hash(kind, key, str(ts), str(rank), text, salt),
         kind,
         key,
         ts,

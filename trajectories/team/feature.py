@@ -9,9 +9,9 @@ from trajectories.model import Event, Finding, Trajectory
 from trajectories.team.projection import TEAM
 
 if TYPE_CHECKING:
-    from trajectories.capture.sessions import Session
     from trajectories.project import Project
     from trajectories.sightings import Hook
+    from trajectories.store.sessions import Session
 
 
 class Team(Feature):
@@ -20,18 +20,19 @@ class Team(Feature):
     def brief(
         self, project: Project, trajectory: Trajectory | None, session: Session | None
     ) -> list[BriefSection]:
-        from trajectories.team import briefing
+        from trajectories.context.brief import team
 
-        return briefing.sections(project, trajectory, session)
+        return team.sections(project, trajectory, session)
 
     def advise(self, project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
-        from trajectories.team import inbox, overlap
+        from trajectories.context import overlap
+        from trajectories.team import inbox
 
         paragraphs = []
         if inbox.is_listening(hook, session) and (
             inbox.owed(hook, session, warm) or inbox.waiting(project.store, session, project.now())
         ):
-            from trajectories.team.delivery import deliver
+            from trajectories.context.mail import deliver
 
             paragraphs = deliver(project, hook, warm)
         if hook.moment in ("tool", "prompt"):
@@ -39,7 +40,7 @@ class Team(Feature):
         return paragraphs
 
     def unheard(self, project: Project, hook: Hook) -> None:
-        from trajectories.team.delivery import take_back
+        from trajectories.context.mail import take_back
 
         take_back(project, hook)
 
@@ -49,22 +50,22 @@ class Team(Feature):
         post_line(project, message, session)
 
     def background(self, project: Project) -> bool:
-        from trajectories.team.sync.membership import SyncSettings, membership
+        from trajectories.sync.membership import SyncSettings, membership
 
         if project.settings.get(SyncSettings).background and membership(project.store).joined:
-            from trajectories.team.sync.background import request
+            from trajectories.sync.background import request
 
             request(project)
         return False
 
     def scrub(self, project: Project) -> list[str]:
-        from trajectories.team.sync.membership import membership
+        from trajectories.sync.membership import membership
 
         server = "the sync server's backups, and the server and other machines until they sync"
         return [server] if membership(project.store).name else []
 
     def check(self, project: Project) -> list[Finding]:
-        from trajectories.team.sync.membership import membership
+        from trajectories.sync.membership import membership
 
         own = membership(project.store)
         if own.trouble:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from trajectories import times
-from trajectories.capture.sessions import Session
 from trajectories.sightings import Hook
 from trajectories.store.log import Store
+from trajectories.store.sessions import Session
 
 #: Both count from the user's last prompt, so two agents cannot keep each other running.
 MOST_WAKINGS = 5

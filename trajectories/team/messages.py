@@ -7,19 +7,18 @@ import re
 
 from msgspec import Struct
 
-from trajectories import times
-from trajectories.capture import sessions
-from trajectories.capture.relay_lines import fingerprint
-from trajectories.capture.sessions import Session
+from trajectories import lookup, times
 from trajectories.errors import BadInput
 from trajectories.model import Event, event_id
+from trajectories.parse.relay_lines import fingerprint
 from trajectories.project import Project
-from trajectories.store import events
+from trajectories.store import events, sessions
 from trajectories.store.log import Store
 from trajectories.store.record import new_record
+from trajectories.store.sessions import Session
+from trajectories.tasks import notes
 from trajectories.team.projection import EVERYBODY, Letter, message_key
 from trajectories.text import one_line, some
-from trajectories.work import lookup, notes
 
 #: With a brief beside it, a message must fit into one hook's context.
 TEXT_LIMIT = 4000
@@ -70,7 +69,7 @@ def post_line(project: Project, event: Event, session: Session) -> None:
 
 
 def _remark(project: Project, id: str, to: str, live: list[str], others: list[str]) -> str:
-    from trajectories.team.sync.membership import membership
+    from trajectories.sync.membership import membership
 
     elsewhere = membership(project.store).joined
     after_sync = " It goes to other machines at the next sync." * elsewhere

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trajectories.errors import NotFound
 from trajectories.model import Trajectory
-from trajectories.store import facts
+from trajectories.store import trajectories
 from trajectories.store.log import Store
 from trajectories.text import count, one_line, some
 
@@ -15,7 +15,7 @@ AFTER = "after"
 def planned(store: Store) -> list[Trajectory]:
     """In the order of planning."""
     ids = store.column("SELECT trajectory FROM planned ORDER BY clock, trajectory")
-    found = (facts.get(store, id) for id in ids)
+    found = (trajectories.get(store, id) for id in ids)
     return [it for it in found if it and it.status == "active"]
 
 
@@ -25,7 +25,7 @@ def _ids_before(it: Trajectory) -> list[str]:
 
 
 def tasks_before(store: Store, it: Trajectory) -> list[Trajectory]:
-    found = (facts.get(store, id) for id in _ids_before(it))
+    found = (trajectories.get(store, id) for id in _ids_before(it))
     return [each for each in found if each and each.id != it.id and not each.foreign]
 
 
@@ -45,7 +45,7 @@ def _obstacles(store: Store, it: Trajectory) -> dict[str, str]:
     ids = _ids_before(it)
     found = {}
     for id in sorted(set(ids) - store.forgotten(ids)):
-        other = facts.get(store, id)
+        other = trajectories.get(store, id)
         if other is None or other.foreign:
             found[id] = "not on this machine"
         elif other.status != "completed" and not _waits_for(store, other, it.id):

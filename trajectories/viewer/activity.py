@@ -12,10 +12,10 @@ from msgspec import Struct
 from trajectories import times
 from trajectories.model import Tokens, Trajectory
 from trajectories.project import Project
-from trajectories.store import events, facts
+from trajectories.store import events, trajectories
 from trajectories.store.log import IN_LIST
 from trajectories.store.record import encode
-from trajectories.telling import stories, usage
+from trajectories.story import stories, usage
 from trajectories.viewer.rendering import Clock
 
 #: Every time zone's midnight falls on one of these.
@@ -90,7 +90,7 @@ def activity(project: Project, days: int) -> Activity:
         bar(quarter).update(used)
         models[model].update(used)
         costs[id] += sum(used.values()) - used["cache_read"]
-    costliest = ((facts.get(store, id), cost) for id, cost in costs.most_common(_COSTLIEST))
+    costliest = ((trajectories.get(store, id), cost) for id, cost in costs.most_common(_COSTLIEST))
     return Activity(
         step=step,
         bars={first + timedelta(days=at * step): counts for at, counts in enumerate(bars)},

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from trajectories import __version__, faults
+from trajectories import __version__, error_log
 from trajectories.errors import BadInput, NotFound, TrajectoryError
 from trajectories.project import Project
 from trajectories.text import one_line, printable
@@ -32,7 +32,7 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
         return error.status_code, TOO_LARGE if error.status_code == 413 else f"{error.detail}."
     if isinstance(error, UnicodeEncodeError):
         return 400, "The request holds half of a surrogate pair. Send valid Unicode."
-    log = faults.report(projects_of(request).first.home, "serving the viewer", error)
+    log = error_log.report(projects_of(request).first.home, "serving the viewer", error)
     return 500, f"This is a bug ({type(error).__name__}). Please report it with {log}."
 
 

@@ -11,13 +11,13 @@ from fastapi.security import HTTPBearer
 from trajectories import api, times
 from trajectories.errors import BadInput
 from trajectories.lessons.model import Lesson
-from trajectories.model import Detail, Event, Retrospective, Story, Trajectory, digest
+from trajectories.model import Detail, Event, Retrospective, Story, Trajectory, short_hash
 from trajectories.project import SESSION_VARIABLES, Project
-from trajectories.recall.search import Results
+from trajectories.search.search import Results
+from trajectories.tasks.lifecycle import Outcome
 from trajectories.viewer import reporting, searching
 from trajectories.viewer.api_models import Ending, NewEvent, NewLesson, NewTrajectory
 from trajectories.viewer.projects import projects_of
-from trajectories.work.tasks import Outcome
 
 _MOST_EVENTS = 1000
 _AGENT = "The caller's name. Its events are credited to it, and it sees only its own private notes."
@@ -83,7 +83,10 @@ class _Caller:
             raise BadInput("`user` stands for a person. Give the agent another name.")
         self._projects, self._ref = projects_of(request), project
         # A name is redacted before it is stored, and a session's id is not.
-        self._variables = {SESSION_VARIABLES[0]: f"api-{digest(agent)}", "TRAJECTORY_AGENT": agent}
+        self._variables = {
+            SESSION_VARIABLES[0]: f"api-{short_hash(agent)}",
+            "TRAJECTORY_AGENT": agent,
+        }
 
     def open(self) -> Project:
         """For the route to call, since a dependency runs in another thread."""

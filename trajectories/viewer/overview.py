@@ -6,13 +6,12 @@ from collections import Counter
 from typing import NamedTuple
 
 from trajectories import times
-from trajectories.capture import sessions
 from trajectories.model import Event, Trajectory
 from trajectories.project import Project
-from trajectories.store import events
+from trajectories.store import events, sessions
 from trajectories.store.log import IN_LIST
 from trajectories.store.record import encode
-from trajectories.telling import stories
+from trajectories.story import stories
 from trajectories.why import tracing
 
 _COUNTED = ("prompt", "decision")

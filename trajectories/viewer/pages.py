@@ -13,17 +13,16 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from pydantic import BaseModel
 
-from trajectories import api, times
+from trajectories import api, lookup, times
 from trajectories.errors import NotFound
 from trajectories.lessons.model import KINDS
-from trajectories.model import Event, digest
+from trajectories.model import Event, short_hash
 from trajectories.project import Project
 from trajectories.store import events
 from trajectories.viewer import activity, overview, searching
 from trajectories.viewer.projects import projects_of
 from trajectories.viewer.rendering import render
 from trajectories.viewer.telling import Telling
-from trajectories.work import lookup
 
 _PAGE = 50
 _HITS = 20
@@ -36,7 +35,7 @@ _tellings: OrderedDict[tuple[object, ...], Telling] = OrderedDict()
 _tellings_turn = Lock()
 
 
-class _Visit:
+class HookRun:
     """One request for a project's page. The store opens on first use, in the route's thread."""
 
     def __init__(self, request: Request, project: str) -> None:
@@ -47,7 +46,7 @@ class _Visit:
         """Answers 304 instead if the page that asks is up to date."""
         project = projects_of(self._request).open(self._ref)
         state = (project.store.last_seq, project.now() // times.MINUTE, *overview.running(project))
-        self._version = f'"{digest(*sorted(map(str, state)))}"'
+        self._version = f'"{short_hash(*sorted(map(str, state)))}"'
         if self._request.headers.get("if-none-match") == self._version:
             raise HTTPException(304)
         return project
@@ -99,7 +98,7 @@ class _Visit:
         return {event.id: event for event in events.with_excerpts(store, list(copies.values()))}
 
 
-Visit = Annotated[_Visit, Depends()]
+Visit = Annotated[HookRun, Depends()]
 
 
 @router.get("/")

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from starlette.requests import Request
 
-from trajectories.capture.ingest import catch_up
-from trajectories.checkout import find_checkout
+from trajectories.app.refresh import catch_up
 from trajectories.errors import NotFound
+from trajectories.git.checkout import find_checkout
 from trajectories.project import GEMINI_VARIABLE, SESSION_VARIABLES, Project, all_projects
 
 

@@ -14,8 +14,8 @@ from markupsafe import Markup
 
 from trajectories import times
 from trajectories.markdown_text import web_url
-from trajectories.telling.lines import SHORT_SHA, fact, is_call, line_of
-from trajectories.telling.outline import decision_of
+from trajectories.story.lines import SHORT_SHA, fact, is_call, line_of
+from trajectories.story.outline import decision_of
 from trajectories.text import clip, count, one_line, printable
 from trajectories.viewer import markup
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import msgspec
 
-from trajectories.capture import steps
-from trajectories.capture.describe import Describer
-from trajectories.capture.recorder import file_change
-from trajectories.model import Alternative, Decision, Event, Json, Tokens, digest, event_id
+from trajectories.ingest.recorder import file_change
+from trajectories.model import Alternative, Decision, Event, Json, Tokens, event_id, short_hash
+from trajectories.parse.describe import Describer
 from trajectories.project import Project
 from trajectories.settings import Privacy
 from trajectories.sightings import Call, Prompt, Reply, Thinking, Usage
 from trajectories.store import events
+from trajectories.story import steps
+from trajectories.tasks import lifecycle, notes
 from trajectories.viewer.api_models import Decided, Message, NewEvent, Text, ToolCall, Used
-from trajectories.work import notes, tasks
 
 _SAID = {"prompt": Prompt, "reply": Reply, "thinking": Thinking}
 
@@ -62,9 +62,9 @@ def _events(project: Project, describer: Describer, it: NewEvent, key: str, ts: 
 def report(project: Project, ref: str, reported: Sequence[NewEvent]) -> list[Event]:
     """Record all of them or none. Returns what they became. An excluded call becomes nothing."""
     describer = Describer(str(project.root), project.settings.get(Privacy))
-    id, now, found = tasks.own(project, ref).id, project.now(), []
+    id, now, found = lifecycle.own(project, ref).id, project.now(), []
     for it in reported:
-        key = digest("api", id, project.session, it.key or os.urandom(16).hex())
+        key = short_hash("api", id, project.session, it.key or os.urandom(16).hex())
         found += _events(project, describer, it, key, it.ts or now)
     with project.store.transaction():
         known = events.by_id(project.store, (event.id for event in found))

@@ -7,11 +7,11 @@ import threading
 import msgspec
 
 from trajectories import times
+from trajectories.ipc import control
 from trajectories.project import Project
-from trajectories.recall import chroma
-from trajectories.recall.filters import Filters
-from trajectories.recall.search import Hit, Results, search
-from trajectories.worker import control
+from trajectories.search import chroma
+from trajectories.search.filters import Filters
+from trajectories.search.search import Hit, Results, search
 
 #: Enough to keep Chroma open from one keystroke to the next.
 _CHROMA_SECONDS = 5

@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from trajectories.model import Event, Story
-from trajectories.telling.lines import Line, is_call, line_of
-from trajectories.telling.outline import Passage, Section, outline
+from trajectories.story.lines import Line, is_call, line_of
+from trajectories.story.outline import Passage, Section, outline
 from trajectories.viewer.timeline import Timeline, timeline
 
 _ROW_EVENTS = 150

@@ -14,9 +14,9 @@ from msgspec import Struct
 
 from trajectories import times
 from trajectories.model import Chapter, Event, Story
-from trajectories.telling.check_runs import is_settled_check
-from trajectories.telling.lines import changed_by, fact, is_call
-from trajectories.telling.outline import title_of
+from trajectories.story.check_runs import is_settled_check
+from trajectories.story.lines import changed_by, fact, is_call
+from trajectories.story.outline import title_of
 
 _FEWEST_EVENTS = 3
 _MOST_AGENTS = 8

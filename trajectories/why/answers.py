@@ -8,15 +8,16 @@ import re
 from msgspec import Struct
 
 from trajectories import times
-from trajectories.capture.requests import is_request
 from trajectories.errors import BadInput, NotFound
+from trajectories.git import blame
 from trajectories.model import Commit, Event, Issue
+from trajectories.parse.requests import is_request
 from trajectories.project import Project
-from trajectories.store import events, facts, names
+from trajectories.store import events, names, trajectories
 from trajectories.store.log import Store
-from trajectories.telling import decisions
-from trajectories.telling.stories import retrospective_of, without_rewritten
-from trajectories.why import history, tracing
+from trajectories.story import decisions
+from trajectories.story.stories import retrospective_of, without_rewritten
+from trajectories.why import tracing
 from trajectories.why.tracing import Lead
 
 _LONGEST_TARGET = 4096
@@ -75,7 +76,7 @@ def _decisions(store: Store, trajectory: str, paths: list[str], ts: int) -> list
 
 
 def _reason(store: Store, lead: Lead, paths: list[str]) -> Reason | None:
-    it = facts.get(store, lead.trajectory)
+    it = trajectories.get(store, lead.trajectory)
     if it is None:
         return None
     ts = lead.event.ts if lead.event else it.last_at
@@ -130,7 +131,7 @@ def _of_file(store: Store, paths: list[str]) -> list[Lead]:
 
 def _names_of(project: Project, path: str) -> list[str]:
     head = project.checkout.head
-    return [path, *(history.earlier_names(str(project.root), path, head) if head else ())]
+    return [path, *(blame.earlier_names(str(project.root), path, head) if head else ())]
 
 
 def _lines(project: Project, path: str, number: int) -> list[str]:
@@ -153,10 +154,10 @@ def _path(project: Project, typed: str) -> str:
 def _why_line(project: Project, path: str, number: int, limit: int) -> Explanation:
     store, root = project.store, str(project.root)
     lines = _lines(project, path, number)
-    tracked = history.blame(root, path, number)
-    line = tracked or history.Line(lines[number - 1], "", path, number)
+    tracked = blame.blame(root, path, number)
+    line = tracked or blame.Line(lines[number - 1], "", path, number)
     beside = lines[max(number - 1 - _BESIDE, 0) : number + _BESIDE]
-    commit = history.commit(root, line.sha) if line.sha else None
+    commit = blame.commit(root, line.sha) if line.sha else None
     paths = list(dict.fromkeys([path, line.path]))
     leads = tracing.of_commit(project, commit, paths) if commit else []
     before = commit.committed_at + times.SECOND if commit else times.END_OF_TIME
@@ -175,10 +176,10 @@ def _why_line(project: Project, path: str, number: int, limit: int) -> Explanati
 
 
 def _why_commit(project: Project, revision: str, limit: int) -> Explanation | None:
-    commit = history.commit(str(project.root), revision)
+    commit = blame.commit(str(project.root), revision)
     if commit is None and _HASH.fullmatch(revision):
         # A commit that was squashed or rebased away is still in the record.
-        commit = history.GitCommit(revision.lower(), 0, 0, "", "")
+        commit = blame.GitCommit(revision.lower(), 0, 0, "", "")
         leads = tracing.by_hash(project.store, commit)
     else:
         leads = tracing.of_commit(project, commit) if commit else []

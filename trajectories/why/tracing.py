@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from trajectories import times
+from trajectories.git import patches
+from trajectories.git.blame import GitCommit
 from trajectories.model import Event
 from trajectories.project import Project
-from trajectories.repository import patches
 from trajectories.store import events, names
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
-from trajectories.telling import story_files
-from trajectories.why.history import GitCommit
+from trajectories.story import story_files
 
 _MOST_PATHS = 50
 _BESIDE = 5

@@ -9,9 +9,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from trajectories import faults, libraries
+from trajectories import error_log, libraries
 from trajectories.home import data_folder
-from trajectories.worker import link
+from trajectories.ipc import link
 
 #: A request lets go of the interpreter at every query, and must get it back quickly from chores.
 _SWITCH_SECONDS = 0.0002
@@ -43,7 +43,7 @@ def boot(lock: int) -> int:
         Path(link.FAILED).unlink(missing_ok=True)
         server.serve()
     except Exception as error:
-        faults.report(home, "worker", error)
+        error_log.report(home, "worker", error)
         Path(link.FAILED).touch(0o600)
     finally:
         # A thread that is stuck must not keep the process, and so the lock, alive.

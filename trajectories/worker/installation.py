@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from trajectories.worker.link import PACKAGE
+from trajectories.ipc.link import PACKAGE
 
 
 def _changed_at(path: str) -> int:

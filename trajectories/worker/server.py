@@ -19,14 +19,14 @@ from typing import Annotated, Any
 import msgspec
 
 from trajectories import __version__, features, plugins, spool, times
-from trajectories.capture.drain import project_of
-from trajectories.capture.respond import respond, unheard
-from trajectories.checkout import Checkout
+from trajectories.app.respond import respond, unheard
 from trajectories.cli import app
 from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
+from trajectories.git.checkout import Checkout
+from trajectories.ingest.drain import project_of
+from trajectories.ipc import link, wire
 from trajectories.settings import Section, Settings
-from trajectories.worker import link, wire
-from trajectories.worker.chores import Chores, logging_bugs
+from trajectories.worker.background import Chores, logging_bugs
 from trajectories.worker.installation import Installation
 from trajectories.worker.traffic import Traffic
 

@@ -34,9 +34,9 @@ def register(app: typer.Typer) -> None:
     @command(app, "Coordinate", "next", caller=True)
     def next_(ctx: typer.Context, as_json: AsJson = False) -> None:
         """Claim the first planned task that is ready, and print its brief."""
-        from trajectories.brief import brief
         from trajectories.cli.commands.tasks import report
         from trajectories.cli.listing import summary
+        from trajectories.context.brief import brief
         from trajectories.team.queue import claim_next
 
         call = invocation(ctx)
@@ -63,7 +63,7 @@ def register(app: typer.Typer) -> None:
         as_json: AsJson = False,
     ) -> None:
         """Exchange stories, lessons, tasks and messages with the team's PostgreSQL."""
-        from trajectories.team.sync import running
+        from trajectories.sync import running
 
         call = invocation(ctx)
         if off:

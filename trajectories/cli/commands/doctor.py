@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
         as_json: AsJson = False,
     ) -> None:
         """Prove that hooks reach the store, and repair or explain what is wrong."""
-        from trajectories.care.doctor import examine
+        from trajectories.maintenance.doctor import examine
 
         call = invocation(ctx)
         findings = examine(call.cwd, call.env)

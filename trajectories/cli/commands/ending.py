@@ -44,14 +44,14 @@ def _retrospective(
     import msgspec
 
     from trajectories.model import Retrospective
-    from trajectories.telling import stories
-    from trajectories.work import tasks
+    from trajectories.story import stories
+    from trajectories.tasks import lifecycle
 
     given = {field: value for field, value in given.items() if value not in (None, "", [])}
     if not given and not ask:
         return None
     project = call.project()
-    earlier = stories.retrospective_of(project.store, tasks.own(project, ref).id)
+    earlier = stories.retrospective_of(project.store, lifecycle.own(project, ref).id)
     fields = (msgspec.to_builtins(earlier) if earlier and not earlier.model_written else {}) | given
     if ask:
         fields |= {field: value for field, value in _ask(fields).items() if value not in ("", [])}
@@ -90,7 +90,7 @@ def register(app: typer.Typer) -> None:
     ) -> None:
         """Finish a trajectory, and write its story into .trajectory/."""
         from trajectories.importing import enrichment
-        from trajectories.work import tasks
+        from trajectories.tasks import lifecycle
 
         call = invocation(ctx)
         given = {
@@ -111,7 +111,7 @@ def register(app: typer.Typer) -> None:
             from trajectories.lessons.model_command import model_retrospective
 
             written = model_retrospective(call.project(), ref, written)
-        outcome = tasks.complete(
+        outcome = lifecycle.complete(
             call.project(), ref, retrospective=written, write=not no_write, remind=not skip
         )
         report(call, "Completed", outcome)
@@ -123,7 +123,7 @@ def register(app: typer.Typer) -> None:
         reason: Annotated[str, typer.Option("--reason", "-r", help="Why it is given up.")] = "",
     ) -> None:
         """Give a trajectory up. It stays in the record."""
-        from trajectories.work import tasks
+        from trajectories.tasks import lifecycle
 
         call = invocation(ctx)
-        report(call, "Abandoned", tasks.abandon(call.project(), ref, reason=reason))
+        report(call, "Abandoned", lifecycle.abandon(call.project(), ref, reason=reason))

@@ -56,8 +56,8 @@ def register(app: typer.Typer) -> None:
         as_json: Annotated[bool, typer.Option("--json", help="Short for --format json.")] = False,
     ) -> None:
         """Write a trajectory in one of several formats, or the project as a vault or capsule."""
-        from trajectories.telling.export import export as render
-        from trajectories.telling.export import format_for
+        from trajectories.story.export import export as render
+        from trajectories.story.export import format_for
 
         call = invocation(ctx)
         if as_json and format.lower() not in ("", "json"):

@@ -26,7 +26,7 @@ def register(app: typer.Typer) -> None:
         yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     ) -> None:
         """Erase a trajectory, a session, an event or a lesson for good."""
-        from trajectories.care.forget import covered, forget
+        from trajectories.maintenance.forget import covered, forget
 
         call = invocation(ctx)
         if event and (ref or not event.lower().startswith("evt_")):

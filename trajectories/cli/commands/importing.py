@@ -128,4 +128,4 @@ def register(app: typer.Typer) -> None:
         if report.interrupted:
             raise typer.Exit(_INTERRUPTED)
         if report.skipped and not (report.added or report.known or report.left_out):
-            raise BadInput("Nothing could be imported. Mend what was skipped, and import again.")
+            raise BadInput("Nothing could be imported. Fix what was skipped, and import again.")

@@ -26,7 +26,7 @@ def _shown(call: Invocation, path: Path) -> Path:
 
 
 def _fetch_model(call: Invocation) -> None:
-    from trajectories.recall.model_files import download_model
+    from trajectories.search.model_files import download_model
 
     try:
         download_model(call.project())
@@ -60,7 +60,7 @@ def register(app: typer.Typer) -> None:
         ] = False,
     ) -> None:
         """Wire the hooks, the skill and the MCP server into an agent."""
-        from trajectories.care.installing import install
+        from trajectories.maintenance.installing import install
 
         call, agent = invocation(ctx), agent.lower()
         if user and shared:
@@ -92,8 +92,8 @@ def register(app: typer.Typer) -> None:
 
         With no option it undoes every `init` that applies here.
         """
-        from trajectories.care import installing
         from trajectories.home import data_folder
+        from trajectories.maintenance import installing
 
         call = invocation(ctx)
         asked: dict[Scope, bool] = {"local": local, "shared": shared, "user": user}

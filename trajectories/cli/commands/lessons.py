@@ -54,7 +54,7 @@ def show_lesson(call: Invocation, ref: str, as_json: bool, as_of: int | None = N
 
 def show_related(call: Invocation, ref: str | None, as_json: bool) -> None:
     from trajectories.cli.lesson_view import draw_neighbours
-    from trajectories.lessons.related import related
+    from trajectories.search.related import related
 
     found = related(call.project(), ref)
     present(call, found, draw_neighbours, as_json, "Nothing is connected to it.")
@@ -130,7 +130,7 @@ def register(app: typer.Typer) -> None:
         """List lessons or decisions, or show a lesson with its evidence and history."""
         from trajectories.cli import lesson_view
         from trajectories.lessons import listing
-        from trajectories.recall.periods import end_of
+        from trajectories.parse.periods import end_of
 
         call = invocation(ctx)
         project = call.project()

@@ -22,7 +22,7 @@ def register(app: typer.Typer) -> None:
         as_json: AsJson = False,
     ) -> None:
         """Post the story to its issue or pull request, as one comment that is kept up to date."""
-        from trajectories.telling import publishing
+        from trajectories.tasks import publishing
 
         call = invocation(ctx)
         done = publishing.publish(call.project(), id, to=to, dry_run=dry_run)

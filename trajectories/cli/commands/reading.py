@@ -21,7 +21,7 @@ def register(app: typer.Typer) -> None:
     ) -> None:
         """Show the current trajectory, and who is working on what."""
         from trajectories.cli import listing
-        from trajectories.work.status import status
+        from trajectories.tasks.status import status
 
         call = invocation(ctx)
         project = call.project()
@@ -47,9 +47,8 @@ def register(app: typer.Typer) -> None:
         as_json: AsJson = False,
     ) -> None:
         """List trajectories, the most recently worked first."""
-        from trajectories import times
+        from trajectories import lookup, times
         from trajectories.cli import listing
-        from trajectories.work import lookup
 
         call = invocation(ctx)
         project = call.project()
@@ -75,7 +74,7 @@ def register(app: typer.Typer) -> None:
     @command(app, "Read")
     def brief(ctx: typer.Context, ref: Id = None, as_json: AsJson = False) -> None:
         """Print what a new session is told."""
-        from trajectories.brief import brief
+        from trajectories.context.brief import brief
 
         call = invocation(ctx)
         text = brief(call.project(), ref)

@@ -18,7 +18,7 @@ def register(app: typer.Typer) -> None:
         ref: Target = None,
     ) -> None:
         """Open a new chapter."""
-        from trajectories.work import notes
+        from trajectories.tasks import notes
 
         call = invocation(ctx)
         event = notes.chapter(call.project(), title, ref=ref)
@@ -43,8 +43,8 @@ def register(app: typer.Typer) -> None:
         ref: Target = None,
     ) -> None:
         """Record a decision, with what was rejected and why."""
+        from trajectories.tasks import notes
         from trajectories.text import one_line
-        from trajectories.work import notes
 
         call = invocation(ctx)
         event = notes.decision(
@@ -65,7 +65,7 @@ def register(app: typer.Typer) -> None:
         ctx: typer.Context, text: Annotated[str, typer.Argument(metavar="TEXT")], ref: Target = None
     ) -> None:
         """Add a note, which the next session's brief carries."""
-        from trajectories.work import notes
+        from trajectories.tasks import notes
 
         call = invocation(ctx)
         event = notes.note(call.project(), text, ref=ref)

@@ -48,9 +48,9 @@ def register(app: typer.Typer) -> None:
         as_json: AsJson = False,
     ) -> None:
         """Find past work by its words or its meaning."""
-        from trajectories.recall import periods
-        from trajectories.recall.filters import Filters
-        from trajectories.recall.search import search
+        from trajectories.parse import periods
+        from trajectories.search.filters import Filters
+        from trajectories.search.search import search
 
         call = invocation(ctx)
         project = call.project()
@@ -91,8 +91,8 @@ def register(app: typer.Typer) -> None:
         from rich.progress import Progress, TaskID
 
         from trajectories.lessons import mining
-        from trajectories.recall.model_files import download_model
-        from trajectories.recall.upkeep import build_index
+        from trajectories.search.model_files import download_model
+        from trajectories.search.upkeep import build_index
 
         call = invocation(ctx)
         project = call.project()

@@ -17,8 +17,8 @@ _DETAIL = "All of it. story: no prompts or steps. steps: a line per action. full
 
 
 def _show_event(call: Invocation, ref: str, detail: Detail | None, as_json: bool) -> None:
-    from trajectories.telling import stories
-    from trajectories.work import lookup
+    from trajectories import lookup
+    from trajectories.story import stories
 
     project = call.project()
     events = stories.around(project, ref)
@@ -34,9 +34,9 @@ def _show_event(call: Invocation, ref: str, detail: Detail | None, as_json: bool
 
 def _show_story(call: Invocation, ref: str | None, detail: Detail | None) -> None:
     from trajectories.cli.story_view import draw_story
-    from trajectories.telling.outline import outline
-    from trajectories.telling.showing import glance
-    from trajectories.telling.stories import story
+    from trajectories.story.outline import outline
+    from trajectories.story.preview import glance
+    from trajectories.story.stories import story
 
     project = call.project()
     page = outline(story(project, ref, detail)) if detail else glance(project, ref)
@@ -64,7 +64,7 @@ def register(app: typer.Typer) -> None:
         elif ref and ref.strip().lower().startswith("evt_"):
             _show_event(call, ref.strip(), detail, as_json)
         elif as_json:
-            from trajectories.telling.export import export
+            from trajectories.story.export import export
 
             call.out.write(export(call.project(), ref, "json", detail))
             call.out.flush()

@@ -13,7 +13,7 @@ from trajectories.errors import BadInput
 
 if TYPE_CHECKING:
     from trajectories.model import Issue
-    from trajectories.work.tasks import Outcome
+    from trajectories.tasks.lifecycle import Outcome
 
 Linear = Annotated[str, typer.Option(metavar="ID", help="A Linear issue, such as ENG-456.")]
 GitHub = Annotated[str, typer.Option(metavar="REF", help="123, #123, owner/repo#123 or a URL.")]
@@ -22,7 +22,7 @@ Tags = Annotated[list[str] | None, typer.Option("--tag", "-t", metavar="TAG", he
 
 
 def _issues(call: Invocation, **references: str) -> list[Issue]:
-    from trajectories.work.trackers import parse_reference
+    from trajectories.tasks.trackers import parse_reference
 
     given = {system: text for system, text in references.items() if text}
     if given:
@@ -60,12 +60,12 @@ def register(app: typer.Typer) -> None:
     ) -> None:
         """Start a trajectory. With an issue, the title is optional."""
         from trajectories.cli.listing import summary
+        from trajectories.tasks import lifecycle
         from trajectories.team import queue
-        from trajectories.work import tasks
 
         call = invocation(ctx)
         issues = _issues(call, linear=linear, github=github, beads=beads)
-        start = partial(queue.plan, after=after or ()) if later or after else tasks.new
+        start = partial(queue.plan, after=after or ()) if later or after else lifecycle.new
         outcome = start(
             call.project(), title, issues=issues, tags=tags or (), description=description
         )
@@ -86,7 +86,7 @@ def register(app: typer.Typer) -> None:
         ref: Target = None,
     ) -> None:
         """Tie the current trajectory to an issue."""
-        from trajectories.work import tasks
+        from trajectories.tasks import lifecycle
 
         call = invocation(ctx)
         issues: list[Issue | str] = [reference] if reference else []
@@ -94,17 +94,17 @@ def register(app: typer.Typer) -> None:
         if not issues:
             raise BadInput("Name an issue by its key, number or URL.")
         for issue in issues:
-            report(call, "Linked", tasks.link(call.project(), issue, ref))
+            report(call, "Linked", lifecycle.link(call.project(), issue, ref))
 
     @command(app, "Record", writes=True)
     def switch(ctx: typer.Context, ref: Annotated[str, typer.Argument(metavar="ID")]) -> None:
         """Make another trajectory the current one, reopening it if need be."""
-        from trajectories import brief
-        from trajectories.work import tasks
+        from trajectories.context import brief
+        from trajectories.tasks import lifecycle
 
         call = invocation(ctx)
         project = call.project()
-        outcome = tasks.switch(project, ref)
+        outcome = lifecycle.switch(project, ref)
         report(call, "Switched to", outcome)
         if project.session:
             call.say("\n" + brief.brief(project, outcome.trajectory.id))
@@ -134,7 +134,7 @@ def register(app: typer.Typer) -> None:
         ] = "",
     ) -> None:
         """Retitle, tag, merge or split a trajectory."""
-        from trajectories.work import editing, tasks
+        from trajectories.tasks import editing, lifecycle
 
         call = invocation(ctx)
         if (
@@ -158,4 +158,4 @@ def register(app: typer.Typer) -> None:
                 untag=untag or (),
                 unlink=unlink or (),
             )
-        report(call, "Split off" if split else "Updated", tasks.Outcome(changed))
+        report(call, "Split off" if split else "Updated", lifecycle.Outcome(changed))

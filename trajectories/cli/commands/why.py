@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def _reason_lines(reason: Reason) -> list[str]:
-    from trajectories.telling.decisions import summary
+    from trajectories.story.decisions import summary
 
     labels = [reason.trajectory_id, reason.status, times.iso(reason.ts)[:10], reason.basis]
     rows = [("Issue", f"{issue.id} {issue.title} {issue.url}") for issue in reason.issues]

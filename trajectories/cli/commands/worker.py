@@ -29,7 +29,7 @@ def register(app: typer.Typer) -> None:
         as_json: AsJson = False,
     ) -> None:
         """Start, stop or examine the process that keeps hooks and commands quick."""
-        from trajectories.worker import control
+        from trajectories.ipc import control
 
         call = invocation(ctx)
         stopped = action == "stop" and control.stop(call.env)

@@ -1,0 +1,1 @@
+"""What joins the layers below: opening and refreshing a project, and answering a hook."""

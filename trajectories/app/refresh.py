@@ -1,0 +1,92 @@
+"""Bringing a project's store up to date with the spool, the transcripts and git.
+
+With nothing new this costs a few queries and file checks, and imports none of the recorder.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from trajectories import error_log, features, spool, times
+from trajectories.errors import StoreError, TrajectoryError
+from trajectories.git import commands as git
+from trajectories.git import reflog
+from trajectories.git.checkout import Checkout, find_checkout
+from trajectories.ingest import autoclose
+from trajectories.project import Project
+from trajectories.settings import Privacy
+from trajectories.store import sessions
+
+#: A command that only reads must not hang on another's lock.
+_COMMAND_WAIT_SECONDS = 2.0
+#: A transcript can gain its last lines just after the session's last hook.
+_TRANSCRIPT_LAG = 5 * times.SECOND
+
+
+def drain(home: Path, wait: float | None = None) -> list[Project]:
+    """Record the spool's entries, and return the projects that got any."""
+    if not spool.waiting(str(home)):
+        return []
+    from trajectories.ingest import drain as draining
+
+    return draining.drain(home, wait)
+
+
+def _follow_transcripts(project: Project, wait: float | None, backlog: int | None) -> None:
+    now = project.now()
+    for session in sessions.watched(project.store):
+        unread = session.unread()
+        paths = [path for path, size in unread.items() if backlog is None or size <= backlog]
+        if paths:
+            from trajectories.ingest import transcripts
+
+            try:
+                transcripts.follow(project, session, paths, wait)
+            except TrajectoryError:
+                raise
+            except Exception as error:
+                error_log.report(project.home, "reading a transcript", error)
+        settled = abs(now - session.last_at) > _TRANSCRIPT_LAG and len(paths) == len(unread)
+        if settled and not session.is_live(now):
+            sessions.unwatch(project.store, session, wait)
+
+
+def _checkouts(project: Project) -> list[Checkout]:
+    """The caller's, and the project's others."""
+    own = project.checkout
+    if not own.common_dir:
+        return []
+    roots = {own.main, *map(str, git.linked_worktrees(own.common_dir))}
+    others = map(find_checkout, sorted(roots - {own.root}))
+    return [own, *(each for each in others if each.common_dir == own.common_dir)]
+
+
+def _follow_commits(project: Project, wait: float | None) -> None:
+    for checkout in _checkouts(project):
+        if reflog.has_moved(project.store, checkout):
+            from trajectories.ingest import commits
+            from trajectories.ingest.recorder import recording
+
+            with recording(project, wait) as recorder:
+                commits.follow(recorder, project.redacted(checkout), project.now())
+
+
+def catch_up(
+    project: Project, wait: float | None = _COMMAND_WAIT_SECONDS, backlog: int | None = None
+) -> None:
+    """`backlog`: a transcript with more unread bytes than this is left for later."""
+    # Entries wait while the settings are broken, so the user must hear of it.
+    project.settings.get(Privacy)
+    store = project.store
+    drain(project.home, wait)
+    with suppress(StoreError):
+        _follow_transcripts(project, wait, backlog)
+        _follow_commits(project, wait)
+        autoclose.close_finished(project, wait)
+        for feature in features.every():
+            feature.catch_up(project)
+        if backlog is None and not store.in_transaction and store.local("unscrubbed"):
+            from trajectories.maintenance.forget import scrub
+
+            scrub(project)

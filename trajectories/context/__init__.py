@@ -1,0 +1,1 @@
+"""All text for agents: the brief, hints, mail and reminders."""

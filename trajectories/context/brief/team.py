@@ -1,0 +1,60 @@
+"""What a brief says about the tasks before this one, the queue and the other agents."""
+
+from __future__ import annotations
+
+from trajectories.context.brief.sections import quoted
+from trajectories.features import BriefSection
+from trajectories.model import Trajectory
+from trajectories.project import Project
+from trajectories.store import sessions, trajectories
+from trajectories.store.sessions import Session
+from trajectories.story import decisions, stories
+from trajectories.team import plans
+from trajectories.text import count, some
+
+_FEW = 5
+
+
+def _outcome(project: Project, it: Trajectory) -> tuple[str, list[str]]:
+    """A line on how a task ended, and lines of detail."""
+    told = stories.story(project, it.id, "story")
+    line = f"- {quoted(it.title, 100)} ({it.id}, {it.state})"
+    details = []
+    if written := told.retrospective:
+        line += f": {quoted(written.summary, 300)}"
+        for label, texts in (("left", written.suggestions), ("learned", written.learnings)):
+            details += [f"- {it.id} {label}: {quoted(some(texts), 240)}"] if texts else []
+    standing = [e for e in told.events if e.type == "decision" and "replacedBy" not in e.raw]
+    details += [f"- {it.id} decided: {decisions.summary(each)}" for each in standing[::-1][:_FEW]]
+    if told.files and not (written and written.derived):
+        details.append(f"- {it.id} changed: {quoted(some(told.files, 8), 300)}")
+    return line, details
+
+
+def _before(project: Project, it: Trajectory) -> BriefSection:
+    outcomes = [_outcome(project, each) for each in plans.tasks_before(project.store, it)[:_FEW]]
+    lines = [line for line, _ in outcomes] + [line for _, more in outcomes for line in more]
+    return BriefSection("The tasks before this one:", lines, 12, 0.25)
+
+
+def _queue(project: Project) -> BriefSection:
+    waiting = plans.planned(project.store)
+    lines = [f"- {quoted(it.title, 100)} ({it.id})" for it in waiting[:3]]
+    heading = f"{count(len(waiting), 'task')} planned. If asked to take one, run `trajectory next`:"
+    return BriefSection(heading, lines, 20, 0.15)
+
+
+def _others(project: Project, session: Session) -> BriefSection:
+    lines = []
+    for other in [each for each in sessions.live(project)[::-1] if each.id != session.id][:_FEW]:
+        task = trajectories.get(project.store, other.trajectory)
+        lines.append(f"- {other.name}: {quoted(task.title, 80) if task else 'no task yet'}")
+    heading = f"You are {session.name}. Other live agents, for `trajectory send NAME TEXT`:"
+    return BriefSection(heading, lines, 70, 0.05)
+
+
+def sections(
+    project: Project, it: Trajectory | None, session: Session | None
+) -> list[BriefSection]:
+    own = _before(project, it) if it else _queue(project)
+    return [own, _others(project, session)] if session else [own]

@@ -1,0 +1,97 @@
+"""The two things that an agent is asked for: a retrospective, and a marker fixed."""
+
+from __future__ import annotations
+
+import re
+from itertools import takewhile
+
+from trajectories.git import commands as git
+from trajectories.model import Event, Trajectory
+from trajectories.parse.choices import closing_question
+from trajectories.parse.markers import EXAMPLES
+from trajectories.project import Project
+from trajectories.settings import RetrospectiveSettings
+from trajectories.sightings import Hook, Reply
+from trajectories.store import events
+from trajectories.store.sessions import Session
+from trajectories.story import story_files
+from trajectories.story.stories import changed_in_checkout, retrospective_of
+
+_ASKED = "retrospective"
+_LOOKED_AT = 60
+_PUSH = re.compile(r"(?m)(?:^|[;&]) *git push\b")
+
+
+def may_take_a_turn(hook: Hook) -> bool:
+    """Whether the agent can be given one more turn at this stop without getting in the way."""
+    replies = [each.text for each in hook.sightings if isinstance(each, Reply)]
+    asks_user = bool(replies and closing_question(replies[-1]))
+    return hook.attended and not (hook.busy or hook.continued or asks_user)
+
+
+def _latest(project: Project, trajectory: Trajectory, session: Session) -> list[Event]:
+    """What the session has done since the trajectory's files last changed, newest first."""
+    clause = f"trajectory = ? {events.NEWEST_FIRST} LIMIT {_LOOKED_AT}"
+    found = events.select(project.store, clause, trajectory.id)
+    since = takewhile(lambda event: not changed_in_checkout(event), found)
+    return [event for event in since if event.session == session.id]
+
+
+def _ends_in_question(latest: list[Event]) -> bool:
+    """For clients whose stop hook does not carry the reply."""
+    told = (event for event in latest if event.kind or event.type in ("prompt", "reply"))
+    last = next((event for event in told if "/" not in event.agent), None)
+    return bool(last and last.type == "reply" and closing_question(last.content))
+
+
+def _publishes(event: Event) -> bool:
+    chained = event.kind == "commit" and _PUSH.search(event.excerpt.get("input", ""))
+    sent = event.outcome == "ok" and (chained or event.kind in ("push", "pull_request"))
+    return bool(sent) or event.type == "pull_request"
+
+
+def _looks_finished(project: Project, latest: list[Event], session: Session) -> bool:
+    events.with_excerpts(project.store, [event for event in latest if event.kind == "commit"])
+    if any(map(_publishes, latest)):
+        return True
+    commit = next((event for event in latest if event.type == "commit"), None)
+    if commit is None or commit.id in session.told:
+        return False
+    # Git is asked once for each commit, not at every stop after it.
+    session.told.add(commit.id)
+    dirty = git.dirty_files(str(project.root))
+    return dirty is not None and all(map(story_files.holds, dirty))
+
+
+def retrospective(project: Project, trajectory: Trajectory, session: Session) -> list[str]:
+    ask = project.settings.get(RetrospectiveSettings).ask
+    if ask == "never" or trajectory.status != "active":
+        return []
+    if ask == "finished" and (_ASKED in session.told or not trajectory.named):
+        return []
+    written = retrospective_of(project.store, trajectory.id)
+    if written and not written.outdated:
+        return []
+    latest = _latest(project, trajectory, session)
+    if _ends_in_question(latest):
+        return []
+    if ask == "finished" and not _looks_finished(project, latest, session):
+        return []
+    session.told.add(_ASKED)
+    return [
+        "This task has no retrospective that covers its latest work. Write a short one now for "
+        "whoever takes it up next, from what really happened, and change nothing else:\n"
+        + EXAMPLES["retrospective"]
+    ]
+
+
+def malformed_markers(project: Project, trajectory: Trajectory, session: Session) -> list[str]:
+    notes = events.of_type(project.store, trajectory.id, "note", _LOOKED_AT)
+    new = [
+        note
+        for note in notes
+        if note.session == session.id and note.raw.get("problem") and note.id not in session.told
+    ]
+    session.told.update(note.id for note in new)
+    problems = list(dict.fromkeys(note.raw["problem"] for note in new))[:3]
+    return [f"A trajectory marker of yours was kept only as a note. {each}" for each in problems]

@@ -1,0 +1,81 @@
+"""Asking git. Every call has a deadline, and no answer is never an error."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+
+from trajectories.git.checkout import Checkout, read_line, resolve_ref, symbolic_ref
+
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+
+
+def run(
+    root: str | Path, *args: str, stdin: str = "", timeout: float = 5, worst_code: int = 0
+) -> str | None:
+    """What git printed, or None if it failed."""
+    # Inside a git hook these would point every call at that hook's repository.
+    pinned = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+    env = {name: value for name, value in os.environ.items() if name not in pinned}
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", "-c", "core.quotePath=false", "-C", str(root), *args],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=env,
+            timeout=timeout,
+            check=False,
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout if 0 <= done.returncode <= worst_code else None
+
+
+def default_branch(checkout: Checkout) -> str:
+    """The remote's default, else the usual name that exists, else the main checkout's branch."""
+    if not checkout.common_dir:
+        return ""
+    if remote := symbolic_ref(checkout.common_dir, "refs/remotes/origin/HEAD"):
+        return remote.removeprefix("refs/remotes/origin/")
+    for name in _USUAL_DEFAULTS:
+        if resolve_ref(checkout.common_dir, f"refs/heads/{name}"):
+            return name
+    return symbolic_ref(checkout.common_dir, "HEAD").removeprefix("refs/heads/")
+
+
+def is_feature_branch(checkout: Checkout, branch: str) -> bool:
+    return bool(branch) and branch not in _USUAL_DEFAULTS and branch != default_branch(checkout)
+
+
+def is_redacted(branch: str) -> bool:
+    """Whether git knows the branch by another name. It allows no bracket in one."""
+    return "[" in branch
+
+
+def is_gone(checkout: Checkout, branch: str) -> bool:
+    return not is_redacted(branch) and not resolve_ref(checkout.common_dir, f"refs/heads/{branch}")
+
+
+def linked_worktrees(common_dir: str) -> list[Path]:
+    """Git also remembers one that was deleted without `git worktree remove`."""
+    links = Path(common_dir).glob("worktrees/*/gitdir") if common_dir else ()
+    pointers = ((link.parent, read_line(str(link))) for link in links)
+    return [(folder / pointer).resolve().parent for folder, pointer in pointers if pointer]
+
+
+def dirty_files(root: str) -> dict[str, str] | None:
+    """Each changed or new file that git does not ignore, with its two status letters."""
+    listing = run(root, "status", "--porcelain", "-z", "--no-renames", "-uall", timeout=2)
+    if listing is None:
+        return None
+    return {line[3:]: line[:2] for line in listing.split("\0") if line}
+
+
+def ignored(root: str | Path, paths: list[str]) -> set[str] | None:
+    """None if git cannot say. It exits with 1 when it ignores none of them."""
+    asking = ("check-ignore", "--stdin", "-z")
+    listing = run(root, *asking, stdin="\0".join(paths), timeout=30, worst_code=1) if paths else ""
+    return None if listing is None else set(listing.split("\0")) - {""}

@@ -1,0 +1,154 @@
+"""Emptying the spool into the projects' stores. Any number of processes may do so at once."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from trajectories import error_log, plugins, spool
+from trajectories.errors import BadInput, BadSettings, NotFound, StoreError
+from trajectories.git import commands as git
+from trajectories.home import user_folder
+from trajectories.ingest import hook_events, rejects, shell_changes, transcripts
+from trajectories.ingest.hook_events import Arrival
+from trajectories.ingest.recorder import recording
+from trajectories.parse.observations import Observer, is_excluded
+from trajectories.project import Project
+from trajectories.settings import Privacy, Settings
+from trajectories.sightings import Hook
+
+_PER_TRANSACTION = 500
+_LONGEST_SESSION_ID = 200
+
+
+def read_hook(entry: spool.Entry) -> Hook:
+    if entry.event in (hook_events.DISABLED, hook_events.OVERSIZED):
+        session = entry.payload[:_LONGEST_SESSION_ID].decode(errors="replace").strip()
+        return Hook(moment="other", session=session, event=entry.event)
+    hook = plugins.agent(entry.agent).read(entry.event, entry.payload, entry.ts, entry.env)
+    hook.stamp = entry.time_ns
+    return hook
+
+
+def project_of(home: Path, entry: spool.Entry) -> Project | None:
+    """None if the user has excluded it, and then no folder is made for it."""
+    checkout = entry.checkout
+    # A model command for --llm runs in the data folder, which is nobody's project.
+    if entry.event == hook_events.DISABLED and Path(checkout.root) == home.resolve():
+        return None
+    privacy = Settings(home, Path(checkout.root), entry.env).get(Privacy)
+    user = user_folder(entry.env)
+    if any(is_excluded(folder, privacy, user) for folder in (checkout.root, checkout.main)):
+        return None
+    return Project(checkout, entry.env, home=home)
+
+
+class _Reader:
+    """Turns entries into arrivals, remembering what entries from one place have in common."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._places: dict[tuple[object, ...], tuple[Project, Observer] | None] = {}
+
+    def _place(self, entry: spool.Entry) -> tuple[Project, Observer] | None:
+        key = (entry.checkout.root, entry.checkout.common_dir, *entry.env.items())
+        if key not in self._places:
+            project = project_of(self._home, entry)
+            self._places[key] = (project, transcripts.observer(project)) if project else None
+        return self._places[key]
+
+    def read(self, path: str) -> tuple[Project, Arrival] | None:
+        """None if the entry is gone, has been set aside, or must wait."""
+        entry = None
+        try:
+            entry = spool.read(path)
+            place = self._place(entry)
+            if place is None:
+                os.unlink(path)
+                return None
+            project, observer = place
+            in_git = entry.checkout.git_dir
+            checkout = project.redacted(entry.checkout) if in_git else project.checkout
+            hook = read_hook(entry)
+            seen = [observer.observe(sighting, checkout) for sighting in hook.sightings]
+            entry.payload, hook.sightings = b"", []
+            kept = list(filter(None, seen))
+            return project, Arrival(path, entry, checkout, hook, kept, len(kept) < len(seen))
+        except (OSError, StoreError, BadSettings):
+            return None
+        except (BadInput, NotFound):
+            cause = "The payload is not one that this agent sends."
+        except Exception as error:
+            cause = "The entry is damaged."
+            if entry:
+                cause = f"A bug: see {error_log.report(self._home, 'reading a payload', error)}."
+        rejects.set_aside(self._home, path, entry, cause)
+        return None
+
+
+def _record(project: Project, batch: list[Arrival], wait: float | None) -> None:
+    roots = {
+        each.checkout.root
+        for each in batch
+        if each.checkout.git_dir
+        and any(shell_changes.may_change(e) for seen in each.observations for e in seen.events)
+    }
+    # Asked before the lock is taken, since git may be slow in a large checkout.
+    dirty = {root: git.dirty_files(root) or {} for root in roots}
+    with recording(project, wait) as recorder:
+        # These were committed by a process that has yet to remove them, or died before it could.
+        done = {path for path in project.store.local("drained") or () if os.path.exists(path)}
+        fresh = [each for each in batch if each.path not in done and os.path.exists(each.path)]
+        recorder.look_up([seen for each in fresh for seen in each.observations])
+        runs = list(filter(None, [hook_events.apply(recorder, each) for each in fresh]))
+        for root, files in dirty.items():
+            shell_changes.record(recorder, [run for run in runs if run.root == root], files, root)
+        project.store.set_local("drained", [*done, *(each.path for each in fresh)])
+    for each in batch:
+        with suppress(OSError):
+            os.unlink(each.path)
+
+
+def _record_what_can_be(project: Project, batch: list[Arrival], wait: float | None) -> None:
+    try:
+        _record(project, batch, wait)
+    except (StoreError, BadSettings):
+        raise
+    except Exception as error:
+        if len(batch) == 1:
+            log = error_log.report(project.home, "recording a payload", error)
+            rejects.set_aside(project.home, batch[0].path, batch[0].entry, f"A bug: see {log}.")
+        else:
+            for each in batch:
+                _record_what_can_be(project, [each], wait)
+
+
+def _batches(home: Path) -> Iterator[tuple[Project, list[Arrival]]]:
+    paths = spool.waiting(str(home))
+    reader = _Reader(home)
+    for start in range(0, len(paths), _PER_TRANSACTION):
+        by_project: dict[str, tuple[Project, list[Arrival]]] = {}
+        for project, arrival in filter(
+            None, map(reader.read, paths[start : start + _PER_TRANSACTION])
+        ):
+            by_project.setdefault(project.id, (project, []))[1].append(arrival)
+        yield from by_project.values()
+
+
+def drain(home: Path, wait: float | None = None) -> list[Project]:
+    """Record the waiting entries, and return the projects that got any.
+
+    A store that is locked for over `wait` seconds, full or damaged keeps its entries waiting.
+    """
+    drained: dict[str, Project] = {}
+    stuck: set[str] = set()
+    for project, batch in _batches(home):
+        if project.id not in stuck:
+            try:
+                _record_what_can_be(project, batch, wait)
+                drained[project.id] = project
+            except (StoreError, BadSettings):
+                stuck.add(project.id)
+    return list(drained.values())

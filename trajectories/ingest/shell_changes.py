@@ -1,0 +1,82 @@
+"""Files that a shell command changed, which neither the hook nor the transcript names."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from trajectories import times
+from trajectories.ingest.recorder import Recorder, file_change
+from trajectories.model import Event, short_hash
+from trajectories.store import events
+from trajectories.story import story_files
+
+#: A call's start is worked out from the end of its hook's own start-up, so it may be late.
+_LEAD = times.SECOND
+#: A file's time comes from a clock that is coarser than a hook's.
+_TICK = 10
+_MOST_FILES = 200
+_HARMLESS = ("read", "search", "push", "pull_request", "git", "commit")
+
+
+class Run(NamedTuple):
+    call: Event
+    root: str
+    #: When the session's previous hook ran, and this call's.
+    after: int
+    until: int
+
+    def covers(self, ts: int) -> bool:
+        # A hook that ran after the call began was another's: a subagent's or a parallel call's.
+        after = self.after if self.after <= self.call.ts else 0
+        return max(after, self.call.ts - _LEAD) - _TICK < ts <= self.until + _TICK
+
+
+def may_change(call: Event) -> bool:
+    return bool(call.signature) and call.kind not in _HARMLESS
+
+
+def _changed_at(root: str, path: str) -> int:
+    """For a file that is gone, when the nearest folder around it last changed."""
+    whole = os.path.join(root, path)
+    while True:
+        try:
+            return os.lstat(whole).st_ctime_ns // 1_000_000
+        except OSError:
+            if len(whole) <= len(root):
+                return 0
+            whole = os.path.dirname(whole)
+
+
+def _is_accounted_for(recorder: Recorder, path: str, run: Run, at: int) -> bool:
+    """Whether this call, or an edit of any session at about that time, already names the file."""
+    sql = """SELECT ts FROM touch CROSS JOIN event ON n = touch.event
+             WHERE path = ? AND kind = 'edit' ORDER BY touch.event DESC LIMIT 1"""
+    edits = recorder.store.column(sql, path)
+    named = run.call.raw.get("changed", []) + run.call.raw.get("restored", [])
+    return path in named or any(abs(ts - at) < _LEAD for ts in edits)
+
+
+def record(recorder: Recorder, runs: list[Run], dirty: dict[str, str], root: str) -> None:
+    """Credit each of a checkout's dirty files to the run during which it last changed."""
+    store = recorder.store
+    key = f"deleted:{short_hash(root)}"
+    was_gone = set(store.local(key) or ())
+    gone = {short_hash(path) for path, status in dirty.items() if "D" in status}
+    if gone != was_gone:
+        store.set_local(key, gone or None)
+    found: dict[int, list[str]] = {}
+    for path in dirty:
+        if story_files.holds(path) or short_hash(path) in gone & was_gone:
+            continue
+        at = _changed_at(root, path)
+        index = next((i for i, run in enumerate(runs) if run.covers(at)), None)
+        if index is not None and not _is_accounted_for(recorder, path, runs[index], at):
+            found.setdefault(index, []).append(path)
+    for index, paths in found.items():
+        call = events.by_id(store, [runs[index].call.id]).get(runs[index].call.id)
+        if call and (paths := recorder.recordable(paths[:_MOST_FILES])):
+            changed = list(dict.fromkeys([*call.raw.get("changed", []), *paths]))
+            files = list(dict.fromkeys([*call.files, *paths]))
+            events.amend(store, call, {"files": files, "raw": {"changed": changed}})
+            recorder.add(file_change(call, changed), call)

@@ -1,0 +1,1 @@
+"""A caller's side of the worker's socket."""

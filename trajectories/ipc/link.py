@@ -1,0 +1,215 @@
+"""A caller's side of the worker: asking it, starting it, and giving up on one that hangs."""
+
+import os
+import sys
+import time
+
+from trajectories import environment
+from trajectories.home import private_folder, private_opener
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _socket import socket
+    from collections.abc import Mapping
+    from typing import Any
+
+FOLDER = "worker"
+SOCKET = "socket"
+LOCK = "lock"
+#: Left by a caller that was kept waiting. A live worker removes it at every connection.
+SILENT = "silent"
+#: Left by a worker that could not start.
+FAILED = "failed"
+SERVE = "worker:serve"
+#: A worker serves only callers that run the same installation.
+PACKAGE = os.path.dirname(os.path.dirname(__file__))
+SUPPORTED = sys.platform in ("linux", "darwin")
+
+#: How long a caller waits before it asks for a sign of life, and then for that sign.
+_PATIENCE_SECONDS = 0.4
+#: Loading a native library can stall a healthy worker for a second or two.
+_HUNG_SECONDS = 5
+#: Longer than a command waits for a locked database, so that its own message comes back.
+_COMMAND_SECONDS = 30
+_RETRY_START_SECONDS = 60
+_SIGKILL = 9
+
+
+def enabled(env: "Mapping[str, str]") -> bool:
+    return SUPPORTED and environment.is_set(env, "TRAJECTORY_WORKER", True)
+
+
+def age(path: str) -> float | None:
+    """Seconds since a file was written, whichever way the clock has moved. None if absent."""
+    try:
+        return abs(time.time() - os.stat(path).st_mtime)
+    except OSError:
+        return None
+
+
+class Link:
+    """The worker of one data folder, whether or not it runs."""
+
+    def __init__(self, home: str) -> None:
+        self.home = home
+        #: Whether a request reached a worker, which may so have carried it out.
+        self.sent = False
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.home, FOLDER, name)
+
+    def ask(self, kind: str, arguments: "tuple[Any, ...]", seconds: float) -> "Any":
+        """The worker's answer, or None if there is none within `seconds`."""
+        if not os.path.exists(self.path(SOCKET)):
+            return None
+        silence = age(self.path(SILENT))
+        if silence is not None:
+            self._poke(kill=silence > _HUNG_SECONDS)
+            return None
+        from trajectories.ipc import wire
+
+        try:
+            connection = wire.connect(self.path(SOCKET), min(seconds, _PATIENCE_SECONDS))
+        except OSError:
+            return None
+        try:
+            self.sent = True
+            wire.send(connection, (PACKAGE, kind, arguments))
+            if self._answers(connection, seconds):
+                connection.settimeout(seconds)
+                return wire.receive(connection, float("inf"))
+        except TimeoutError:
+            self._doubt()
+        except OSError:
+            pass
+        finally:
+            connection.close()
+        return None
+
+    def command(
+        self,
+        words: list[str],
+        cwd: str,
+        env: "Mapping[str, str]",
+        columns: int = 0,
+        terminals: tuple[bool, bool] = (False, False),
+        interactive: bool = False,
+        request: str = "",
+    ) -> "Any":
+        """Its exit code, output and warnings. Empty if declined, and None with no answer."""
+        passed = environment.for_command(env) | {"TRAJECTORY_HOME": self.home}
+        arguments = (words, cwd, passed, columns, terminals, interactive, request)
+        return self.ask("command", arguments, _COMMAND_SECONDS)
+
+    def _answers(self, connection: "socket", seconds: float) -> bool:
+        """Wait for a worker that is busy, but not for one that is frozen."""
+        from _socket import MSG_PEEK
+
+        deadline, doubted = time.monotonic() + seconds, False
+        while True:
+            try:
+                return bool(connection.recv(1, MSG_PEEK))
+            except TimeoutError:
+                if doubted and os.path.exists(self.path(SILENT)):
+                    return False
+                self._doubt()
+                doubted = True
+                if time.monotonic() >= deadline:
+                    return False
+
+    def _doubt(self) -> None:
+        try:
+            open(self.path(SILENT), "xb", opener=private_opener).close()
+        except OSError:
+            return
+        self._poke()
+
+    def _poke(self, kill: bool = False) -> None:
+        pid = self.pid()
+        if pid and kill:
+            self.kill(pid)
+
+    def watch(self) -> None:
+        """While this process does a silent worker's job, kill that worker once it counts as hung.
+
+        It may be frozen inside a transaction, holding the lock that this process needs.
+        """
+        silence = age(self.path(SILENT))
+        if silence is None or not (pid := self.pid()):
+            return
+        from threading import Timer
+
+        def check() -> None:
+            if (age(self.path(SILENT)) or 0) >= _HUNG_SECONDS and self.is_locked():
+                self.kill(pid)
+
+        timer = Timer(_HUNG_SECONDS - silence + _PATIENCE_SECONDS, check)
+        timer.daemon = True
+        timer.start()
+
+    def pid(self) -> int:
+        """As the kernel tells it: a frozen worker's too, and never that of another process."""
+        from trajectories.ipc import wire
+
+        try:
+            connection = wire.connect(self.path(SOCKET), _PATIENCE_SECONDS)
+        except OSError:
+            return 0
+        try:
+            return wire.peer(connection)
+        except OSError:
+            return 0
+        finally:
+            connection.close()
+
+    def kill(self, pid: int) -> None:
+        try:
+            os.kill(pid, _SIGKILL)
+        except ProcessLookupError:
+            return
+
+    def _lock(self) -> int | None:
+        """The descriptor that a worker holds for life, or None if one does."""
+        import fcntl
+
+        private_folder(self.home, FOLDER)
+        with open(self.path(LOCK), "ab", opener=private_opener) as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return None
+            return fcntl.fcntl(file, fcntl.F_DUPFD, 3)
+
+    def is_locked(self) -> bool:
+        if not SUPPORTED or not os.path.exists(self.path(LOCK)):
+            return False
+        lock = self._lock()
+        if lock is not None:
+            os.close(lock)
+        return lock is None
+
+    def launch(self, env: "Mapping[str, str]") -> None:
+        """Start a worker, without waiting for it, unless there is one or one has just failed.
+
+        It inherits the lock, so that however many hooks get here at once, one process starts.
+        """
+        failure = age(self.path(FAILED))
+        if failure is not None and failure < _RETRY_START_SECONDS:
+            return
+        lock = self._lock()
+        if lock is None:
+            return
+        script = os.path.join(PACKAGE, "__main__.py")
+        # glibc would otherwise keep an arena of freed memory for each thread.
+        fixed = {"TRAJECTORY_HOME": self.home, "MALLOC_ARENA_MAX": "2"}
+        try:
+            os.posix_spawn(
+                sys.executable,
+                [sys.executable, "-S", "-I", script, SERVE, str(lock)],
+                environment.for_worker(env) | fixed,
+                file_actions=[
+                    (os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)
+                ],
+            )
+        finally:
+            os.close(lock)

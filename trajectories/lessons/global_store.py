@@ -1,0 +1,72 @@
+"""The store of global lessons, outside any project.
+
+Each project keeps a private copy of its records, so that search, hints and conflicts treat a global
+lesson like any other.
+"""
+
+from __future__ import annotations
+
+from trajectories.model import short_hash
+from trajectories.project import DATABASE, Project, all_projects, open_store
+from trajectories.store.log import Store
+from trajectories.store.record import new_record
+
+_POSITION = "lessons:global"
+_BATCH = 100
+
+
+def exists(project: Project) -> bool:
+    return (project.home / "global" / DATABASE).exists()
+
+
+def store_of(project: Project) -> Store:
+    (project.home / "global").mkdir(0o700, exist_ok=True)
+    return open_store(project.home / "global" / DATABASE)
+
+
+def copy_some(project: Project, wait: float | None = None) -> bool:
+    """Returns whether there were any."""
+    if not exists(project):
+        return False
+    shelf = store_of(project)
+    origin, position = project.store.local(_POSITION) or (shelf.origin, 0)
+    records = shelf.records_after(position if origin == shelf.origin else 0, _BATCH)
+    if records:
+        with project.store.transaction(wait):
+            project.store.set_local(_POSITION, (shelf.origin, records[-1].seq))
+            project.store.append(*records)
+    return bool(records)
+
+
+def copy_all(project: Project) -> None:
+    while copy_some(project):
+        pass
+
+
+def erase_forgotten(project: Project) -> list[str]:
+    """A global lesson goes from every project when it, or the event that worded it, is forgotten.
+
+    Returns the copies out of reach.
+    """
+    from trajectories.maintenance.forget import scrub
+
+    if not exists(project):
+        return []
+    shelf = store_of(project)
+    rows = shelf.rows("SELECT key, parents FROM record WHERE kind = 'lesson'")
+    gone = project.store.forgotten(
+        name for key, parents in rows for name in [key, *parents.split()]
+    )
+    ids = sorted({key for key, parents in rows if gone.intersection([key, *parents.split()])})
+    if not ids:
+        return []
+    key = f"tombstone:{short_hash('global', *ids)}"
+    shelf.append(new_record("tombstone", key, project.now(), ids, audience="private"))
+    shelf.execute("VACUUM")
+    shelf.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    elsewhere = []
+    for each in all_projects(project.env):
+        copy_all(each)
+        if each.id != project.id and each.store.local("unscrubbed"):
+            elsewhere += scrub(each)
+    return elsewhere

@@ -1,0 +1,171 @@
+"""What a statement says, closely enough to tell a repeat from a contradiction. No model is used."""
+
+from __future__ import annotations
+
+import re
+import struct
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Literal, NamedTuple
+
+from trajectories.model import short_hash
+from trajectories.parse import words
+
+_SAME, _NEARLY_ALL, _SIMILAR = 0.7, 0.85, 0.55
+_TOKEN = re.compile(r"[,;:!?()—]|\.(?=\s|$)| - |\w+(?:[./'+-]\w+)*")
+_DENIAL = re.compile(r"not?|never|avoid\w*|stop|without|cannot|instead|rather|over|\w+n't|dont")
+_TURNS = frozenset({"but", "because", "since", "so", "unless", "otherwise"})
+_ORDERING = frozenset({"before", "after", "than", "then", "into", "from"})
+_FILLER = (words.STOP_WORDS - {"before", "after"}) | {
+    *("always", "use", "uses", "using", "used", "prefer", "remember", "make", "sure", "need"),
+    *("needs", "project", "repo", "here", "note", "every", "you're", "it's", "we're"),
+}
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"([b-dgl-nprt])\1$", r"\1", words.root(word))
+
+
+#: Words of which a statement picks one, so that another in its place contradicts it.
+_CHOICES = {
+    _stem(word): group
+    for group in (
+        *("tabs/spaces", "before/after", "enable/disable", "true/false", "sync/async"),
+        *("npm/pnpm/yarn/bun", "pip/uv/poetry/pipenv", "pytest/unittest", "jest/vitest/mocha"),
+        *("squash/rebase", "snake_case/camelcase/kebab-case", "single/double", "main/master"),
+        *("postgres/postgresql/mysql/sqlite/mongodb", "absolute/relative", "required/optional"),
+    )
+    for word in group.split("/")
+}
+#: A number after one of these is a value. Elsewhere it is more likely a name, as in "step 2".
+_VALUE = re.compile(r"(?:\b(?:is|are|to|at|of|port|version|uses?|under|most|least)|=) v?\d", re.I)
+_FILE = re.compile(r"(?<![\w/:.@~-])(?:\.?[\w-]+/)*\.?[\w-][\w.-]*\.[A-Za-z]\w{0,7}\b(?![/(])")
+_ISSUE = re.compile(r"\b(?!UTF|SHA|ISO|RFC)[A-Z]{2,10}-\d+\b|(?<![\w&])#\d+\b")
+_PACKAGE = re.compile(
+    r"(?<!\w)(@[\w-]+/[\w.-]*\w)|\b([a-z][\w-]+)(?:==|>=|@)\d"
+    r"|\b(?:pip3?|npm|pnpm|yarn|uv|cargo|go|gem|poetry) (?:install|add|get) "
+    r"(?:-\S+ )*(\w[\w./-]*\w)"
+)
+_SYMBOL = re.compile(r"`([\w.:-]{3,60})(?:\(\))?`|\b([A-Za-z]\w*(?:[a-z][A-Z]|_[A-Za-z])\w*)")
+_KIND_CUES = (
+    ("preference", r"\bI(?:'d| would)? (?:prefer|like|want|hate|rather)|\bI don't (?:like|want)"),
+    ("gotcha", r"\b(?:fails?|breaks?|silently|hangs?|crash\w*|beware|otherwise|flaky|gotcha)\b"),
+    ("how-to", r"^(?:to \w+|run|when|before|after)\b"),
+    ("convention", r"\b(?:always|never|must|should|prefer|avoid)\b|^(?:use|keep|do not|don't)\b"),
+)
+
+
+class Gist(NamedTuple):
+    #: Its telling words, in order.
+    terms: tuple[str, ...]
+    denied: frozenset[str]
+    #: Its terms, with each number and choice replaced by what it is one of.
+    frame: frozenset[str]
+    #: Its numbers, paths and symbols: statements that differ in these are about different things.
+    names: frozenset[str]
+    ordered: bool
+
+
+@lru_cache(maxsize=4096)
+def gist(text: str) -> Gist:
+    terms: dict[str, None] = {}
+    denied, names = set(), set()
+    denying = False
+    tokens = _TOKEN.findall(words.normal(text).replace("’", "'").casefold())
+    for token in tokens:
+        if token in _TURNS or not (token[0].isalnum() or token[0] == "_"):
+            denying = False
+        elif _DENIAL.fullmatch(token):
+            denying = True
+        elif token not in _FILLER:
+            unspaced = words.UNSPACED_RUN.search(token)
+            for term in words.pairs(token) if unspaced else [_stem(token)]:
+                if denying and term not in terms:
+                    denied.add(term)
+                terms[term] = None
+                if re.search(r"[\d_./]", term):
+                    names.add(term)
+    frame = frozenset("#" if term[0].isdigit() else _CHOICES.get(term, term) for term in terms)
+    ordered = not _ORDERING.isdisjoint(tokens)
+    return Gist(tuple(terms), frozenset(denied), frame, frozenset(names), ordered)
+
+
+def identity(text: str) -> str:
+    """The same for statements that differ only in case, endings and filler."""
+    it = gist(text)
+    return (
+        short_hash(*it.terms, "", *sorted(it.denied)) if it.terms else short_hash(text.casefold())
+    )
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    return len(one & other) / (len(one | other) or 1)
+
+
+def _disagree(one: str, other: str) -> bool:
+    a, b = gist(one), gist(other)
+    ours, theirs = frozenset(a.terms), frozenset(b.terms)
+    if a.frame == b.frame and ours - theirs and theirs - ours:
+        differing = ours ^ theirs
+        if any(term[0].isdigit() for term in differing):
+            return bool(_VALUE.search(one) and _VALUE.search(other))
+        if not differing & (a.denied | b.denied):
+            return True
+    affirmed = (ours - a.denied, theirs - b.denied)
+    flipped = (a.denied & affirmed[1], b.denied & affirmed[0])
+    alike = _overlap(ours, theirs)
+    if all(flipped):
+        return alike >= _SIMILAR
+    # "Never mock the clock" and "Mock the clock": all that one denies, the other asks for.
+    return any(
+        denied and denied == hit and (alike >= _SAME or denied == said)
+        for denied, hit, said in zip((a.denied, b.denied), flipped, affirmed[::-1], strict=True)
+    )
+
+
+def compare(one: str, other: str) -> Literal["same", "duplicate", "conflict", ""]:
+    """`same` is safe to merge unasked. A `duplicate` is for a person to judge."""
+    if one.casefold() == other.casefold():
+        return "same"
+    if _disagree(one, other):
+        return "conflict"
+    a, b = gist(one), gist(other)
+    ours, theirs = frozenset(a.terms), frozenset(b.terms)
+    alike = _overlap(ours, theirs)
+    if alike < _SIMILAR or (a.names - b.names and b.names - a.names):
+        return ""
+    if (a.denied ^ b.denied) & ours & theirs:
+        return ""
+    shared = [[term for term in it.terms if term in ours & theirs] for it in (a, b)]
+    reordered = (a.ordered or b.ordered) and shared[0] != shared[1]
+    enough = _SAME if ours <= theirs or theirs <= ours else _NEARLY_ALL
+    return "same" if alike >= enough and not reordered else "duplicate"
+
+
+@lru_cache(maxsize=8192)
+def _hashes(term: str) -> tuple[int, ...]:
+    return struct.unpack("<32H", blake2b(term.encode(errors="replace")).digest())
+
+
+def bands(text: str) -> list[str]:
+    """MinHash bands: statements that are alike almost surely share one, and others seldom do."""
+    hashes = map(_hashes, gist(text).frame or [text.casefold()])
+    least = [min(column) for column in zip(*hashes, strict=True)]
+    return [f"~{at:x}{least[2 * at]:04x}{least[2 * at + 1]:04x}" for at in range(16)]
+
+
+def paths(text: str) -> list[str]:
+    """Whatever looks like a file."""
+    return list(dict.fromkeys(path for path in _FILE.findall(text) if len(path) > 3))
+
+
+def entities(text: str) -> list[str]:
+    """The files, issues, packages and symbols that a text names."""
+    files = paths(text)
+    named = [name for found in _PACKAGE.findall(text) for name in found]
+    named += [name for found in _SYMBOL.findall(_FILE.sub(" ", text)) for name in found]
+    return list(dict.fromkeys([*files, *_ISSUE.findall(text), *filter(None, named)]))
+
+
+def kind_of(text: str) -> str:
+    return next((kind for kind, cue in _KIND_CUES if re.search(cue, text, re.I)), "fact")

@@ -1,0 +1,93 @@
+"""Backing the record up, and pruning it."""
+
+from __future__ import annotations
+
+import glob
+import os
+import shutil
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+from msgspec import Struct
+
+from trajectories.app import refresh
+from trajectories.errors import BadInput, StoreError
+from trajectories.home import data_folder, private_folder
+from trajectories.project import DATABASE, Project
+
+#: Beside the logs. Search indexes are left out, because they are rebuilt from the logs.
+_COPIED = ("config.toml", "projects/*/project*.json")
+#: Few enough that a hook never waits long for the write lock.
+_PRUNED_AT_ONCE = 5000
+
+
+class Backup(Struct):
+    folder: Path
+    databases: int
+    bytes: int
+
+
+class Pruning(Struct):
+    excerpts: int
+    bytes: int
+
+
+def _snapshot(source: Path, target: Path) -> None:
+    """One moment of a database, whoever is writing to it."""
+    target.touch(0o600)
+    try:
+        with closing(sqlite3.connect(source, timeout=10)) as database:
+            database.execute("VACUUM INTO ?", (str(target),))
+    except sqlite3.Error as error:
+        raise StoreError(f"{source} was not copied: {error}. Run `trajectory doctor`.") from error
+
+
+def backup(folder: Path, env: Mapping[str, str] = os.environ) -> Backup:
+    """Copy every project into a new folder, which can then serve as `TRAJECTORY_HOME`."""
+    home = Path(data_folder(env))
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise BadInput(f"{folder} exists already. Name a new or empty folder.")
+    if folder.resolve().is_relative_to(home.resolve()):
+        raise BadInput(f"{folder} is inside the data folder. Name a folder outside it.")
+    refresh.drain(home)
+    databases = [*home.glob(f"projects/*/{DATABASE}"), *home.glob(f"global/{DATABASE}")]
+    if not databases:
+        raise BadInput(f"Nothing is recorded in {home}. Check TRAJECTORY_HOME.")
+    for cut_off in folder.parent.glob(f".{glob.escape(folder.name)}.{'[0-9a-f]' * 8}.part"):
+        shutil.rmtree(cut_off, ignore_errors=True)
+    partial = folder.with_name(f".{folder.name}.{os.urandom(4).hex()}.part")
+    partial.mkdir(0o700, parents=True)
+    try:
+        for source in [*(path for each in _COPIED for path in home.glob(each)), *databases]:
+            target = partial / source.relative_to(home)
+            private_folder(str(partial), *source.parent.relative_to(home).parts)
+            (_snapshot if source.name == DATABASE else shutil.copy)(source, target)
+        size = sum(path.stat().st_size for path in partial.rglob("*") if path.is_file())
+        if folder.exists():
+            folder.rmdir()
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    return Backup(folder, len(databases), size)
+
+
+def prune(project: Project, before: int, *, dry_run: bool = False) -> Pruning:
+    """Drop the diffs and command output of steps from before a time. Every event stays."""
+    store = project.store
+    # A lesson's excerpt is the text of an agent's private note.
+    found = store.rows(
+        """SELECT seq, length(CAST(excerpt AS BLOB)) FROM record WHERE excerpt NOT NULL AND ts < ?
+           AND key NOT IN (SELECT id FROM event WHERE type = 'lesson')""",
+        before,
+    )
+    # Also with nothing found, since the last run may have been cut off before it gave space back.
+    if not dry_run:
+        for start in range(0, len(found), _PRUNED_AT_ONCE):
+            with store.transaction():
+                batch = [(seq,) for seq, _ in found[start : start + _PRUNED_AT_ONCE]]
+                store.execute_many("UPDATE record SET excerpt = NULL WHERE seq = ?", batch)
+        store.execute("VACUUM")
+        store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return Pruning(len(found), sum(size for _, size in found))

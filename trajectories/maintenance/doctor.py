@@ -1,0 +1,253 @@
+"""Checking everything between an agent and the store, and repairing what is safe to repair."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from trajectories import error_log, features, plugins, registry, spool, times
+from trajectories.app.refresh import drain
+from trajectories.errors import TrajectoryError
+from trajectories.home import data_folder
+from trajectories.ipc import control, link
+from trajectories.maintenance.installing import site_of
+from trajectories.model import Finding
+from trajectories.project import DATABASE, Project, close_stores, open_project
+from trajectories.settings import Section
+from trajectories.store import salvage
+from trajectories.store.core import CORE
+from trajectories.text import count
+
+#: In the data folder, which may hold other files too.
+_OURS = ("projects", "global", "spool", "worker", "answered")
+#: These declare a section of the settings, and no feature loads them until it is needed.
+_LATE_SECTIONS = ("lessons.model_command", "sync.membership", "worker.server")
+_LOW_SPACE_MIB = 200
+#: A hook that is running now has been gone for long by then.
+_STALE_SECONDS = 60
+_PROBE_SECONDS = 30
+_RECENT_BUG_SECONDS = 7 * 24 * 3600
+
+
+def examine(folder: str | Path, env: Mapping[str, str]) -> list[Finding]:
+    """Takes a folder, since a project that cannot be opened is one of the findings."""
+    findings = list(_permissions(Path(data_folder(env))))
+    try:
+        project = open_project(folder, env, drain=False)
+    except TrajectoryError as error:
+        advice = "Make that folder yours and free some space, or set TRAJECTORY_HOME."
+        return [*findings, Finding(False, _failure(error).text, advice)]
+    store_checks = [_data_folder, lambda _: control.check(env), _database, _shelf, _clock]
+    for check in [_settings, *store_checks, _wiring, _spool]:
+        findings += _guarded(partial(check, project), project)
+    for feature in features.every():
+        findings += _guarded(partial(feature.check, project), project)
+    findings += _bugs(project)
+    # One cause, such as a locked database, fails several checks in the same words.
+    return list({finding.text: finding for finding in findings}.values())
+
+
+def _failure(error: TrajectoryError) -> Finding:
+    said = str(error).replace("Run `trajectory doctor`.", "Fix the other faults, and try again.")
+    problem, stop, next_step = said.rpartition(". ")
+    return Finding(False, f"{problem}.", next_step) if stop else Finding(False, next_step)
+
+
+def _guarded(check: Callable[[], Iterable[Finding]], project: Project) -> Iterator[Finding]:
+    """A check that fails must not hide the others."""
+    try:
+        yield from check()
+    except TrajectoryError as error:
+        yield _failure(error)
+    except OSError as error:
+        text = f"{error.filename or project.home}: {error.strerror or error}."
+        yield Finding(False, text, "Check its owner, its permissions and the free space.")
+    except sqlite3.Error as error:
+        log = error_log.report(project.home, "doctor", error)
+        yield Finding(False, f"The database refused a query: {error}.", f"Report it with {log}.")
+    except Exception as error:
+        log = error_log.report(project.home, "doctor", error)
+        yield Finding(False, f"A check failed ({type(error).__name__}).", f"Report it with {log}.")
+
+
+def _age(path: str | Path) -> float:
+    return link.age(str(path)) or 0
+
+
+def _barred(path: Path) -> Iterator[Path]:
+    """What cannot be read and written, from the top down, so the caller can open the way."""
+    if path.is_symlink() or not os.path.exists(path):
+        return
+    if not os.access(path, os.R_OK | os.W_OK | os.X_OK * path.is_dir()) and path.exists():
+        yield path
+    with suppress(OSError):
+        for each in path.iterdir():
+            yield from _barred(each)
+
+
+def _permissions(home: Path) -> Iterator[Finding]:
+    if os.path.isdir(home) and not os.access(home, os.R_OK | os.W_OK | os.X_OK):
+        yield _give_back(home)
+    for name in _OURS:
+        with suppress(OSError):
+            yield from map(_give_back, _barred(home / name))
+
+
+def _give_back(path: Path) -> Finding:
+    try:
+        path.chmod(0o700 if path.is_dir() else 0o600)
+    except OSError as error:
+        text = f"{path} cannot be used: {error.strerror}."
+        return Finding(False, text, "Make it yours, on a disk that can be written.")
+    return Finding(True, f"You could not use {path}. Now you can.")
+
+
+def _settings(project: Project) -> Iterator[Finding]:
+    features.every()
+    for module in _LATE_SECTIONS:
+        import_module(f"trajectories.{module}")
+    problems = []
+    for section in Section.__subclasses__():
+        try:
+            project.settings.get(section)
+        except TrajectoryError as error:
+            problems.append(_failure(error))
+    yield from problems or [Finding(True, "The settings are valid.")]
+
+
+def _data_folder(project: Project) -> Iterator[Finding]:
+    # Not the data folder itself, which the user may have chosen for other files too.
+    for folder in (project.folder.parent, project.folder, project.home / "spool"):
+        if os.name == "posix" and folder.exists() and folder.stat().st_mode & 0o077:
+            folder.chmod(0o700)
+            yield Finding(True, f"Other users could enter {folder}. Now only you can.")
+    for folder in registry.unclaimed(project.home, registry.cards(project.home)):
+        if (folder / DATABASE).exists():
+            text = f"The record in {folder} has lost the files that name its repository."
+            advice = f"If it is this project's, stop your agents and move {DATABASE} to"
+            yield Finding(True, text, f"{advice} {project.folder}.")
+    free = shutil.disk_usage(project.home).free >> 20
+    if free < _LOW_SPACE_MIB:
+        text = f"Only {free} MiB is free for {project.home}."
+        yield Finding(False, text, "Free some space, or set TRAJECTORY_HOME.")
+    else:
+        yield Finding(True, f"Data is in {project.folder}, with {free / 1024:,.1f} GiB free.")
+
+
+def _salvaged(project: Project, path: Path, name: str, advice: str) -> list[Finding]:
+    if not (path.exists() and salvage.is_damaged(path)):
+        return []
+    control.stop(project.env)
+    close_stores()
+    saved, kept = salvage.salvage(path, [CORE, *features.projections()])
+    text = (
+        f"{name} was damaged. A new one holds the {count(saved, 'record')} that could be read, "
+        f"and the old one is kept as {kept}."
+    )
+    return [Finding(False, text, f"{advice}, then delete the old one.")]
+
+
+def _shelf(project: Project) -> list[Finding]:
+    path, advice = project.home / "global" / DATABASE, "Look through `trajectory lessons`"
+    return _salvaged(project, path, "The database of global lessons", advice)
+
+
+def _clock(project: Project) -> Iterator[Finding]:
+    latest = project.store.value("SELECT max(last_at) FROM trajectory WHERE NOT is_foreign") or 0
+    if latest > project.now() + times.DAY:
+        text = f"Some work is dated {times.iso(latest)[:10]}, so the clock is or was wrong."
+        yield Finding(True, text, "Check the clock. Nothing is lost, but that work sorts last.")
+
+
+def _database(project: Project) -> Iterator[Finding]:
+    advice = "Run `trajectory import --claude-code` for anything lost"
+    if findings := _salvaged(project, project.folder / DATABASE, "The database", advice):
+        yield from findings
+    elif restored := salvage.restore_tables(project.store):
+        yield Finding(True, f"Tables were missing ({', '.join(restored)}), and are rebuilt.")
+    else:
+        records = project.store.value("SELECT count(*) FROM record")
+        yield Finding(True, f"The database is sound, with {count(records, 'record')}.")
+
+
+def _wiring(project: Project) -> Iterator[Finding]:
+    findings = [
+        finding
+        for agent in plugins.names("agent")
+        for finding in _guarded(partial(_agent, project, agent), project)
+    ]
+    yield from findings or [Finding(False, "No agent is wired here.", "Run `trajectory init`.")]
+
+
+def _agent(project: Project, agent: str) -> Iterator[Finding]:
+    site, installer = site_of(project.cwd, project.env), plugins.agent(agent).installer()
+    yield from installer.check(site)
+    wired = installer.commands(site)
+    endings = [(event, line) for event in wired for line in wired[event] if "session-end" in line]
+    init = f"`trajectory init --agent {agent}`"
+    if any(_reaches_store(project, event, line) for event, line in endings):
+        yield Finding(True, f"A {agent} hook was run, and it reached the store.")
+    elif endings:
+        yield Finding(
+            False,
+            f"A {agent} hook was run, and it did not reach the store.",
+            f"Unset TRAJECTORY_DISABLE, look at privacy.exclude_projects, or run {init} again.",
+        )
+    elif wired:
+        yield Finding(False, f"No {agent} hook ends a session, so none was tried.", f"Run {init}.")
+
+
+def _reaches_store(project: Project, event: str, line: str) -> bool:
+    """Run a line as the client would. The store keeps only the probe's id."""
+    probe = f"doctor-{os.urandom(8).hex()}"
+    payload = {"session_id": probe, "cwd": str(project.root), "hook_event_name": event}
+    # When an agent runs `doctor`, these describe its session and not the probe's.
+    env = {name: value for name, value in project.env.items() if not name.startswith("CLAUDE")}
+    try:
+        subprocess.run(
+            ["sh", "-c", line],
+            input=json.dumps(payload).encode(),
+            cwd=project.root,
+            env=env,
+            capture_output=True,
+            timeout=_PROBE_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return False
+    drain(project.home)
+    return bool(project.store.local("probe") == probe)
+
+
+def _spool(project: Project) -> Iterator[Finding]:
+    folder = project.home / "spool"
+    drain(project.home)
+    if cut_off := [path for path in folder.glob("*.part") if _age(path) > _STALE_SECONDS]:
+        for path in cut_off:
+            path.unlink(missing_ok=True)
+        yield Finding(True, f"Removed {count(len(cut_off), 'half-written payload')}.")
+    if rejected := list(folder.glob("rejected/*")):
+        text = f"{count(len(rejected), 'payload')} could not be understood."
+        yield Finding(True, text, f"Look in {folder / 'rejected'}, then delete it.")
+    if stuck := [path for path in spool.waiting(str(project.home)) if _age(path) > _STALE_SECONDS]:
+        yield Finding(
+            False,
+            f"{count(len(stuck), 'payload')} in {folder} cannot be stored yet.",
+            f"Run `trajectory doctor` in {spool.read(stuck[0]).checkout.root}, where one was sent.",
+        )
+    else:
+        yield Finding(True, "Nothing is stuck in the spool.")
+
+
+def _bugs(project: Project) -> Iterator[Finding]:
+    log = project.home / error_log.LOG
+    if log.exists() and _age(log) < _RECENT_BUG_SECONDS:
+        yield Finding(True, "A bug was logged this week.", f"Please report it with {log}.")

@@ -1,0 +1,1 @@
+"""Pure parsing: tool calls, markers, prompts, relay lines, Markdown and times."""

@@ -1,0 +1,120 @@
+"""Where a path stands in the checkout, and whether it may be recorded."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from functools import lru_cache
+
+from trajectories.errors import BadSettings
+from trajectories.text import printable
+
+MAX_PATH = 1000
+
+_SECRET_FILE = re.compile(
+    r"""(?ix) (?:^|/) (?:
+      \.env(?:rc)?(?:[.*_-][^/]*)? | [^/]+\.env | \.dev\.vars | \.flaskenv
+    | id_(?:rsa|dsa|ecdsa|ed25519)[\w*-]* | \.ssh/(?!config$|known_hosts)[^/]+
+    | [^/]+\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(?:\.backup)?|secrets?)
+    | [._]netrc | \.(?:npmrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|vault-token|s3cfg)
+    | \.(?:secrets?|credentials) | \.(?:aws|gem|cargo)/credentials
+    | (?:[^/]*[._-])?(?:credentials?|secrets?)(?:\.\w+)?\.(?:json|ya?ml|toml|ini|txt|csv|properties)
+    | (?:client_secret|service[_-]?account)[^/]*\.json | auth\.json | kubeconfig
+    | \.kube/config | \.docker/config\.json | gh/hosts\.yml | etc/shadow | proc/[^/]+/environ
+    | run/secrets/[^/]+
+    )$"""
+)
+_HARMLESS = re.compile(
+    r"(?i)[._-](?:example|sample|template|dist|pub)\b|^(?:process|import\.meta)\."
+)
+_SECRET_FILE_IN_CODE = re.compile(
+    r"""[\s'"/(<](\.env(?!\w|\.(?:example|sample|template))[\w.]*|\.netrc|\.npmrc"""
+    r"|\.aws/credentials|\.ssh/id_\w+|credentials\.json)"
+)
+_NESTED_WORKTREE = re.compile(r"\.claude/worktrees/[^/]+(?:/|$)")
+_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+
+
+@lru_cache(maxsize=4096)
+def holds_secrets(path: str) -> bool:
+    """Such a file is recorded by name alone."""
+    name = path.rpartition("/")[2]
+    return _SECRET_FILE.search(path[-200:]) is not None and not _HARMLESS.search(name)
+
+
+def secret_file_in(code: str) -> str:
+    """Only unmistakable names count here, where `config.key` is more likely a field."""
+    named = _SECRET_FILE_IN_CODE.search(code)
+    return named[1] if named else ""
+
+
+def names_in(text: str) -> list[str]:
+    """Whatever could be a path."""
+    return [name for name in re.findall(r"[\w.~/@+-]+", text) if "/" in name or "." in name]
+
+
+def is_outside(path: str) -> bool:
+    return path.startswith(("/", "~")) or _DRIVE.match(path) is not None
+
+
+class Paths:
+    def __init__(self, root: str, exclude: list[str]) -> None:
+        self._windows = _DRIVE.match(root) is not None
+        self.root = self._slashed(root).rstrip("/")
+        self._real = lru_cache(maxsize=4096)(os.path.realpath)
+        #: A session names the same few files again and again.
+        self.absolute = lru_cache(maxsize=4096)(self._absolute)
+        self._excluded = None
+        if exclude:
+            from pathspec import GitIgnoreSpec
+
+            try:
+                # With `!`, a repository's settings could take back what the user has excluded.
+                patterns = [pattern for pattern in exclude if not pattern.startswith("!")]
+                self._excluded = GitIgnoreSpec.from_lines(patterns, backend="re2")
+            except (ValueError, re.error) as error:
+                raise BadSettings(f"In [privacy], `exclude_paths`: {error}. Fix it.") from error
+
+    def _slashed(self, path: str) -> str:
+        return path.replace("\\", "/") if self._windows else path
+
+    def _absolute(self, path: str, cwd: str = "") -> str:
+        path = self._slashed(path[:MAX_PATH])
+        if not is_outside(path):
+            path = f"{self._slashed(cwd) or self.root}/{path}"
+        path = posixpath.normpath(path)
+        return path if self._holds(path) else self._through_links(path)
+
+    def _holds(self, path: str) -> bool:
+        # macOS and Windows let one folder be spelt in several cases.
+        return f"{path}/".lower().startswith(f"{self.root}/".lower())
+
+    def _through_links(self, path: str) -> str:
+        """The checkout may have been entered by a symbolic link. A file keeps its own name."""
+        if not path.startswith("/") or not path.isprintable():
+            return path
+        if self._real(path) == self.root:
+            return self.root
+        folder, name = posixpath.split(path)
+        return f"{self._real(folder)}/{name}" if self._holds(self._real(folder)) else path
+
+    def relative(self, path: str, cwd: str = "") -> str:
+        """`.` for the checkout itself, and absolute outside it."""
+        path = self.absolute(path, cwd)
+        if not self._holds(path):
+            return path
+        inside = path[len(self.root) + 1 :]
+        nested = _NESTED_WORKTREE.match(inside)
+        return (inside[nested.end() :] if nested else inside) or "."
+
+    @property
+    def excludes_any(self) -> bool:
+        return self._excluded is not None
+
+    def excluded(self, path: str) -> bool:
+        if self._excluded is None or path == ".":
+            return False
+        path = printable(path)
+        # Nothing says whether it is a folder, which a pattern such as `private/` needs to know.
+        return self._excluded.match_file(path) or self._excluded.match_file(f"{path}/")

@@ -1,0 +1,87 @@
+"""The decisions that a person makes by answering the agent's question or approving its plan."""
+
+from __future__ import annotations
+
+import re
+
+from trajectories.model import Alternative, Decision, Json
+from trajectories.parse.calls.edits import objects_at, text_at
+from trajectories.parse.choices import option_name
+from trajectories.parse.topics import title_from
+from trajectories.redact import REDACTED, Redactor
+from trajectories.sightings import Call
+from trajectories.text import one_line
+
+MAX_OPTIONS = 20
+_ASKS_FOR_SECRET = re.compile(r"(?i)\b(?:password|passphrase|token|secret|(?:api|access) key)\b")
+
+
+def plan_of(call: Call) -> str:
+    return text_at(call.result, "plan") or text_at(call.input, "plan")
+
+
+def plan_title(plan: str) -> str:
+    return title_from(re.sub(r"(?i)^\W*(?:implementation )?plan\s*[:—–-]", "", plan))
+
+
+def _answer(call: Call, question: str) -> str:
+    for fields in (call.result, call.input):
+        answers = fields.get("answers")
+        if isinstance(answers, dict) and (answer := answers.get(question)):
+            return ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
+    told = call.output.partition(f'"{question}"="')[2]
+    return re.split(r'"(?:, "|\. |\.?$| user notes| selected)', told, maxsplit=1)[0]
+
+
+def _answered(call: Call, asked: Json, redactor: Redactor) -> Decision | None:
+    def kept(text: str) -> str:
+        return redactor.excerpt(text, 1000)
+
+    question = text_at(asked, "question")
+    answer = _answer(call, question)
+    if not question or not answer:
+        return None
+    options = {
+        text_at(option, "label"): text_at(option, "description")
+        for option in objects_at(asked, "options")[:MAX_OPTIONS]
+    }
+    picked = [answer] if answer in options else []
+    if asked.get("multiSelect"):
+        picked = [label for label in options if f", {label}, " in f", {answer}, "]
+    if not picked and " " not in answer.strip() and _ASKS_FOR_SECRET.search(question):
+        answer = REDACTED
+    annotations = call.result.get("annotations")
+    notes = text_at(annotations.get(question), "notes") if isinstance(annotations, dict) else ""
+    return Decision(
+        question=kept(question),
+        chosen=option_name(kept(answer)),
+        # An option's description argues for it, so it is not the reason why it was rejected.
+        alternatives=[
+            Alternative(option_name(kept(label)))
+            for label in options
+            if label and label not in picked
+        ],
+        reasoning=kept(notes or " ".join(options[label] for label in picked)),
+        derived="question",
+    )
+
+
+def _approved(plan: str) -> Decision:
+    paragraphs = [part.strip() for part in re.sub(r"(?m)^#.*", "", plan).split("\n\n")]
+    return Decision(
+        question="Plan",
+        chosen=plan_title(plan),
+        reasoning=one_line(next(filter(None, paragraphs), ""), 500),
+        derived="plan",
+    )
+
+
+def decisions_in(call: Call, redactor: Redactor) -> list[Decision]:
+    """Redacted and bounded."""
+    if call.status != "ok":
+        return []
+    if call.tool == "AskUserQuestion":
+        asked = objects_at(call.input, "questions")[:MAX_OPTIONS]
+        return [decision for item in asked if (decision := _answered(call, item, redactor))]
+    plan = redactor.excerpt(plan_of(call), 6000) if call.tool == "ExitPlanMode" else ""
+    return [_approved(plan)] if plan.strip() else []

@@ -1,0 +1,181 @@
+"""An account of a shell call."""
+
+from __future__ import annotations
+
+import re
+
+from trajectories.model import CHECKS
+from trajectories.parse.calls import exposure
+from trajectories.parse.calls.checks import Verdict, verdict
+from trajectories.parse.calls.edits import text_at
+from trajectories.parse.calls.paths import Paths
+from trajectories.parse.calls.programs import from_subcommand
+from trajectories.parse.calls.scripts import Script
+from trajectories.parse.calls.summary import INPUT, ROUTINE_OUTPUT, CallSummary, as_code
+from trajectories.redact import Redactor
+from trajectories.sightings import Call
+from trajectories.text import one_line, some
+
+MAX_SCRIPT = 64_000
+
+_COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
+_HEREDOC_START = re.compile(r"^\$\(cat <<.*\n")
+_SILENT_IF_WELL = re.compile(r"go (?:build|vet)|tsc|eslint|flake8|shellcheck|staticcheck")
+_ECHOED_STATUS = re.compile(r"(?im)\b(?:exit(?:[ _]?(?:code|status))?|rc|status)[:= ]+(\d+)\W*$")
+_PUBLISHES = ("commit", "push", "pull_request")
+_SIGNIFICANCE = dict.fromkeys(_PUBLISHES, "high") | dict.fromkeys(
+    ("edit", "install", "test"), "medium"
+)
+#: For these, exit status 1 is an answer.
+_ANSWERS_BY_STATUS = re.compile(r"[efu]?grep|rg|diff|cmp|test|\[+|which|pgrep|lsof")
+
+
+def _may_hide_failures(script: Script, output: str) -> bool:
+    for step in (step for main in script.main for step in script.filters(main)):
+        line = " ".join(step.words)
+        if step.words[0] == "head":
+            wanted = re.search(r"\d{1,9}", line)
+            if output.count("\n") + 1 >= int(wanted[0] if wanted else 10):
+                return True
+        elif step.words[0].endswith(("grep", "rg")) and not re.search(r"(?i)fail| -\w*v", line):
+            return True
+    return False
+
+
+def _was_silent(script: Script, output: str) -> bool:
+    """Checks that speak only of faults said nothing, and nothing could have swallowed it."""
+    for step in script.main:
+        filters = {other.words[0] for other in script.filters(step)}
+        is_heard = not step.command.writes and filters <= {"head", "tail"}
+        if not is_heard or not _SILENT_IF_WELL.match(" ".join(step.words[:2])):
+            return False
+    echoed = {" ".join(step.words[1:]) for step in script.steps if step.words[0] == "echo"}
+    return echoed.issuperset(filter(None, output[:2000].splitlines()))
+
+
+def _echoed_status(script: Script, output: str) -> str:
+    """What `check; echo "exit: $?"` printed."""
+    *_, before, last = None, *script.steps
+    asks = script.main == [before] and "$?" in " ".join(last.words)
+    status = _ECHOED_STATUS.search(output[-200:]) if asks else None
+    return status[1] if status else ""
+
+
+def _judged(script: Script, call: Call) -> Verdict:
+    """The outcome of a call that ran to its end."""
+    last = script.steps[-1].words[0] if script.steps else ""
+    answered = call.exit_code == 1 and _ANSWERS_BY_STATUS.fullmatch(last) is not None
+    untold = call.status == "pending" or bool(call.result.get("exitUnknown"))
+    if script.kind not in (*CHECKS, *_PUBLISHES, "install"):
+        is_quiet = last in ("diff", "cmp") or not call.output.strip()
+        return Verdict("unknown" if untold else "ok" if answered and is_quiet else call.status)
+    hidden = untold or script.hides_status
+    read = verdict(call.output, hidden)
+    if call.status == "failed" and not (hidden and answered):
+        return Verdict("failed", read.summary if read.outcome == "failed" else "")
+    if script.kind not in CHECKS:
+        if _COMMIT_LINE.search(call.output):
+            return Verdict("ok")
+        failed = hidden and read.outcome == "failed"
+        return Verdict("failed" if failed else "unknown" if untold else "ok")
+    if read.outcome == "failed":
+        return read
+    if not hidden or (not untold and _was_silent(script, call.output)):
+        return Verdict("ok", read.summary)
+    if status := _echoed_status(script, call.output):
+        return Verdict("ok" if status == "0" else "failed", read.summary)
+    return Verdict("unknown") if read.partial and _may_hide_failures(script, call.output) else read
+
+
+def _only_reads(script: Script) -> bool:
+    """Its output is a copy of files, or of our own record, where `forget` would not find it."""
+    return (
+        script.kind in ("read", "search")
+        or any(step.words[0] == "trajectory" for step in script.steps)
+        or all(
+            from_subcommand(step.words)[:2] in (["git", "diff"], ["git", "show"], ["git", "blame"])
+            for step in script.main
+        )
+    )
+
+
+def _commit_message(script: Script) -> str:
+    step = script.main[-1]
+    options = (
+        n for n, word in enumerate(step.words[:-1]) if re.fullmatch(r"-\w*m|--message", word)
+    )
+    message = next((step.words[n + 1] for n in options), step.command.heredoc)
+    return _HEREDOC_START.sub("", message).strip().partition("\n")[0]
+
+
+def _line(script: Script, command: str, purpose: str) -> str:
+    if script.kind in CHECKS:
+        return f"Ran {as_code(script.signature)}"
+    if script.kind == "read" and script.files:
+        return f"Read {some(script.files)}"
+    if script.kind == "commit" and (message := _commit_message(script)):
+        return f"Ran {as_code(script.signature)}: {message}"
+    if len(command) <= 80 and "\n" not in command:
+        return f"Ran {as_code(re.sub(' 2>(?:&1|/dev/null)', '', command))}"
+    if purpose:
+        return f"{purpose.rstrip('.')}: {as_code(script.signature or command, 60)}"
+    if script.kind == "edit" and script.files:
+        return f"Changed {some(script.files)} with {script.main[0].words[0]}"
+    return f"Ran {as_code(script.signature or command, 120)}"
+
+
+def summarize_shell(call: Call, paths: Paths, redactor: Redactor) -> CallSummary | None:
+    given = text_at(call.input, "command")
+    # Everything below derives from the redacted text, where each secret still had its context.
+    command = redactor.excerpt(given, MAX_SCRIPT).strip()
+    script = Script(command, paths.absolute(text_at(call.input, "workdir") or ".", call.cwd), paths)
+    if exposure.touches_excluded(script, paths):
+        return None
+    purpose = one_line(redactor.excerpt(text_at(call.input, "description"), 400), 100)
+    seen = CallSummary(
+        kind=script.kind,
+        line=_line(script, command, purpose),
+        significance=_SIGNIFICANCE.get(script.kind, "low"),
+        files=script.files,
+        signature=script.signature or one_line(command, 200),
+        secret=len(given) > MAX_SCRIPT or exposure.shows_secrets(script),
+    )
+    if written := exposure.written_secrets(script):
+        seen.line, seen.secret = f"Changed {some(written)} through the shell", True
+        seen.signature = seen.signature if script.kind in CHECKS else script.main[0].words[0]
+    elif command not in seen.line or script.kind == "commit":
+        limit = INPUT * (1 + (script.kind == "commit"))
+        seen.excerpt["input"] = (
+            command if len(command) <= limit else redactor.excerpt(command, limit)
+        )
+    seen.attempt = f"run {as_code(seen.signature, 120)}"
+    if call.status in ("ok", "failed") or (call.status == "pending" and call.output):
+        _add_result(seen, script, call, redactor)
+    seen.output_limit = 0 if _only_reads(script) else ROUTINE_OUTPUT
+    if (seen.output_limit or seen.outcome != "ok") and not seen.secret:
+        seen.secret = exposure.output_shows_private_files(script, call.output, paths)
+    return seen
+
+
+def _add_result(seen: CallSummary, script: Script, call: Call, redactor: Redactor) -> None:
+    in_background = call.input.get("run_in_background") or call.result.get("backgroundTaskId")
+    if in_background and call.status == "ok":
+        seen.outcome = "unknown"
+        seen.line += " in the background"
+        return
+    seen.outcome, summary, _ = _judged(script, call)
+    seen.raw |= script.effects(call.status == "ok")
+    if "restored" in seen.raw:
+        seen.significance = "high"
+    if seen.outcome == "failed" and not seen.secret and script.typed != script.signature:
+        seen.raw["typed"] = script.typed
+    if summary:
+        seen.raw["summary"] = summary
+    if script.kind in CHECKS and seen.outcome != "failed":
+        seen.line += f": {summary or ('passed' if seen.outcome == 'ok' else 'result unknown')}"
+    if script.kind == "commit":
+        made = list(_COMMIT_LINE.finditer(call.output))[:20]
+        seen.raw["commits"] = [commit[1] for commit in made]
+        if made and seen.outcome == "ok":
+            seen.line = f"Committed {made[-1][1][:7]}: {redactor.excerpt(made[-1][2], 400)}"
+            seen.excerpt["output"] = "\n".join(redactor.excerpt(commit[0], 400) for commit in made)

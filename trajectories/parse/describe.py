@@ -1,0 +1,237 @@
+"""From a sighting to redacted, bounded events."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from trajectories.model import Event, Json, event_id, short_hash
+from trajectories.parse import private_notes, relay_lines
+from trajectories.parse.calls import failures
+from trajectories.parse.calls.paths import Paths, names_in
+from trajectories.parse.calls.questions import decisions_in
+from trajectories.parse.calls.summarizer import CallSummarizer
+from trajectories.parse.calls.summary import FULL_OUTPUT, LINE, CallSummary, as_code
+from trajectories.parse.markers import split_markers
+from trajectories.redact import PRIVATE, Redactor, without_private
+from trajectories.settings import Privacy
+from trajectories.sightings import Call, Prompt, Reply, Sighting, Signal, Thinking, Usage
+from trajectories.text import one_line, printable
+
+PROMPT = 8000
+REPLY = 6000
+THINKING = 1200
+#: How much of a failure's output is searched for its cause.
+_FAILURE = 8000
+
+_PULL_REQUEST = re.compile(r"https?://[\w.:-]+/[\w./-]+/(?:pull|merge_requests)/(\d{1,9})\b")
+_TITLE_OPTION = re.compile(r"""(?:--title|\s-t)[ =]+(?:"((?:[^"\\]|\\.)+)"|'([^']+)'|(\S+))""")
+_SIGNIFICANCE = {"decision": "high", "retrospective": "high", "lesson": "high", "note": "low"}
+_NOTES = {"interrupt": "Interrupted by the user", "compaction": "The context was compacted"}
+_IF_FAILED = dict.fromkeys(("read", "search", "edit", "todo"), "low") | dict.fromkeys(
+    ("test", "lint", "build", "install", "commit", "push", "pull_request"), "high"
+)
+_NOT_DONE = {"refused": "Not allowed to", "interrupted": "Interrupted while trying to"}
+
+
+class Describer:
+    def __init__(self, root: str, privacy: Privacy) -> None:
+        self.redactor = Redactor(privacy.redact)
+        self.branch = cache(self.redactor.branch)
+        self._name = cache(lambda name: one_line(self.redactor.text(name)))
+        self._paths = Paths(root, privacy.exclude_paths)
+        self._summarizer = CallSummarizer(self._paths, self.redactor)
+        self._excluded_tools = [pattern.lower() for pattern in privacy.exclude_tools]
+
+    def excluded(self, path: str) -> bool:
+        return self._paths.excluded(path)
+
+    def events(self, sighting: Sighting) -> list[Event]:
+        """The sighting's own event, then those that derive from it.
+
+        A reply that holds nothing but markers has no event of its own.
+        """
+        match sighting:
+            case Call():
+                return self._call(sighting)
+            case Reply():
+                return self._reply(sighting)
+            case Prompt():
+                return self._prompt(sighting)
+            case Thinking():
+                return self._text(sighting, "thinking", sighting.text, THINKING, "low")
+            case Usage():
+                model = one_line(self.redactor.text(sighting.model))
+                raw = {"model": model, **msgspec.structs.asdict(sighting.tokens)}
+                return [self._event(sighting, "usage", model, raw=raw)]
+            case Signal():
+                return self._signal(sighting)
+        return []
+
+    def _event(self, seen: Sighting, type: str, content: str, *key: str, **fields: Any) -> Event:
+        """With a `key`, an event that derives from the sighting's own."""
+        if seen.subagent:
+            fields["raw"] = {**fields.get("raw", {}), "subagent": seen.subagent}
+        return Event(
+            id=event_id(seen.key, *key),
+            ts=seen.ts,
+            type=type,
+            content=content,
+            source=seen.source,
+            agent=self._name(seen.agent),
+            session=seen.session,
+            parents=[event_id(seen.key)] if key else [],
+            **fields,
+        )
+
+    def _text(self, seen: Sighting, type: str, text: str, limit: int, weight: str) -> list[Event]:
+        content = self.redactor.excerpt(text, limit).strip()
+        if not content.replace(PRIVATE, "").strip():
+            return []
+        return [self._event(seen, type, content, significance=weight)]
+
+    def _prompt(self, prompt: Prompt) -> list[Event]:
+        text = without_private(prompt.text)
+        messages = relay_lines.received_messages(text)
+        return [
+            self._message(prompt, "message_received", message, *(("relay", str(n)) if n else ()))
+            for n, message in enumerate(messages)
+        ] or self._text(prompt, "prompt", text, PROMPT, "medium")
+
+    def _reply(self, reply: Reply) -> list[Event]:
+        text, markers = split_markers(without_private(reply.text))
+        events = self._text(reply, "reply", text, REPLY, "low")
+        for marker in markers:
+            content = self.redactor.excerpt(
+                marker.content, FULL_OUTPUT if marker.type == "note" else REPLY
+            )
+            raw = self.redactor.json(marker.raw)
+            key = ("marker", marker.type, short_hash(content, repr(raw)))
+            weight = _SIGNIFICANCE.get(marker.type, "medium")
+            event = self._event(reply, marker.type, content, *key, raw=raw, significance=weight)
+            events.append(private_notes.veiled_marker(event))
+        for number, message in enumerate(relay_lines.sent_messages(text)):
+            events.append(self._message(reply, "message_sent", message, "relay", str(number)))
+        return events
+
+    def _message(self, seen: Sighting, type: str, message: relay_lines.Message, *key: str) -> Event:
+        body = self.redactor.excerpt(message.body, REPLY)
+        fields = {
+            "from": message.sender,
+            "to": message.to,
+            "thread": message.thread,
+            "channel": message.channel,
+            "delivery": message.delivery,
+            "kind": "" if message.kind == "message" else message.kind,
+        }
+        raw = {name: self.redactor.excerpt(value, LINE) for name, value in fields.items() if value}
+        raw["fingerprint"] = relay_lines.fingerprint(body)
+        return self._event(seen, type, body, *key, raw=raw, significance="medium")
+
+    def _signal(self, signal: Signal) -> list[Event]:
+        if signal.what == "pull_request":
+            return self._pull_request(signal, signal.text)
+        if signal.what == "api_error":
+            error = one_line(self.redactor.excerpt(signal.text, FULL_OUTPUT))
+            content = f"The model request failed{': ' * bool(error)}{error}"
+        elif not (content := _NOTES.get(signal.what, "")):
+            return []
+        return [self._event(signal, "note", content, raw={"kind": signal.what}, significance="low")]
+
+    def _pull_request(self, seen: Sighting, text: str, title: str = "") -> list[Event]:
+        found = _PULL_REQUEST.search(text[-2000:])
+        if not found:
+            return []
+        url, number = self.redactor.text(found[0]), int(found[1])
+        raw: Json = {"url": url, "number": number, **({"title": title} if title else {})}
+        content = f"Pull request #{number}: {title or url}"
+        event = self._event(seen, "pull_request", content, raw=raw, significance="high")
+        event.id = event_id("pull_request", url)
+        return [event]
+
+    def _call(self, call: Call) -> list[Event]:
+        if any(fnmatchcase(call.tool.lower(), pattern) for pattern in self._excluded_tools):
+            return []
+        call = private_notes.veiled_call(call)
+        seen = self._summarizer.summarize(call)
+        if seen is None:
+            return []
+        events = [self._call_event(call, seen)]
+        for number, decision in enumerate(decisions_in(call, self.redactor)):
+            raw, content = msgspec.to_builtins(decision), decision.sentence
+            key = ("decision", str(number))
+            events.append(
+                self._event(call, "decision", content, *key, raw=raw, significance="high")
+            )
+        if seen.kind in ("pull_request", "commit") and call.status == "ok":
+            events += self._opened(call, events[0])
+        return events
+
+    def _opened(self, call: Call, own: Event) -> list[Event]:
+        creation = re.search(r"\b(?:pr|mr) create\b", command := str(call.input.get("command")))
+        if not creation:
+            return []
+        options = self.redactor.excerpt(command[creation.start() :], PROMPT)
+        option = _TITLE_OPTION.search(options)
+        title = one_line(option[option.lastindex or 0]) if option else ""
+        opened = self._pull_request(call, call.output, title)
+        for event in opened:
+            event.parents = [own.id]
+        return opened
+
+    def _call_event(self, call: Call, seen: CallSummary) -> Event:
+        outcome = seen.outcome or ("unknown" if call.status == "pending" else call.status)
+        line, weight = seen.line, seen.significance
+        given = {"durationMs": call.duration_ms, "exitCode": call.exit_code}
+        raw: Json = {"tool": self._name(call.tool), "toolUseId": call.key, **seen.raw}
+        raw |= {name: value for name, value in given.items() if value is not None}
+        limit = seen.output_limit
+        if outcome == "failed":
+            limit = FULL_OUTPUT
+            line = self._failure(call, seen, raw)
+            weight = _IF_FAILED.get(seen.kind, "medium")
+        elif outcome in _NOT_DONE:
+            limit, weight = FULL_OUTPUT // 3, "medium"
+            line = f"{_NOT_DONE[outcome]} {seen.attempt or f'use {call.tool}'}"
+        if limit and not seen.secret and "output" not in seen.excerpt:
+            seen.excerpt["output"] = self._output(call, limit)
+        return self._event(
+            call,
+            "error" if outcome == "failed" else "tool_call",
+            one_line(printable(line), LINE),
+            kind=seen.kind,
+            outcome=outcome,
+            significance=weight,
+            files=seen.files,
+            signature=seen.signature,
+            raw=raw,
+            excerpt={name: text for name, text in seen.excerpt.items() if text},
+        )
+
+    def _output(self, call: Call, limit: int) -> str:
+        text = self.redactor.excerpt(call.output, limit).strip("\n")
+        if not self._paths.excludes_any:
+            return text
+        return "\n".join(line for line in text.split("\n") if not self._names_excluded(line, call))
+
+    def _names_excluded(self, line: str, call: Call) -> bool:
+        return any(self.excluded(self._paths.relative(name, call.cwd)) for name in names_in(line))
+
+    def _failure(self, call: Call, seen: CallSummary, raw: Json) -> str:
+        """Adds the cause to `raw`, and gives the event's line."""
+        output = "" if seen.secret else self._output(call, _FAILURE)
+        if not seen.signature:
+            # A tool's own message comes first, and what follows it quotes the input.
+            output = output.strip().partition("\n")[0]
+        cause = failures.error_line(output.replace(f"{self._paths.root}/", ""))
+        raw["error"] = cause or (f"Exit code {call.exit_code}" if call.exit_code else "Failed")
+        # With no message, only the same command can fail in the same way.
+        raw["fingerprint"] = failures.fingerprint(cause or f"{seen.signature} {seen.attempt}")
+        if not seen.signature:
+            return f"Could not {seen.attempt or f'use {call.tool}'}: {raw['error']}"
+        summary = f" ({raw['summary']})" if "summary" in raw else ""
+        return f"{as_code(seen.signature, 80)} failed{summary}: {raw['error']}"

@@ -1,0 +1,209 @@
+"""Gathering the documents that might answer a question, with the evidence for each.
+
+The work is bounded whatever the size of the record: a common word is followed only through recent
+documents and those that have a rarer word too, and only the most promising are looked at.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trajectories.search.database import WAITING, Index
+from trajectories.search.filters import Condition
+from trajectories.search.query import Query
+from trajectories.store.log import IN_LIST
+from trajectories.store.record import encode
+
+Numbers = NDArray[np.int64]
+Scores = NDArray[np.float64]
+
+#: Shared between a question's words.
+_POSTINGS = 60_000
+_FEWEST_POSTINGS = 4000
+#: A young record cannot show that a word is common.
+_SMALLEST_SAMPLE = 200
+_BY_WORDS = 1200
+_FEW = 200
+
+
+@dataclass
+class Candidates:
+    """Each array has a row for each document."""
+
+    keys: list[str]
+    types: list[str]
+    n: Numbers
+    story: Numbers
+    ts: Numbers
+    place: Numbers
+    length: Numbers
+    vector: Numbers
+    story_length: Numbers
+    #: A column for each of the question's terms, and for each two that are adjacent in it.
+    has_term: NDArray[np.bool_]
+    has_adjacent: NDArray[np.bool_]
+    #: How telling each term is.
+    rarity: Scores
+    #: That of a word that only one document has.
+    top_rarity: float
+    #: The average lengths in the whole record.
+    usual_length: float
+    usual_story_length: float
+
+
+def _numbers(index: Index, sql: str, *parameters: object) -> Numbers:
+    # One string is several times quicker to fetch than a row for each.
+    joined = index.value(f"SELECT group_concat(rowid) FROM ({sql})", *parameters)
+    return np.fromstring(joined or "", np.int64, sep=",")
+
+
+def _during(query: Query, where: Condition) -> Condition:
+    return where.also("vector IS NOT NULL AND ts >= ? AND ts < ?", *query.period or ())
+
+
+def _newest(
+    index: Index, table: str, expression: str, limit: int, where: Condition | None = None
+) -> Numbers:
+    """In rising order."""
+    joined = " CROSS JOIN document ON n = found.rowid" if where else ""
+    where = where or Condition()
+    sql = f"""SELECT found.rowid AS rowid FROM {table}(?) AS found{joined}
+        WHERE {where.sql} ORDER BY found.rowid DESC LIMIT {limit}"""
+    return np.sort(_numbers(index, sql, expression, *where.parameters))
+
+
+def _united(lists: list[Numbers]) -> Numbers:
+    """`np.unique` hashes, which takes several times as long."""
+    numbers = np.sort(np.concatenate(lists))
+    return numbers[np.diff(numbers, prepend=0) > 0]
+
+
+def _postings(index: Index, query: Query, where: Condition) -> tuple[list[Numbers], Scores]:
+    """The documents that have each term, and how many there are in all."""
+    expressions = [f"({' OR '.join(term.forms)})" for term in query.terms]
+    newest = partial(_newest, index, query.table)
+    most = max(_POSTINGS // max(len(expressions), 4), _FEWEST_POSTINGS)
+    found = [newest(each, most) for each in expressions]
+    counts = np.array([len(each) for each in found], float)
+    rare = [each for each, count in zip(expressions, counts, strict=True) if 0 < count < most]
+    common = np.flatnonzero(counts == most)
+    if not len(common):
+        return found, counts
+    last = index.value("SELECT max(n) FROM document") or 0
+    # A rare word reaches the whole record. Without one, all words at once or a filter must.
+    with_all = [] if rare else [newest(" AND ".join(expressions[at] for at in common), _FEW)]
+    scopes = [where, _during(query, where)] if query.period else [where]
+    narrowed = [] if rare else [scope for scope in scopes if scope.parameters]
+    for at in common:
+        counts[at] *= last / max(last - found[at].min(), most)
+        more = [newest(expressions[at], _FEW, scope) for scope in narrowed]
+        if anchor := query.required or " OR ".join(rare):
+            more.append(newest(f"{expressions[at]} AND ({anchor})", most))
+        found[at] = _united([found[at], *with_all, *more])
+    return found, counts
+
+
+def _side_by_side(index: Index, table: str, phrase: str, having_both: Numbers) -> Numbers:
+    if not len(having_both):
+        return having_both
+    span = int(having_both.min()), int(having_both.max())
+    return np.sort(
+        _numbers(index, f"SELECT rowid FROM {table}(?) WHERE rowid BETWEEN ? AND ?", phrase, *span)
+    )
+
+
+def _by_promise(postings: list[Numbers], rarity: Scores) -> Numbers:
+    """Documents by the rarity of the terms that they have, and then the newest first."""
+    if not postings:
+        return np.zeros(0, np.int64)
+    numbers, slots = np.unique(np.concatenate(postings), return_inverse=True)
+    promise = np.bincount(slots, np.repeat(rarity, [len(each) for each in postings]))
+    return numbers[np.argsort(promise, kind="stable")[::-1]]
+
+
+def _rows(index: Index, where: Condition) -> list[tuple[object, ...]]:
+    return index.rows(
+        f"""SELECT key, type, n, story, ts, place, length, coalesce(vector, {WAITING}),
+                (SELECT length FROM story WHERE story.n = story)
+            FROM document WHERE {where.sql}""",
+        *where.parameters,
+    )
+
+
+def _columns(numbers: Numbers, postings: list[Numbers]) -> NDArray[np.bool_]:
+    """Each list of postings is in rising order."""
+    columns = np.zeros((len(numbers), len(postings)), bool)
+    for at, having in enumerate(postings):
+        if len(having):
+            columns[:, at] = having.take(having.searchsorted(numbers), mode="clip") == numbers
+    return columns
+
+
+def _first_passing(
+    index: Index, ranked: Numbers, where: Condition, most: int
+) -> list[tuple[object, ...]]:
+    rows: list[tuple[object, ...]] = []
+    for start in range(0, len(ranked), most):
+        chunk = encode(ranked[start : start + most].tolist())
+        rows += _rows(index, where.also(f"n {IN_LIST}", chunk))
+        # Under a narrow filter, a few from near the top are enough.
+        if len(rows) * (start // most + 1) > most // 2:
+            break
+    return rows
+
+
+def _newest_with(index: Index, vector_numbers: list[int], where: Condition) -> Numbers:
+    """Equal texts share a vector, and a stock phrase can have thousands of documents."""
+    sql = f"""SELECT document.n AS rowid FROM json_each(?) AS near CROSS JOIN document
+        ON document.n IN (SELECT n FROM document WHERE vector = near.value AND {where.sql}
+                          ORDER BY n DESC LIMIT 5)"""
+    return _numbers(index, sql, encode(vector_numbers), *where.parameters)
+
+
+def gather(
+    index: Index, query: Query, where: Condition, near: Callable[[], list[int]]
+) -> Candidates | None:
+    """`near` lists the vectors nearest to the question. It is asked once the words are found."""
+    postings, counts = _postings(index, query, where)
+    total, whole = max(index.state("documents"), 1), query.table == "word"
+    # A word that the record lacks counts as a rare one that nothing matches.
+    sample = max(total if whole else index.state("conclusions"), _SMALLEST_SAMPLE)
+    rarity = np.log1p(sample / np.clip(counts, 1, sample))
+    ranked = _by_promise(postings, rarity)
+    others = _newest_with(index, near(), where)
+    if query.period:
+        during = _during(query, where)
+        sql = f"SELECT n AS rowid FROM document WHERE {during.sql} ORDER BY ts DESC LIMIT {_FEW}"
+        others = np.append(others, _numbers(index, sql, *during.parameters))
+    if query.required:
+        allowed = _numbers(index, f"SELECT rowid FROM {query.table}(?)", query.required)
+        ranked = np.append(ranked[np.isin(ranked, allowed)], np.setdiff1d(allowed, ranked)[::-1])
+        others = others[np.isin(others, allowed)]
+    rows = _first_passing(index, ranked, where, _BY_WORDS if whole else _FEW)
+    if query.period and len(ranked) > _BY_WORDS:
+        rows += _first_passing(index, ranked[: _BY_WORDS * 10], during, _BY_WORDS)
+    rows += _rows(index, Condition().also(f"n {IN_LIST}", encode(others.tolist())))
+    if not rows:
+        return None
+    keys, types, *figures = zip(*dict.fromkeys(rows), strict=True)
+    n, story, ts, place, length, vector, story_length = np.array(figures, np.int64)
+    has_term = _columns(n, postings)
+    adjacent = [
+        _side_by_side(index, query.table, phrase, n[has_term[:, first] & has_term[:, second]])
+        for phrase, first, second in query.adjacent
+    ]
+    all_length = max(index.state("length"), 1)
+    return Candidates(
+        *(list(keys), list(types), n, story, ts, place, length, vector, story_length),
+        has_term=has_term,
+        has_adjacent=_columns(n, adjacent),
+        rarity=rarity,
+        top_rarity=float(np.log1p(sample)),
+        usual_length=all_length / total,
+        usual_story_length=all_length / index.value("SELECT max(n) FROM story"),
+    )

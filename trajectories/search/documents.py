@@ -1,0 +1,108 @@
+"""What can be found: events, the tasks themselves, and whatever features supply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal
+
+from trajectories import features
+from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
+from trajectories.project import Project
+from trajectories.store import events, trajectories
+from trajectories.store.log import IN_LIST
+from trajectories.store.record import encode
+
+#: The type of the document that stands for a trajectory's title and description.
+TASK = "task"
+#: Found by their words alone: they are many, and say nothing that a model could paraphrase.
+STEPS = frozenset({"tool_call", "tool_result", "file_change", "thinking"})
+#: Embedded before the rest, since most questions are about them.
+CONCLUSIONS = frozenset({TASK, "decision", "retrospective", "fix", "lesson"})
+_DETAILS = {
+    "decision": ("question", "chosen", "reasoning", "alternatives"),
+    "retrospective": ("approach", "decisions", "challenges", "learnings", "suggestions"),
+    "prompt": ("question",),
+    "error": ("error",),
+    "fix": ("error", "command"),
+    "commit": ("sha",),
+    "pull_request": ("title",),
+}
+_FILES_INDEXED = 200
+_EMBEDDED_CHARACTERS = 1000
+_FEWEST_EMBEDDED = 8
+
+
+def _task(trajectory: Trajectory) -> Event:
+    lines = [trajectory.title if trajectory.title_source else "", trajectory.description]
+    for issue in trajectory.issues:
+        lines += [issue.id, issue.title, issue.description]
+    return Event(
+        id=trajectory.id,
+        ts=trajectory.started_at,
+        type=TASK,
+        content="\n".join(dict.fromkeys(filter(None, lines + trajectory.tags))),
+        trajectory=trajectory.id,
+    )
+
+
+def load(
+    project: Project,
+    keys: list[str],
+    purpose: Literal["index", "search", "hint"],
+    as_of: int | None = None,
+) -> dict[str, Event]:
+    """The documents with these record keys, read from the log's tables as they are now."""
+    found = events.by_id(project.store, keys)
+    rest = [key for key in keys if key not in found]
+    if purpose != "index":
+        # Another machine may have moved an event to a trajectory that it has not shared yet.
+        owners = encode({each.trajectory for each in found.values()})
+        here = {"", *project.store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST}", owners)}
+        found = {key: each for key, each in found.items() if each.trajectory in here}
+    if rest:
+        tasks = trajectories.select(
+            project.store, f"merged_into = '' AND id {IN_LIST}", encode(rest)
+        )
+        found |= {task.id: _task(task) for task in tasks}
+        for feature in features.every():
+            found |= {each.id: each for each in feature.documents(project, rest, purpose, as_of)}
+    return found
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings(each)
+
+
+def prose(document: Event) -> str:
+    """What it says, with each part once."""
+    # A marker is found as the lesson that it proposed, which knows whether it still stands.
+    is_marker = document.type == "lesson" and document.source != FOREIGN_SOURCE and document.session
+    if is_marker or document.type in ("usage", "file_change"):
+        return ""
+    text = document.content
+    if document.type == "decision":
+        # Some tools store one sentence as both the question and the choice.
+        half = len(text) // 2 - 1
+        text = text[:half] if text[half:] == f": {text[:half]}" else text
+    for name in _DETAILS.get(document.type, ()):
+        for part in _strings(document.raw.get(name)):
+            if part not in text:
+                text += f"\n{part}"
+    return text
+
+
+def with_files(document: Event, text: str) -> str:
+    """Its prose and the paths that this does not name: all that its words are taken from."""
+    paths = [path for path in document.files[:_FILES_INDEXED] if path not in text]
+    return "\n".join([text, *paths]).strip() if paths else text
+
+
+def meaning(document: Event, text: str) -> str:
+    """The part of its prose that is embedded, if any."""
+    if document.type in STEPS or len(text) < _FEWEST_EMBEDDED:
+        return ""
+    return text[:_EMBEDDED_CHARACTERS]

@@ -1,0 +1,174 @@
+"""Keeping the keyword index in step with the log."""
+
+from __future__ import annotations
+
+import zlib
+from hashlib import blake2b
+
+from trajectories.model import Event
+from trajectories.parse import words
+from trajectories.project import Project
+from trajectories.search import documents
+from trajectories.search.database import WAITING, Index, with_index
+from trajectories.store import events
+from trajectories.store.log import IN_LIST
+from trajectories.store.record import encode
+
+_BULK_RECORDS = 5000
+#: Dead rows are cleared out once they outnumber the living by this many.
+_DEAD_ROWS = 5000
+_INSERT = """INSERT INTO document VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
+    CASE WHEN ?10 THEN coalesce((SELECT n FROM vector WHERE hash = ?10), ?11) END)"""
+
+
+def text_hash(text: str) -> int:
+    """Equal texts share one vector."""
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def _changed_keys(project: Project, after: int, through: int) -> list[str]:
+    store = project.store
+    sql = "SELECT key, kind FROM record WHERE seq > ? AND seq <= ? ORDER BY seq"
+    kinds = dict(store.rows(sql, after, through))
+    tasks = [key for key, kind in kinds.items() if kind == "trajectory"]
+    # A merge moves events without any record of theirs.
+    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND merged_into != ''"
+    holders = [events.surviving(store, id) for id in store.column(sql, encode(tasks))]
+    moved = store.column(f"SELECT id FROM event WHERE trajectory {IN_LIST}", encode(holders))
+    return list(dict.fromkeys([*kinds, *moved]))
+
+
+class _Batch:
+    """Documents on their way into the index, inside its transaction."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._n = index.value("SELECT seq FROM sqlite_sequence WHERE name = 'document'") or 0
+        #: Each story's number, places and length.
+        self._stories: dict[str, list[int]] = {}
+        self._rows: list[tuple[object, ...]] = []
+        self._words: list[tuple[int, str]] = []
+        self._conclusions: list[tuple[int, str]] = []
+        self._dead: list[tuple[int]] = []
+        self._length = 0
+
+    def _story(self, trajectory: str) -> list[int]:
+        if trajectory not in self._stories:
+            self._index.execute("INSERT OR IGNORE INTO story VALUES (NULL, ?, 0, 0)", trajectory)
+            sql = "SELECT n, places, length FROM story WHERE trajectory = ?"
+            self._stories[trajectory] = list(self._index.rows(sql, trajectory)[0])
+        return self._stories[trajectory]
+
+    def add(self, document: Event, prose: str, text: str, checksum: int, place: int) -> None:
+        story = self._story(document.trajectory or document.id)
+        meaning = documents.meaning(document, prose)
+        if meaning and not place:
+            story[1] += 1
+        self._n += 1
+        story[2] += len(text)
+        self._length += len(text)
+        self._words.append((self._n, words.indexed(text)))
+        if document.type in documents.CONCLUSIONS:
+            self._conclusions.append(self._words[-1])
+        self._rows.append(
+            (
+                *(self._n, document.id, story[0], document.type, document.agent, document.ts),
+                *(place or story[1], len(text), checksum, meaning and text_hash(meaning)),
+                WAITING if document.type in documents.CONCLUSIONS else WAITING - 1,
+            )
+        )
+
+    def remove(self, n: int, trajectory: str, length: int) -> None:
+        self._dead.append((n,))
+        self._story(trajectory)[2] -= length
+        self._length -= length
+
+    def write(self) -> None:
+        index = self._index
+        index.execute_many("DELETE FROM document WHERE n = ?", self._dead)
+        index.execute_many(_INSERT, self._rows)
+        index.execute_many(
+            "UPDATE story SET places = ?2, length = ?3 WHERE n = ?1", self._stories.values()
+        )
+        spellings = words.spellings(" ".join(text for _, text in self._words))
+        sql = "INSERT OR IGNORE INTO spelling SELECT length(value), value FROM json_each(?)"
+        index.execute(sql, encode(sorted(spellings)))
+        index.execute_many("INSERT INTO word (rowid, text) VALUES (?, ?)", self._words)
+        index.execute_many("INSERT INTO conclusion (rowid, text) VALUES (?, ?)", self._conclusions)
+        added = {
+            "conclusions": len(self._conclusions),
+            "documents": len(self._rows) - len(self._dead),
+            "dead": len(self._dead),
+            "length": self._length,
+        }
+        for total, change in added.items():
+            index.set_state(total, index.state(total) + change)
+
+
+def _refresh(project: Project, index: Index, keys: list[str]) -> None:
+    current = documents.load(project, keys, "index")
+    sql = f"""SELECT key, document.n, trajectory, document.length, checksum, place
+        FROM document JOIN story ON story.n = story WHERE key {IN_LIST}"""
+    known = {row[0]: row[1:] for row in index.rows(sql, encode(keys))}
+    batch = _Batch(index)
+    for key in keys:
+        prose = text = ""
+        checksum = kept_place = 0
+        if document := current.get(key):
+            prose = documents.prose(document)
+            text = documents.with_files(document, prose)
+            facets = f"{document.trajectory} {document.type} {document.agent} {document.ts} {text}"
+            checksum = zlib.crc32(facets.encode())
+        if key in known:
+            n, trajectory, length, old_checksum, place = known[key]
+            if checksum == old_checksum:
+                continue
+            batch.remove(n, trajectory, length)
+            kept_place = place if document and document.trajectory == trajectory else 0
+        if document and text:
+            batch.add(document, prose, text, checksum, kept_place)
+    batch.write()
+
+
+def _mark(project: Project, seq: int) -> str:
+    """A log that was restored, or lost its last writes, gives the same numbers to other records."""
+    record = project.store.value("SELECT id FROM record WHERE seq = ?", seq)
+    return f"{project.store.origin} {record}"
+
+
+def _position(project: Project, index: Index) -> int:
+    """How far into this log the index reaches. One made from another log reaches nowhere."""
+    seq: int = index.state("seq")
+    same_log = index.state("origin") == _mark(project, seq) and seq <= project.store.last_seq
+    return seq if same_log else 0
+
+
+def backlog(project: Project, index: Index) -> int:
+    """How many records the index has yet to read."""
+    return project.store.last_seq - _position(project, index)
+
+
+def advance(project: Project, index: Index, records: int, wait: float = 30) -> None:
+    """Read up to so many more records, waiting `wait` seconds at most for another writer."""
+    if not backlog(project, index):
+        return
+    with index.transaction(wait):
+        after = _position(project, index)
+        if not after or index.state("dead") > index.state("documents") + _DEAD_ROWS:
+            after = 0
+            index.empty_keywords()
+        through = min(after + records, project.store.last_seq)
+        _refresh(project, index, _changed_keys(project, after, through))
+        index.set_state("seq", through)
+        index.set_state("origin", _mark(project, through))
+
+
+def catch_up(project: Project, index: Index) -> None:
+    goal = project.store.last_seq
+    while _position(project, index) < goal:
+        advance(project, index, _BULK_RECORDS)
+
+
+def update(project: Project) -> None:
+    """Make everything in the log findable by keyword now, which the next search would do anyway."""
+    with_index(project, lambda index: catch_up(project, index))

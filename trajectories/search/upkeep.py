@@ -1,0 +1,152 @@
+"""Building the index, keeping it up in spare time, and clearing it of what was forgotten."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from msgspec import Struct
+
+from trajectories.errors import BadSettings, StoreError
+from trajectories.model import Finding
+from trajectories.project import Project
+from trajectories.search import chroma, keywords, vectors
+from trajectories.search.database import Index, with_index
+from trajectories.search.embedding import Embedder, embedder
+from trajectories.search.model_files import model_name
+from trajectories.text import count
+
+#: Told what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+_CHROMA_WAIT_SECONDS = 10
+_STEP_RECORDS, _STEP_TEXTS, _STEP_VECTORS = 200, 8, 32
+_BULK_TEXTS, _BULK_VECTORS = 256, 1000
+
+
+class IndexStatus(Struct):
+    #: Empty while there is none on this machine.
+    model: str
+    documents: int
+    vectors: int
+    #: Documents that have yet to be embedded.
+    waiting: int
+
+
+def _status(project: Project, index: Index) -> IndexStatus:
+    return IndexStatus(
+        model_name(project) if embedder(project) else "",
+        index.state("documents"),
+        index.value("SELECT count(*) FROM vector"),
+        vectors.waiting(index),
+    )
+
+
+def _fill_chroma(project: Project, index: Index, progress: Progress) -> None:
+    total = vectors.last(index)
+    with chroma.use(project, index, _CHROMA_WAIT_SECONDS) as store:
+        while store.add(index, _BULK_VECTORS):
+            progress("Filling Chroma", store.through, total)
+
+
+def _embed_all(project: Project, index: Index, model: Embedder, progress: Progress) -> None:
+    """On every core, unlike the worker, since somebody is waiting."""
+    done, total = 0, vectors.waiting(index)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        while vectors.made_by(index, model) and (
+            step := vectors.embed_next(project, index, model, _BULK_TEXTS, pool)
+        ):
+            done += step
+            progress("Embedding", min(done, total), total)
+
+
+def _build(project: Project, index: Index, rebuild: bool, progress: Progress) -> IndexStatus:
+    if rebuild:
+        with index.transaction():
+            index.empty_keywords()
+            vectors.discard(index)
+    keywords.catch_up(project, index)
+    if model := embedder(project):
+        vectors.adopt(index, model)
+        _embed_all(project, index, model, progress)
+        try:
+            _fill_chroma(project, index, progress)
+        except chroma.Unavailable:
+            # A failure leaves Chroma marked dirty, so this time it starts from nothing.
+            _fill_chroma(project, index, progress)
+    return _status(project, index)
+
+
+def build_index(
+    project: Project, *, rebuild: bool = False, progress: Progress = lambda *_: None
+) -> IndexStatus:
+    """Index all that is not indexed yet, or with `rebuild` everything. It downloads nothing."""
+    return with_index(project, lambda index: _build(project, index, rebuild, progress))
+
+
+def step(project: Project, index: Index) -> bool:
+    """A few hundredths of a second of upkeep. Returns whether there is more to do."""
+    if keywords.backlog(project, index):
+        keywords.advance(project, index, _STEP_RECORDS)
+        return True
+    done = 0
+    with suppress(BadSettings, chroma.Unavailable):
+        if model := embedder(project):
+            vectors.adopt(index, model)
+            done = vectors.embed_next(project, index, model, _STEP_TEXTS)
+            if chroma.is_resting(project, index):
+                return done > 0
+            with chroma.use(project, index) as store:
+                # Each write has a fixed cost, so it waits for a full load while more are coming.
+                done += store.add(index, _STEP_VECTORS, fewest=_STEP_VECTORS if done else 1)
+    return done > 0
+
+
+def _erase_chroma(project: Project, index: Index) -> list[str]:
+    try:
+        with chroma.use(project, index, _CHROMA_WAIT_SECONDS) as store:
+            store.erase()
+    except chroma.Unavailable:
+        where = "the Chroma server" if chroma.server_url(project) else index.folder / "chroma"
+        return [f"Vectors, but no text, in {where}. `trajectory index` removes them."]
+    return []
+
+
+def scrub(project: Project, index: Index) -> list[str]:
+    """Rows cannot be taken out of the keyword index, so it is made again from the log."""
+    with index.transaction():
+        index.empty_keywords()
+        vectors.new_epoch(index)
+    keywords.catch_up(project, index)
+    with index.transaction():
+        index.execute(
+            "DELETE FROM vector WHERE NOT EXISTS (SELECT 1 FROM document WHERE vector = vector.n)"
+        )
+        vectors.new_epoch(index)
+    index.execute("VACUUM")
+    left = _erase_chroma(project, index) if index.state("model") else []
+    if index.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+        raise StoreError("Another process is reading the search index. Run the command again.")
+    return left
+
+
+def check(project: Project, index: Index) -> list[Finding]:
+    index.verify()
+    keywords.catch_up(project, index)
+    try:
+        status = _status(project, index)
+    except BadSettings as error:
+        return [Finding(False, "The search model cannot be used", str(error))]
+    text = f"Search has {count(status.documents, 'passage')}"
+    if not status.model:
+        later = " until `trajectory index` downloads the model" if model_name(project) else ""
+        return [Finding(True, f"{text}, and goes by keywords alone{later}")]
+    waiting = f", {status.waiting:,} of them waiting to be embedded" if status.waiting else ""
+    try:
+        with suppress(chroma.Busy):
+            _fill_chroma(project, index, lambda *_: None)
+    except chroma.Unavailable as error:
+        return [Finding(False, "Chroma cannot be used", str(error))]
+    return [Finding(True, text + waiting)]

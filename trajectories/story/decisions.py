@@ -1,0 +1,177 @@
+"""Whether a decision still stands, and which files it is about."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from itertools import filterfalse
+
+from trajectories import features, times
+from trajectories.git import commands as git
+from trajectories.model import FOREIGN_SOURCE, Event
+from trajectories.project import Project
+from trajectories.store import events, names
+from trajectories.store.log import IN_LIST, Store
+from trajectories.store.record import encode
+from trajectories.text import one_line
+
+_MOST_FILES = 8
+_MOST_CHANGES = 300
+
+
+def summary(event: Event) -> str:
+    """A decision in one line, with why and what was rejected."""
+    line = one_line(event.content, 200)
+    if reasoning := event.raw.get("reasoning"):
+        line += f". Why: {one_line(str(reasoning), 220)}"
+    rejected = []
+    for each in event.raw.get("alternatives", [])[:4]:
+        option = each if isinstance(each, dict) else {"option": each}
+        reason = f" ({one_line(str(option['reason']), 90)})" if option.get("reason") else ""
+        rejected.append(one_line(str(option.get("option", "")), 70) + reason)
+    return line.rstrip(".") + (f". Rejected: {'; '.join(rejected)}" if rejected else "")
+
+
+def _choice(event: Event) -> str:
+    """One that has only a title says its choice there."""
+    return str(event.raw.get("chosen") or event.raw.get("question") or "").casefold().strip(" .")
+
+
+def _same_matter(old: Event, new: Event) -> bool:
+    """Given one question. Across trajectories, only one that is stated and specific counts."""
+    keys = [names.name("key", each.raw.get("key")) for each in (old, new)]
+    if all(keys):
+        return keys[0] == keys[1]
+    if "plan" in (old.raw.get("derived"), new.raw.get("derived")):
+        return False
+    rejected = [
+        str(each.get("option", "") if isinstance(each, dict) else each).casefold().strip(" .")
+        for each in new.raw.get("alternatives", ())
+    ]
+    stated = not (old.raw.get("derived") or new.raw.get("derived"))
+    specific = len(str(old.raw.get("question", "")).split()) > 1
+    near = old.trajectory == new.trajectory
+    return _choice(old) in rejected or (stated and (near or specific))
+
+
+def _replacement(
+    store: Store, old: Event, until: int, counts: Callable[[Event], bool]
+) -> Event | None:
+    matters = names.matters(old.raw | {"supersedes": old.id})
+    rivals = events.select(
+        store,
+        f"""n IN (SELECT event FROM name WHERE name {IN_LIST} AND ts <= ?
+                  AND (ts >= ? OR name = ?) ORDER BY ts DESC LIMIT 20) {events.NEWEST_FIRST}""",
+        encode(matters),
+        until,
+        old.ts,
+        matters[0],
+    )
+    rivals = list(filter(counts, rivals))
+    for rival in rivals:
+        if rival.raw.get("supersedes") == old.id:
+            return rival
+    for rival in rivals:
+        if rival.id == old.id:
+            break
+        if _same_matter(old, rival):
+            return rival if _choice(rival) != _choice(old) else None
+    return None
+
+
+def _successor(
+    store: Store, old: Event, until: int, counts: Callable[[Event], bool]
+) -> Event | None:
+    stated = filter(None, (each.successor(store, old, until) for each in features.every()))
+    return _replacement(store, old, until, counts) or next(filter(counts, stated), None)
+
+
+def replaced_by(
+    store: Store,
+    decisions: Iterable[Event],
+    until: int = times.END_OF_TIME,
+    counts: Callable[[Event], bool] = bool,
+) -> dict[str, Event]:
+    """For each of these that had been replaced by `until`, what replaced it.
+
+    A decision is replaced by one that supersedes it, has its key, or answers its question anew,
+    or by a lesson that supersedes it.
+    `counts`: whether a later one is to be considered at all.
+    """
+    own = (each for each in decisions if each.type == "decision" and each.source != FOREIGN_SOURCE)
+    found = ((each.id, _successor(store, each, until, counts)) for each in own)
+    return {id: later for id, later in found if later}
+
+
+def mark_replaced(store: Store, found: list[Event], counts: Callable[[Event], bool] = bool) -> None:
+    """Give each replaced decision among these a `raw.replacedBy`."""
+    replaced = replaced_by(store, found, counts=counts)
+    for event in found if replaced else ():
+        if event.id in replaced:
+            event.raw["replacedBy"] = replaced[event.id].id
+
+
+def _changes(store: Store, trajectory: str, start: int, end: int) -> list[str]:
+    sql = """SELECT path FROM event CROSS JOIN touch ON touch.event = n
+             WHERE type = 'file_change' AND trajectory = ? AND ts >= ? AND ts < ?
+             ORDER BY ts LIMIT ?"""
+    return list(dict.fromkeys(store.column(sql, trajectory, start, end, _MOST_CHANGES)))
+
+
+def mentions(decision: Event, path: str) -> bool:
+    """Whether it names this file, by its path or by the end of that."""
+    named = names.mentioned_files(decision.content, decision.raw)
+    return path in decision.files or any(f"/{path}".endswith(f"/{each}") for each in named)
+
+
+def files_of(store: Store, decision: Event) -> list[str]:
+    """Those that it names, else the few that were changed for the request during which it came."""
+    if decision.files:
+        return decision.files
+    changed = partial(_changes, store, decision.trajectory, 0, times.END_OF_TIME)
+    ends = tuple(f"/{each}" for each in names.mentioned_files(decision.content, decision.raw))
+    if ends and (named := [path for path in changed() if f"/{path}".endswith(ends)]):
+        return named[:_MOST_FILES]
+    prompts = "FROM event WHERE type = 'prompt' AND trajectory = ?"
+    whose = decision.trajectory
+    start = store.value(f"SELECT max(ts) {prompts} AND ts <= ?", whose, decision.ts) or 0
+    first = store.value(
+        "SELECT min(ts) FROM event WHERE type = 'file_change' AND trajectory = ? AND ts >= ?",
+        whose,
+        start,
+    )
+    end = store.value(f"SELECT min(ts) {prompts} AND ts > ?", whose, max(first or 0, decision.ts))
+    near = _changes(store, whose, start, end or times.END_OF_TIME) or changed()
+    return near if len(near) <= _MOST_FILES else []
+
+
+@lru_cache(maxsize=256)
+def _differing(root: str, sha: str, versions: tuple[tuple[str, int], ...]) -> list[str] | None:
+    paths = [path for path, _ in versions]
+    args = ("--literal-pathspecs", "diff", "--name-only", "-z", "--end-of-options", sha, "--")
+    listing = git.run(root, *args, *paths, timeout=1)
+    return None if listing is None else [path for path in listing.split("\0") if path]
+
+
+def changed_since(project: Project, decision: Event) -> list[str]:
+    """Those of its files that have changed or gone since its trajectory's work on them."""
+    store, whose = project.store, decision.trajectory
+    last_at = store.value("SELECT last_at FROM trajectory WHERE id = ?", whose) or decision.ts
+    touched = []
+    # A path outside the checkout may be another machine's, and is no sign of anything.
+    for path in filterfalse(os.path.isabs, files_of(store, decision)):
+        try:
+            changed_at = os.stat(project.root / path).st_mtime_ns // 1_000_000
+        except (OSError, ValueError):
+            changed_at = times.END_OF_TIME
+        if changed_at > last_at:
+            touched.append((path, changed_at))
+    commit = events.latest(store, whose, "commit") if touched else None
+    change = events.latest(store, whose, "file_change") if commit else None
+    if commit and commit.raw.get("sha") and (change is None or change.ts <= commit.ts):
+        # A checkout gives a file a new time without changing it.
+        differing = _differing(str(project.root), commit.raw["sha"], tuple(touched))
+        if differing is not None:
+            return differing
+    return [path for path, changed_at in touched if changed_at > last_at + times.SECOND]

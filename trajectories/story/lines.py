@@ -1,0 +1,152 @@
+"""An event as a line for a reader.
+
+Text is plain, but for backticks around paths and commands.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from trajectories.model import Event
+from trajectories.story.check_runs import is_settled_check
+from trajectories.story.replies import undecorated
+from trajectories.text import clip, one_line
+
+Tone = Literal["routine", "plain", "good", "bad", "notable"]
+SHORT_SHA = 7
+_LINE_LIMIT = 240
+_COMMAND_LIMIT = 70
+_LABELS: dict[str, tuple[str, Tone]] = {
+    "prompt": ("Request", "notable"),
+    "reply": ("Reply", "plain"),
+    "thinking": ("Thinking", "routine"),
+    "decision": ("Decision", "notable"),
+    "commit": ("Commit", "good"),
+    "pull_request": ("Pull request", "good"),
+    "fix": ("", "good"),
+    "revert": ("", "bad"),
+    "error": ("Error", "bad"),
+    "tool_result": ("Result", "routine"),
+    "message_sent": ("Sent", "plain"),
+    "message_received": ("Received", "plain"),
+}
+_OUTCOMES = {"failed": "Failed", "refused": "Refused", "interrupted": "Interrupted"}
+
+
+class Line(Struct, kw_only=True):
+    label: str = ""
+    text: str
+    tone: Tone = "plain"
+    #: Who did it, where that is not the chapter's agent.
+    agent: str = ""
+    #: The events that it stands for, in order.
+    events: list[Event]
+
+
+def ticked(text: str) -> str:
+    return text if "`" in text else f"`{text}`"
+
+
+def fact(event: Event, name: str) -> str:
+    """Text from `raw`, which in an imported event may hold anything."""
+    value = event.raw.get(name)
+    return value if isinstance(value, str) else ""
+
+
+def is_call(event: Event) -> bool:
+    return event.type == "tool_call" or (event.type == "error" and bool(event.kind))
+
+
+def _label(event: Event) -> tuple[str, Tone]:
+    if is_call(event):
+        if event.raw.get("undone"):
+            return "Later undone", "bad"
+        if is_settled_check(event):
+            return ("Passed", "good") if event.outcome == "ok" else ("Failed", "bad")
+        if event.outcome in _OUTCOMES:
+            says_so = event.outcome in event.content.lower()
+            return "" if says_so else _OUTCOMES[event.outcome], "bad"
+        return "", "plain" if event.kind in ("edit", "push") else "routine"
+    label, tone = _LABELS.get(event.type) or (re.sub("[_-]", " ", event.type).capitalize(), "plain")
+    if event.type == "decision":
+        marks = ["derived"] * bool(event.raw.get("derived"))
+        marks += ["later replaced"] * bool(event.raw.get("replacedBy"))
+        label += f" ({', '.join(marks)})" if marks else ""
+    elif event.type in ("message_sent", "message_received"):
+        side = "to" if event.type == "message_sent" else "from"
+        name = "everyone" if fact(event, side) == "*" else one_line(fact(event, side), 40)
+        label += f" {side} {name}" if name else ""
+    elif event.type == "observation" and event.kind:
+        label += f" ({one_line(event.kind, 40).replace('_', ' ')})"
+    return label, tone
+
+
+def line_of(event: Event, lead: str = "", limit: int = _LINE_LIMIT) -> Line:
+    """One event on one line. `lead` is the agent that goes without saying."""
+    label, tone = _label(event)
+    text = event.content[: limit * 2]
+    text = one_line(undecorated(text) if event.type in ("reply", "thinking") else text, limit)
+    if event.type == "commit" and (sha := fact(event, "sha")[:SHORT_SHA]):
+        text = ticked(sha) if text.startswith(sha) else f"{ticked(sha)} {text}".strip()
+    elif event.type == "pull_request":
+        text = text.removeprefix(f"{label} ")
+    elif is_settled_check(event) and event.signature:
+        text = check_line(event)
+    elif event.type == "prompt" and (question := fact(event, "question")):
+        text = f"{text} (answering: {one_line(undecorated(question), limit)})"
+    agent = event.agent if event.agent != lead else ""
+    return Line(label=label, text=text, tone=tone, agent=agent, events=[event])
+
+
+def steps_of(events: list[Event]) -> list[Event]:
+    """Those worth a line each: a commit stands for the call that made it, unless that says more."""
+    made = {fact(event, "sha")[:SHORT_SHA] for event in events if event.type == "commit"}
+    return [
+        event
+        for event in events
+        if event.excerpt or made.isdisjoint(sha[:SHORT_SHA] for sha in listed(event, "commits"))
+    ]
+
+
+def quiet_commits(events: list[Event]) -> list[Event]:
+    """Calls that committed and printed no hash, where git could not say what they made either."""
+    made = [event.content for event in events if event.type == "commit"]
+    return [
+        event
+        for event in events
+        if (subject := subject_of(event)) and not any(each.startswith(subject) for each in made)
+    ]
+
+
+def subject_of(call: Event) -> str:
+    """The message in the line of a commit command that did not fail and printed no hash."""
+    is_quiet = call.kind == "commit" and call.outcome in ("ok", "unknown")
+    subject = call.content.partition("`: ")[2] if is_quiet and not listed(call, "commits") else ""
+    return subject.removesuffix("…")
+
+
+def listed(event: Event, name: str) -> list[str]:
+    value = event.raw.get(name)
+    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+
+
+def changed_by(event: Event) -> list[str]:
+    return listed(event, "changed") or (event.files if event.kind == "edit" else [])
+
+
+def command_of(event: Event) -> str:
+    return ticked(clip(event.signature, _COMMAND_LIMIT)) if event.signature else event.content
+
+
+def check_result(event: Event) -> str:
+    """What went wrong, or else how many passed."""
+    error = one_line(fact(event, "error"), 120)
+    return ticked(error) if error else one_line(fact(event, "summary"), 120)
+
+
+def check_line(event: Event) -> str:
+    result = check_result(event)
+    return command_of(event) + (f" ({result})" if result else "")

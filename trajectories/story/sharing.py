@@ -1,0 +1,91 @@
+"""What may leave this machine, whether in a file, a comment or a sync."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+from trajectories.errors import TrajectoryError
+from trajectories.git import commands as git
+from trajectories.home import user_folder
+from trajectories.model import Trajectory
+from trajectories.project import Project
+
+
+def is_in_repository(path: str) -> bool:
+    """Whether a recorded path is relative to the checkout and stays inside it, on any system."""
+    parts = PureWindowsPath(path).parts
+    rooted = PurePosixPath(path).is_absolute() or PureWindowsPath(path).anchor
+    return bool(parts) and not rooted and ".." not in parts and parts[0] not in ("~", ".git")
+
+
+def is_chosen(it: Trajectory) -> bool:
+    """Whether someone named or completed it, as opposed to it opening and closing by itself."""
+    return not it.foreign and (it.named or (it.status == "completed" and not it.lapsed))
+
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {name: map_texts(each, change) for name, each in value.items()}
+    if isinstance(value, list):
+        return [map_texts(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def checkouts(project: Project) -> set[Path]:
+    """All of them, so that it makes no difference from which one something is shared."""
+    linked = git.linked_worktrees(project.checkout.common_dir)
+    return {project.root, Path(project.checkout.main), *linked}
+
+
+def _ignored(root: Path, paths: set[str]) -> set[str]:
+    # One path through a link or into a submodule makes git refuse the whole question.
+    folders = {parent for path in paths for parent in PurePosixPath(path).parents[:-1]}
+    walls = {up for up in folders if (root / up).is_symlink() or (root / up / ".git").exists()}
+    asked = {
+        path: str(next((up for up in reversed(PurePosixPath(path).parents) if up in walls), path))
+        for path in paths
+    }
+    # A leading colon would be read as a pathspec's magic.
+    ignored = git.ignored(root, [f"./{path}" for path in set(asked.values())])
+    if ignored is None:
+        raise TrajectoryError(f"git cannot say which files {root} ignores. Try `git status` there.")
+    return {path for path in paths if f"./{asked[path]}" in ignored}
+
+
+class Sharing:
+    """Takes this machine out of what is shared: its paths, and the files that git ignores."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._checkouts = checkouts(project)
+        home = user_folder(project.env)
+        places = {home: "~", str(Path(home).resolve()): "~"}
+        places |= dict.fromkeys(map(str, self._checkouts), ".")
+        self.places = {place: start for place, start in places.items() if len(place) > 1}
+        any_place = "|".join(map(re.escape, sorted(self.places, key=len, reverse=True)))
+        self._pattern = re.compile(rf"(?<![\w.~-])({any_place})(?![\w-]|\.\w)([/\\](?=\S))?")
+        self._allowed: dict[str, bool] = {}
+
+    def _shorten(self, match: re.Match[str]) -> str:
+        start, slash = self.places[match[1]], match[2] or ""
+        return "" if start == "." and slash else start + slash
+
+    def without_machine_paths(self, value: Any) -> Any:
+        """Paths in a checkout become relative, and those in the user's folder start with `~`."""
+        return map_texts(value, lambda text: self._pattern.sub(self._shorten, text))
+
+    def files(self, paths: Iterable[str]) -> set[str]:
+        """Those that may be named."""
+        wanted = set(paths)
+        new = wanted - self._allowed.keys()
+        allowed = set(filter(is_in_repository, new))
+        for root in self._checkouts if self._project.checkout.common_dir else ():
+            # Another worktree's branch may ignore a file that only it has.
+            here = root == self._project.root
+            allowed -= _ignored(root, {p for p in allowed if here or os.path.lexists(root / p)})
+        self._allowed |= {path: path in allowed for path in new}
+        return {path for path in wanted if self._allowed[path]}

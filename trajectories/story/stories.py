@@ -1,0 +1,215 @@
+"""A trajectory, told: its events in chapters, with what can be summed up from them.
+
+At the `story` level only story records count, so every machine that has them tells the same.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_right
+
+import msgspec
+
+from trajectories import lookup, times
+from trajectories.errors import NotFound
+from trajectories.model import (
+    STORY_TYPES,
+    STRUCTURAL_TYPES,
+    Chapter,
+    Commit,
+    Detail,
+    Event,
+    Participant,
+    Retrospective,
+    Story,
+    Trajectory,
+    event_id,
+)
+from trajectories.project import Project
+from trajectories.store import events
+from trajectories.store.log import IN_LIST, Store
+from trajectories.store.record import encode
+from trajectories.story import decisions, usage
+from trajectories.text import count, some
+
+_AT_ONCE = times.MINUTE
+#: Where Claude Code keeps an agent's scratch files, plans and memories.
+_AGENTS_OWN = re.compile(r"/(?:private/)?tmp/claude-\d+/-|/.*/\.claude/(?:plans|projects)/")
+
+
+def retrospective_of(store: Store, trajectory: str) -> Retrospective | None:
+    """The latest that someone wrote."""
+    event = events.latest(store, trajectory, "retrospective")
+    if event is None:
+        return None
+    try:
+        written = msgspec.convert({"summary": event.content} | event.raw, Retrospective)
+    except msgspec.ValidationError:
+        written = Retrospective(summary=event.content)
+    written.outdated = bool(changed_after_retrospective(store, trajectory))
+    return written
+
+
+def changed_in_checkout(event: Event) -> list[str]:
+    """An agent's plans, memories and scratch files lie outside it, and are no part of the work."""
+    paths = event.files if event.type == "file_change" else []
+    return [path for path in paths if not os.path.isabs(path)]
+
+
+def without_rewritten(found: list[Event]) -> list[Event]:
+    """Less the commits that an amend, a rebase or a squash has replaced."""
+    commits = [event for event in found if event.type == "commit"]
+    replaced = {commit.raw.get("replaces", "")[:7] for commit in commits}
+    gone = {c.id for c in commits if c.raw.get("sha", "?")[:7] in replaced or c.raw.get("squashed")}
+    return [event for event in found if event.id not in gone]
+
+
+def standing_commits(store: Store, trajectory: str) -> list[Event]:
+    return without_rewritten(events.of_type(store, trajectory, "commit"))
+
+
+def changed_after_retrospective(store: Store, trajectory: str) -> set[str]:
+    """The files of the latest few changes since."""
+    clause = f"""type = 'file_change' AND trajectory = ?1 AND ts >
+                     (SELECT max(ts) FROM event WHERE type = 'retrospective' AND trajectory = ?1)
+                 {events.NEWEST_FIRST} LIMIT 20"""
+    changes = events.select(store, clause, trajectory)
+    return {path for change in changes for path in changed_in_checkout(change)}
+
+
+def derived_summary(told: Story) -> Retrospective:
+    """The facts, for a trajectory that nobody wrote a retrospective for."""
+    changed = f"Changed {count(len(told.files), 'file')}" if told.files else "Changed no files"
+    subjects = [commit.subject for commit in told.commits if commit.subject]
+    if told.commits:
+        changed += f" in {count(len(told.commits), 'commit')}"
+    what = [f"“{subject}”" for subject in subjects] or told.files
+    sentences = [f"{changed}: {some(what)}" if what else changed]
+    if decided := sum(event.type == "decision" for event in told.events):
+        sentences.append(f"Recorded {count(decided, 'decision')}")
+    return Retrospective(summary=". ".join(sentences) + ".", derived=True)
+
+
+def _openings_among(found: list[Event]) -> list[Event]:
+    """The chapter events that count: automatic ones end where given ones begin."""
+    openings: list[Event] = []
+    last_told = None
+    for event in found:
+        if event.type == "chapter":
+            automatic = event.raw.get("automatic")
+            after_given = openings and not openings[-1].raw.get("automatic")
+            if automatic and after_given:
+                continue
+            just_opened = openings and last_told is openings[-1] and not after_given
+            if not automatic and just_opened and event.ts - openings[-1].ts < _AT_ONCE:
+                # The agent has named the chapter that the request opened.
+                empty = openings.pop()
+                raw = {"id": event.id} | event.raw
+                event = msgspec.structs.replace(event, id=empty.id, ts=empty.ts, raw=raw)
+            openings.append(event)
+        if event.type in STORY_TYPES:
+            last_told = event
+    return openings
+
+
+def _chapters(trajectory: Trajectory, found: list[Event], shown: list[Event]) -> list[Chapter]:
+    openings = _openings_among(found)
+    chapters = [
+        Chapter(
+            id=event.raw.get("id", event.id),
+            title=event.content,
+            agent=event.agent,
+            started_at=event.ts,
+            ended_at=event.raw.get("endedAt"),
+            title_source=event.raw.get("titleSource", ""),
+        )
+        for event in openings
+    ]
+    before_any = shown and not (
+        openings and (shown[0].ts >= openings[0].ts or openings[0].raw.get("automatic"))
+    )
+    if before_any and not shown[0].chapter:
+        first = Chapter(
+            id=event_id("chapter", trajectory.id),
+            title="",
+            agent=shown[0].agent,
+            started_at=min(trajectory.started_at, shown[0].ts),
+        )
+        chapters.insert(0, first)
+    by_id = {chapter.id: chapter for chapter in chapters}
+    order = {event.id: index for index, event in enumerate(found)}
+    starts = [-1] * (len(chapters) - len(openings)) + [order[event.id] for event in openings]
+    for event in shown:
+        covering = chapters[max(bisect_right(starts, order[event.id]) - 1, 0)]
+        by_id.get(event.chapter, covering).events.append(event)
+    ends = [chapter.started_at for chapter in chapters[1:]] + [trajectory.completed_at]
+    for chapter, end in zip(chapters, ends, strict=False):
+        chapter.ended_at = chapter.ended_at or end
+    return chapters
+
+
+def _participants(trajectory: Trajectory, found: list[Event]) -> list[Participant]:
+    known = {
+        each.name: each
+        for each in msgspec.convert(trajectory.extra.pop("agents", []), list[Participant])
+    }
+    if known:
+        return list(known.values())
+    for event in found:
+        if event.agent and event.agent not in known:
+            role = "subagent" if "/" in event.agent else "user" if event.agent == "user" else "lead"
+            known[event.agent] = Participant(name=event.agent, role=role, joined_at=event.ts)
+    return list(known.values())
+
+
+def story(project: Project, ref: str | None = None, detail: Detail = "steps") -> Story:
+    """The trajectory with this id, prefix or issue key; else the current or the latest one."""
+    store, trajectory = project.store, lookup.find(project, ref)
+    if detail == "story":
+        clause = f"type {IN_LIST} AND trajectory = ? ORDER BY +ts, clock, id"
+        found = events.select(store, clause, encode(STORY_TYPES), trajectory.id)
+        trajectory.last_at = max(trajectory.started_at, found[-1].ts if found else 0)
+    else:
+        found = events.select(store, f"trajectory = ? {events.OLDEST_FIRST}", trajectory.id)
+    if found and not found[0].chapter:
+        trajectory.started_at = min(trajectory.started_at, found[0].ts)
+    found = without_rewritten(found)
+    shown = [e for e in found if e.type not in STRUCTURAL_TYPES and not e.raw.get("listed")]
+    decisions.mark_replaced(store, shown)
+    if detail == "full":
+        events.with_excerpts(store, shown)
+    commits = [event for event in found if event.type == "commit" and event.raw.get("sha")]
+    changes = (event for event in found if event.type in ("file_change", "commit"))
+    told = Story(
+        trajectory=trajectory,
+        detail=detail,
+        project=trajectory.extra.pop("project", project.name),
+        agents=_participants(trajectory, found),
+        chapters=_chapters(trajectory, found, shown),
+        retrospective=retrospective_of(store, trajectory.id),
+        commits=[Commit(event.raw["sha"], event.content) for event in commits],
+        files=sorted({path for e in changes for path in e.files if not _AGENTS_OWN.match(path)}),
+        tokens=usage.by_model(usage.counting(store, [e for e in found if e.type == "usage"])),
+    )
+    if told.retrospective is None and trajectory.status == "completed":
+        told.retrospective = derived_summary(told)
+    return told
+
+
+def around(project: Project, ref: str, span: int = 5) -> list[Event]:
+    """An event with the `span` events on each side of it, oldest first, with their excerpts."""
+    event = lookup.find_event(project, ref)
+    if event is None:
+        raise NotFound(f"No event matches {ref[:80]!r}. Take its id from `trajectory search`.")
+    store = project.store
+    place = store.rows("SELECT ts, clock, id FROM event WHERE id = ?", event.id)[0]
+
+    def side(comparison: str, order: str) -> list[Event]:
+        clause = f"""trajectory = ? AND (ts, clock, id) {comparison} (?, ?, ?)
+                     AND type NOT IN ('usage', 'file_change', 'chapter') {order} LIMIT ?"""
+        return events.select(store, clause, event.trajectory, *place, span)
+
+    found = [*side("<", events.NEWEST_FIRST)[::-1], event, *side(">", events.OLDEST_FIRST)]
+    decisions.mark_replaced(store, found)
+    return events.with_excerpts(store, found)

@@ -1,0 +1,143 @@
+"""A story from a file, taken apart into records. Saving one again adds nothing."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+
+import msgspec
+
+from trajectories.model import FOREIGN_SOURCE, Event, Json, Story, Trajectory, event_id
+from trajectories.project import Project
+from trajectories.store import events, trajectories
+from trajectories.store.log import IN_LIST, Store
+from trajectories.store.record import Rank, encode
+from trajectories.text import some
+
+
+def _ending(it: Trajectory) -> Json:
+    return {"status": it.status, "completed_at": it.completed_at, "lapsed": it.lapsed}
+
+
+def _facts(story: Story) -> Json:
+    it = story.trajectory
+    stated = _ending(it) | {
+        "started_at": it.started_at,
+        "description": it.description,
+        # One that is still open must not lapse as though it had opened by itself here.
+        "named": it.named or it.status == "active",
+    }
+    if it.title != trajectories.UNTITLED or it.title_source:
+        source = it.title_source if it.title_source not in ("", "issue") else "given"
+        stated[f"title:{source}"] = it.title
+    for issue in it.issues:
+        stated |= trajectories.link_fact(issue)
+    extra = it.extra | {"agents": story.agents or None, "project": story.project or None}
+    stated |= {f"extra:{name}": value for name, value in extra.items()}
+    stated |= {f"tag:{tag}": True for tag in it.tags}
+    return msgspec.to_builtins(stated)  # type: ignore[no-any-return]
+
+
+def _chapter_events(story: Story) -> Iterator[Event]:
+    id = story.trajectory.id
+    starts = sorted(chapter.started_at for chapter in story.chapters)
+    for chapter in story.chapters:
+        following = bisect_right(starts, chapter.started_at)
+        end = starts[following] if following < len(starts) else None
+        raw: Json = {"titleSource": chapter.title_source} if chapter.title_source else {}
+        if chapter.ended_at not in (None, end or story.trajectory.completed_at):
+            raw["endedAt"] = chapter.ended_at
+        ours = chapter.id.startswith("evt_")
+        # The chapter that holds what came before any other is made anew whenever it is told.
+        if chapter.id != event_id("chapter", id):
+            yield Event(
+                id=chapter.id if ours else event_id("chapter", id, chapter.id),
+                ts=chapter.started_at,
+                type="chapter",
+                content=chapter.title,
+                agent=chapter.agent,
+                raw=raw if ours else raw | {"id": chapter.id},
+            )
+        for event in chapter.events:
+            inside = chapter.started_at <= event.ts and (end is None or event.ts < end)
+            raw = {name: value for name, value in event.raw.items() if name != "replacedBy"}
+            yield msgspec.structs.replace(event, chapter="" if inside else chapter.id, raw=raw)
+
+
+def _summed_up(story: Story) -> Iterator[Event]:
+    """Events for what a story lists beside its chapters."""
+    it, told = story.trajectory, story.events
+    end = it.completed_at or max((event.ts for event in told), default=it.started_at)
+
+    def listed(type: str, key: str, content: str, raw: Json, ts: int = end) -> Event:
+        return Event(id=event_id(type, it.id, key), ts=ts, type=type, content=content, raw=raw)
+
+    if story.files:
+        change = listed("file_change", "", some(story.files), {"listed": True}, it.started_at)
+        change.files = story.files
+        yield change
+    shas = {str(event.raw.get("sha")) for event in told if event.type == "commit"}
+    for commit in story.commits:
+        if commit.sha not in shas:
+            yield listed("commit", commit.sha, commit.subject, {"sha": commit.sha, "listed": True})
+    for model, tokens in story.tokens.items():
+        total = {"model": model, "listed": True, **msgspec.to_builtins(tokens)}
+        yield listed("usage", model, model, total, it.last_at or end)
+    if story.retrospective and not story.retrospective.derived:
+        raw = msgspec.to_builtins(story.retrospective)
+        raw.pop("outdated", None)
+        yield listed("retrospective", "", story.retrospective.summary, raw)
+
+
+def _missing(store: Store, story: Story) -> list[Event]:
+    """Of what a story lists, that which this store's own telling of it lacks."""
+    own = events.select(
+        store,
+        "type IN ('file_change', 'commit', 'usage', 'retrospective') AND trajectory = ?",
+        story.trajectory.id,
+    )
+    own = [event for event in own if event.source != FOREIGN_SOURCE]
+    files = {path for event in own for path in event.files}
+    known = {(event.type, event.raw.get("sha") or event.content) for event in own}
+    totals = {event.id: event for event in own if event.type == "usage"}
+
+    def is_missing(event: Event) -> bool:
+        if earlier := totals.get(event.id):
+            # A later export's token totals replace an earlier one's.
+            return event.ts > earlier.ts and event.raw != earlier.raw
+        is_known = (event.type, event.raw.get("sha") or event.content) in known
+        return not (is_known or (event.files and files.issuperset(event.files)))
+
+    return list(filter(is_missing, _summed_up(story)))
+
+
+def save(project: Project, story: Story, *, foreign: bool = False) -> int:
+    """Redact and store a story, keeping its ids. Returns how many records were new.
+
+    `foreign`: it came in the repository's files, so it alters nothing that is here.
+    """
+    store, it = project.store, story.trajectory
+    rank = Rank.FOREIGN if foreign else Rank.STATED
+    with store.transaction():
+        local = trajectories.get(store, it.id)
+        is_own = local is not None and not local.foreign
+        if (is_own and foreign) or store.forgotten([it.id]):
+            return 0
+        before = store.last_seq
+        if not is_own:
+            trajectories.state(
+                store, it.id, it.started_at, project.redactor.json(_facts(story)), rank=rank
+            )
+        elif local and local.status == "active" != it.status:
+            trajectories.state(store, it.id, it.completed_at or it.started_at, _ending(it))
+        found = list(_chapter_events(story))
+        sql = f"SELECT id FROM event WHERE id {IN_LIST} AND (source != ? OR ? AND trajectory != ?)"
+        ids = encode([event.id for event in found])
+        taken = set(store.column(sql, ids, FOREIGN_SOURCE, foreign, it.id))
+        for event in [e for e in found if e.id not in taken] + _missing(store, story):
+            event = project.redactor.event(event)
+            event.trajectory, event.session, event.parents = it.id, "", []
+            if foreign or event.source == FOREIGN_SOURCE:
+                event.source = FOREIGN_SOURCE if foreign else ""
+            store.append(events.event_record(event, rank))
+        return store.last_seq - before

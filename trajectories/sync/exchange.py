@@ -1,0 +1,186 @@
+"""One conversation with the server. Each step commits by itself, so any can be the last."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from trajectories.errors import BadSettings, RemoteError
+from trajectories.maintenance import forget
+from trajectories.project import Project
+from trajectories.store.record import Record, encode
+from trajectories.story import story_files
+from trajectories.sync import incoming, joining
+from trajectories.sync.connection import Connection, NoSchema
+from trajectories.sync.membership import Membership, SyncSettings, membership
+from trajectories.sync.outgoing import Outbox
+from trajectories.sync.running import Synced, exclusively
+from trajectories.sync.server import Head, Server, set_up
+
+_BATCH = 2000
+_BATCH_BYTES = 8 << 20
+#: In the worker, the store's write lock is held only briefly, and then left for hooks to take.
+_GENTLE_BATCH, _GENTLE_PAUSE_SECONDS = 200, 0.03
+_TAKE_BACK = "To take such words back, `trajectory forget` that id and sync again."
+_JUST_RESET = "The sync server was reset just now. Try again."
+
+
+class Exchange:
+    def __init__(self, project: Project, connection: Connection, gentle: bool) -> None:
+        self._project, self._store = project, project.store
+        self._connection = connection
+        self._gentle = gentle
+        self._batch = _GENTLE_BATCH if gentle else _BATCH
+        self._own = membership(self._store)
+        self._retold: set[str] = set()
+        self.report = Synced()
+
+    @property
+    def _server(self) -> Server:
+        return Server(self._connection, self._own.name)
+
+    def _save(self) -> None:
+        if self._own != membership(self._store):
+            with self._store.transaction():
+                self._own.save(self._store)
+
+    def _rest(self) -> None:
+        if self._gentle:
+            time.sleep(_GENTLE_PAUSE_SECONDS)
+
+    def _head(self) -> Head | None:
+        try:
+            return self._server.head(self._own.mark)
+        except NoSchema:
+            return None
+
+    def is_known(self) -> bool:
+        """Whether this store, or another clone, has brought the project to the server."""
+        try:
+            return self._own.joined or bool(
+                joining.known_as(self._connection, joining.identify(self._project))
+            )
+        except NoSchema:
+            return False
+
+    def _start_over(self, name: str) -> None:
+        """Everything is offered again and read again. Neither side keeps anything twice."""
+        own, project = self._own, self._project
+        chosen = bool(name) or own.chosen
+        set_up(self._connection)
+        name = joining.join(self._connection, project, name or own.name, chosen=chosen)
+        if name != own.name or self._connection.address != own.address:
+            self.report.remarks.append(f'This project syncs as "{name}".')
+        elif own.mark:
+            self.report.remarks.append("The server had lost records, so all were offered again.")
+        self._own = Membership(name=name, chosen=chosen, address=self._connection.address)
+        with self._store.transaction():
+            self._store.execute("DELETE FROM synced")
+            self._own.save(self._store)
+
+    def meet(self, name: str = "", *, asked: bool) -> Head:
+        """Find the project on the server. Only when `asked` does it move to another server."""
+        own, address = self._own, self._connection.address
+        head = self._head() if own.name and name in ("", own.name) else None
+        if head is None or not (head.intact or (not own.mark and own.address == address)):
+            if own.name and own.address != address and not asked:
+                raise BadSettings(
+                    "The sync URL is not the one that this project last synced with. "
+                    "Set that one, or move the project with `trajectory sync`."
+                )
+            self._start_over(name)
+            head = self._head()
+        if head is None:
+            raise RemoteError(_JUST_RESET)
+        own = self._own
+        own.off, own.trouble, own.address, own.chosen = False, "", address, own.chosen or bool(name)
+        self._save()
+        self.report.project, self.report.read_only = own.name, not head.writable
+        return head
+
+    def pull(self, head: Head) -> None:
+        store, own = self._store, self._own
+        while own.pulled < head.position:
+            until = min(own.pulled + self._batch, head.position)
+            fetched = self._server.fetch(own.pulled, until)
+            with store.transaction():
+                before = store.last_seq
+                retold, refused = incoming.take(store, fetched, self._project.now())
+                own.pulled, own.mark = until, head.mark
+                own.save(store)
+                self.report.received += store.last_seq - before
+            self.report.refused += refused
+            self._retold |= retold
+            self._rest()
+
+    def _send(self, records: list[Record]) -> None:
+        if len(records) > 1 and (
+            len(records) > self._batch
+            or sum(len(each.body) + len(each.excerpt or "") for each in records) > _BATCH_BYTES
+        ):
+            self._send(records[: len(records) // 2])
+            self._send(records[len(records) // 2 :])
+        elif records:
+            own = self._own
+            pushed = self._server.push(records, own.mark)
+            if pushed is None:
+                raise RemoteError(_JUST_RESET)
+            # With nobody else's in between, there is no need to read these back.
+            own.pulled = pushed.head if pushed.head_before == own.pulled else own.pulled
+            own.mark = pushed.mark
+            self.report.sent += pushed.added
+            with self._store.transaction():
+                sql = "INSERT OR IGNORE INTO synced SELECT value FROM json_each(?)"
+                self._store.execute(sql, encode([record.seq for record in records]))
+                own.save(self._store)
+
+    def push(self) -> None:
+        own, detail = self._own, self._project.settings.get(SyncSettings).detail
+        if detail != own.detail:
+            own.pushed, own.detail = 0, detail
+        last = self._store.last_seq
+        if own.pushed < last:
+            outbox = Outbox(self._project, detail)
+            while own.pushed < last:
+                until = min(own.pushed + self._batch, last)
+                self._send(outbox.between(own.pushed, until))
+                own.pushed = until
+                self._rest()
+            if outbox.notices:
+                self.report.remarks += [*outbox.notices.values(), _TAKE_BACK]
+        self._save()
+
+    def both_ways(self, head: Head) -> None:
+        # What another machine has forgotten is dropped here before anything is sent.
+        self.pull(head)
+        if head.writable:
+            self.push()
+
+    def push_unless_changed(self, record: Record) -> bool:
+        """Whether the server took it, having nothing on its key that is not here."""
+        return self._server.push([record], self._own.mark, record.key, self._own.pulled) is not None
+
+    def settle(self) -> None:
+        """Bring the files that derive from the log into line with what has arrived."""
+        story_files.refresh(self._project, self._retold - self._store.forgotten(self._retold))
+        if self._store.local("unscrubbed"):
+            copies = forget.scrub(self._project)
+            self.report.remarks.append("What another machine forgot has been erased here too.")
+            self.report.remarks += [f"A copy may remain in {each}." for each in copies]
+
+
+@contextmanager
+def exchange(project: Project, *, gentle: bool = False) -> Iterator[Exchange]:
+    url = project.settings.get(SyncSettings).url
+    if not url.strip():
+        raise BadSettings(
+            "There is no sync URL. Set TRAJECTORY_SYNC_URL, or `url` under [sync] in "
+            f"{project.settings.user_file}."
+        )
+    with closing(Connection(url)) as connection, exclusively(project):
+        talk = Exchange(project, connection, gentle)
+        try:
+            yield talk
+        finally:
+            talk.settle()

@@ -1,0 +1,97 @@
+"""How the clones of one repository find the same project on the server."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from trajectories.errors import BadInput
+from trajectories.git import commands as git
+from trajectories.model import short_hash
+from trajectories.project import Project
+from trajectories.sync.connection import Connection
+from trajectories.text import some
+
+_NAME = re.compile(r"\w[\w./@+ -]{0,99}")
+_REMOTE = re.compile(
+    r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([^/:]{2,}):(?!//)/?)([^?#]+)"
+)
+_SETTLE = "`trajectory sync --project NAME`"
+
+
+class Identity(NamedTuple):
+    #: The first commit. A shallow clone does not know it.
+    root: str
+    #: The host and path of the remote, without any login. A folder does not count.
+    remote: str
+
+
+def checked_name(name: str) -> str:
+    if not _NAME.fullmatch(name.strip()):
+        raise BadInput("A project's name is up to 100 letters, digits and . / - _. Give another.")
+    return name.strip().lower()
+
+
+def remote_name(url: str) -> str:
+    """The same over HTTPS and SSH."""
+    found = _REMOTE.match(url.strip().lower())
+    return f"{found[1] or found[2]}/{found[3].rstrip('/').removesuffix('.git')}" if found else ""
+
+
+def identify(project: Project) -> Identity:
+    def ask(*args: str) -> str:
+        in_git = project.checkout.common_dir
+        return ((in_git and git.run(project.checkout.main, *args, timeout=60)) or "").strip()
+
+    whole = ask("rev-parse", "--is-shallow-repository") == "false"
+    root = ask("rev-list", "--max-parents=0", "--first-parent", "HEAD") if whole else ""
+    remotes = ask("remote").split()
+    remote = "origin" if "origin" in remotes else next(iter(remotes), "")
+    return Identity(root, remote and remote_name(ask("remote", "get-url", "--", remote)))
+
+
+def known_as(connection: Connection, own: Identity) -> str:
+    """The name of this repository's project, if the server has it."""
+    related = connection.rows(
+        """SELECT name, remote FROM trajectory.project
+           WHERE remote = nullif(%s, '') OR root = nullif(%s, '') ORDER BY name""",
+        (own.remote, own.root),
+    )
+    # Two remotes with one first commit may be forks, or two products begun from one template.
+    names = [name for name, remote in related if own.remote and remote == own.remote] or [
+        name for name, remote in related if not (own.remote and remote)
+    ]
+    if related and len(names) != 1:
+        choices = some(names or [name for name, _ in related], 5)
+        raise BadInput(
+            f"This repository is related to {choices} on the sync server. "
+            f"Join one, or start another, with {_SETTLE}."
+        )
+    return names[0] if names else ""
+
+
+def _exists(connection: Connection, name: str) -> bool:
+    return bool(connection.rows("SELECT 1 FROM trajectory.project WHERE name = %s", (name,)))
+
+
+def _add(connection: Connection, name: str, own: Identity) -> str:
+    connection.rows("INSERT INTO trajectory.project VALUES (%s, %s, %s)", (name, *own))
+    return name
+
+
+def join(connection: Connection, project: Project, name: str, *, chosen: bool) -> str:
+    """The project's name on the server, where it is made if need be.
+
+    Unless it is `chosen`, `name` is only what a new one would be called.
+    """
+    own = identify(project)
+    if not chosen and not any(own):
+        raise BadInput(f"Nothing here tells which project this is. Name it with {_SETTLE}.")
+    with connection.alone():
+        if chosen:
+            return name if _exists(connection, name) else _add(connection, name, own)
+        if known := known_as(connection, own):
+            return known
+        name = name or own.remote.rpartition("/")[2] or project.id.rpartition("-")[0]
+        namesake = _exists(connection, name)
+        return _add(connection, f"{name}-{short_hash(*own)[:6]}" if namesake else name, own)

@@ -1,0 +1,126 @@
+"""Putting wrong guesses right: retitling, merging and splitting."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from trajectories import lookup, times
+from trajectories.errors import BadInput, NotFound
+from trajectories.ingest.attribution import Attribution
+from trajectories.model import Json, Trajectory
+from trajectories.project import Project
+from trajectories.store import bindings, events, trajectories
+from trajectories.story import stories, story_files
+from trajectories.tasks import lifecycle, notes
+from trajectories.text import count
+
+#: In digits. A shorter number is a chapter's.
+_SHORTEST_TIME = 4
+
+
+def edit(
+    project: Project,
+    ref: str | None = None,
+    *,
+    title: str | None = None,
+    description: str | None = None,
+    tags: Sequence[str] = (),
+    untag: Sequence[str] = (),
+    unlink: Sequence[str] = (),
+) -> Trajectory:
+    found = lifecycle.own(project, ref)
+    stated = lifecycle.tag_facts(project, tags) | lifecycle.tag_facts(project, untag, None)
+    if title is not None:
+        stated |= {"title:given": notes.checked_title(project, title), "named": True}
+    if description is not None:
+        stated["description"] = description and notes.checked(project, "description", description)
+    for typed in unlink:
+        key = typed.lower()
+        linked = [
+            i for i in found.issues if key == i.id.lower() or i.id.endswith(f"#{key.lstrip('#')}")
+        ]
+        if not linked:
+            raise NotFound(f"{found.id} is not linked to {typed!r}. See `trajectory show`.")
+        stated |= dict.fromkeys(trajectories.link_fact(linked[0]))
+    if stated:
+        with project.store.transaction():
+            trajectories.restate(project.store, found.id, project.now(), stated)
+        story_files.refresh(project, [found.id])
+    return lookup.find(project, found.id)
+
+
+def merge(project: Project, other: str, ref: str | None = None) -> Trajectory:
+    """Fold `other` into a trajectory, which keeps its title and gains the rest."""
+    store, now = project.store, project.now()
+    with store.transaction():
+        kept, folded = lifecycle.own(project, ref), lifecycle.own(project, other)
+        if kept.id == folded.id:
+            raise BadInput(f"{kept.id} cannot be merged with itself. Name another trajectory.")
+        gained: Json = {"started_at": min(kept.started_at, folded.started_at)}
+        gained |= {"named": True} if folded.named else {}
+        for issue in folded.issues:
+            gained |= trajectories.link_fact(issue)
+        trajectories.state(store, kept.id, now, gained | lifecycle.tag_facts(project, folded.tags))
+        trajectories.state(store, folded.id, now, {"merged_into": kept.id})
+    if outdated := story_files.written(project, folded.id):
+        story_files.write(project, kept.id)
+        for path in outdated:
+            path.unlink()
+    story_files.refresh(project, [kept.id])
+    return lookup.find(project, kept.id)
+
+
+def _split_time(project: Project, it: Trajectory, at: str) -> int:
+    if event := lookup.find_event(project, at):
+        if event.trajectory != it.id:
+            raise BadInput(f"{event.id} is in {event.trajectory}, not {it.id}. Name that one.")
+        return event.ts
+    chapters = stories.story(project, it.id).chapters
+    if at.isdecimal() and len(at) < _SHORTEST_TIME:
+        if not 0 < int(at) <= len(chapters):
+            has = count(len(chapters), "chapter")
+            raise BadInput(f"{it.id} has {has}, and no chapter {at}. See `trajectory show`.")
+        return chapters[int(at) - 1].started_at
+    titled = [chapter for chapter in chapters if chapter.title.casefold() == at.casefold()]
+    return titled[0].started_at if titled else times.parse(at, project.now())
+
+
+def split(project: Project, at: str, ref: str | None = None, *, title: str = "") -> Trajectory:
+    """Move everything from `at` on into a new trajectory, which is returned.
+
+    `at` is an event's id, a chapter's number or title, or a time.
+    """
+    store, now, id = project.store, project.now(), lifecycle.new_id()
+    with store.transaction():
+        it = lifecycle.own(project, ref)
+        since = _split_time(project, it, at.strip())
+        moved = events.select(
+            store, f"trajectory = ? AND ts >= ? {events.OLDEST_FIRST}", it.id, since
+        )
+        if not moved or not store.value(
+            "SELECT 1 FROM event WHERE trajectory = ? AND ts < ? LIMIT 1", it.id, since
+        ):
+            raise BadInput(f"A split at {at!r} leaves one part empty. See `trajectory show`.")
+        attribution = Attribution(project)
+        stated: Json = {"started_at": since, "named": it.named or bool(title), "lapsed": it.lapsed}
+        stated |= {"status": it.status, "completed_at": it.completed_at}
+        if title:
+            stated["title:given"] = notes.checked_title(project, title)
+        attribution.state(id, now, stated)
+        events.move(store, [event.id for event in moved], id)
+        for event in moved:
+            attribution.title(id, event)
+        untitled = (part := attribution.trajectory(id)) and not part.title_source
+        if untitled and moved[0].type == "chapter" and moved[0].raw.get("titleSource") == "given":
+            attribution.state(id, now, {"title:given": moved[0].content})
+        for session_id in store.column(
+            "SELECT DISTINCT session FROM binding WHERE trajectory = ?", it.id
+        ):
+            session = attribution.session(session_id)
+            if session.trajectory == it.id:
+                attribution.bind(session, max(since, attribution.bindings(session)[-1][0]), id)
+        if place := bindings.place_of(store, it.id):
+            bindings.place(store, id, *place)
+        attribution.save()
+    story_files.refresh(project, [it.id])
+    return lookup.find(project, id)

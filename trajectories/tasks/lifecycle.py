@@ -1,0 +1,209 @@
+"""Starting, switching and ending trajectories on purpose."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from trajectories import features, lookup
+from trajectories.errors import BadInput
+from trajectories.ingest.attribution import Attribution
+from trajectories.model import Issue, Json, Retrospective, Trajectory
+from trajectories.project import Project
+from trajectories.store import bindings, sessions, trajectories
+from trajectories.store.sessions import Session
+from trajectories.story import stories, story_files
+from trajectories.tasks import notes, trackers
+from trajectories.text import one_line
+
+_TAG_LIMIT = 100
+
+
+class Outcome(Struct):
+    trajectory: Trajectory
+    #: What the user should know besides.
+    remarks: list[str] = []
+    #: Files written into the repository.
+    written: list[Path] = []
+
+
+def tag_facts(project: Project, tags: Sequence[str], value: bool | None = True) -> Json:
+    names = (one_line(notes.checked(project, "tag", tag, _TAG_LIMIT)) for tag in tags)
+    return {f"tag:{name}": value for name in names}
+
+
+def _fetched(project: Project, issues: Sequence[Issue | str]) -> tuple[Json, list[str]]:
+    stated: Json = {}
+    remarks = []
+    for each in issues:
+        parsed = trackers.parse_reference(project, each) if isinstance(each, str) else each
+        issue, remark = trackers.fetch(project, parsed)
+        stated |= trajectories.link_fact(issue)
+        remarks += [remark] if remark else []
+    return stated, remarks
+
+
+def description_of(
+    project: Project,
+    title: str = "",
+    issues: Sequence[Issue | str] = (),
+    tags: Sequence[str] = (),
+    description: str = "",
+) -> tuple[Json, list[str]]:
+    """The facts of a new task, with its issues fetched, and remarks on any that were not."""
+    if not title.strip() and not issues:
+        raise BadInput('A trajectory needs a title or an issue. Try `trajectory new "TITLE"`.')
+    stated: Json = {"named": True} | tag_facts(project, tags)
+    if title.strip():
+        stated["title:given"] = notes.checked_title(project, title)
+    if description.strip():
+        stated["description"] = notes.checked(project, "description", description)
+    links, remarks = _fetched(project, issues)
+    return stated | links, remarks
+
+
+def new_id() -> str:
+    return "traj_" + os.urandom(6).hex()
+
+
+def _only_session(project: Project) -> Session | None:
+    here = [each for each in sessions.live(project) if each.worktree == project.checkout.worktree]
+    return here[0] if len(here) == 1 else None
+
+
+def take_up(project: Project, attribution: Attribution, trajectory: str) -> None:
+    """Make it current here, and move the session that the command is for."""
+    now, checkout = project.now(), project.checkout
+    if project.session:
+        calling = sessions.calling(project)
+        session = attribution.session(calling.id if calling else project.session)
+        if not session.disabled:
+            attribution.take_over(session, attribution.turn_start(session, now), trajectory)
+            session.briefed = trajectory
+    elif only := _only_session(project):
+        attribution.bind(attribution.session(only.id), now, trajectory)
+    bindings.take_up(project.store, trajectory, checkout.worktree, checkout.branch, now)
+    attribution.settle(trajectory, checkout, now, past=False)
+    attribution.save()
+
+
+def _adoptable(project: Project, attribution: Attribution) -> str:
+    """The calling session's automatic trajectory, if all that it holds led up to this task."""
+    session = sessions.calling(project)
+    own = session and attribution.trajectory(session.trajectory)
+    if not session or not own or own.named or own.status != "active" or own.id != session.opened:
+        return ""
+    return "" if attribution.holds_edits(own.id, session.request_at) else own.id
+
+
+def new(
+    project: Project,
+    title: str = "",
+    *,
+    issues: Sequence[Issue | str] = (),
+    tags: Sequence[str] = (),
+    description: str = "",
+) -> Outcome:
+    """Start a named trajectory and make it current. With an issue, the title is optional."""
+    stated, remarks = description_of(project, title, issues, tags, description)
+    with project.store.transaction():
+        attribution = Attribution(project)
+        id = _adoptable(project, attribution)
+        if not id:
+            id, stated["started_at"] = new_id(), project.now()
+        attribution.state(id, project.now(), stated)
+        attribution.settle(id, project.checkout, project.now(), past=False)
+        take_up(project, attribution, id)
+    return Outcome(lookup.find(project, id), remarks)
+
+
+def own(project: Project, ref: str | None) -> Trajectory:
+    """A trajectory that a command may change."""
+    found = lookup.find(project, ref, reading=False)
+    if found.foreign:
+        raise BadInput(
+            f"{found.id} came in the repository's files. "
+            f"Accept it with `trajectory import {story_files.FOLDER}`."
+        )
+    return found
+
+
+def switch(project: Project, ref: str) -> Outcome:
+    """Make a trajectory current here, reopening it if it has ended."""
+    with project.store.transaction():
+        found = own(project, ref)
+        stated = {"named": True} | trajectories.REOPENED
+        if found.planned:
+            stated |= trajectories.claimed(project.now())
+        trajectories.restate(project.store, found.id, project.now(), stated)
+        take_up(project, Attribution(project), found.id)
+    remarks = [] if found.status == "active" else [f"It was {found.status}, and is open again."]
+    return Outcome(lookup.find(project, found.id), remarks)
+
+
+def link(project: Project, issue: Issue | str, ref: str | None = None) -> Outcome:
+    found = own(project, ref)
+    stated, remarks = _fetched(project, [issue])
+    trajectories.state(project.store, found.id, project.now(), stated)
+    story_files.refresh(project, [found.id])
+    return Outcome(lookup.find(project, found.id), remarks)
+
+
+def _end(project: Project, it: Trajectory, status: str, written: Retrospective | None) -> None:
+    with project.store.transaction():
+        if written:
+            notes.retrospective(project, written, ref=it.id)
+        if it.status != status or it.lapsed:
+            ended = {"status": status, "completed_at": project.now(), "lapsed": False}
+            ended |= trajectories.UNPLANNED if it.planned else {}
+            trajectories.restate(project.store, it.id, project.now(), ended)
+        if session := sessions.calling(project):
+            session.closing = True
+            sessions.save(project.store, session)
+
+
+def _from_prompts(project: Project, trajectory: str) -> list[str]:
+    from trajectories.story.export import from_prompts
+
+    taken = from_prompts(project, trajectory).items()
+    return [f'The files hold a {what} taken from a prompt: "{text}"' for text, what in taken]
+
+
+def complete(
+    project: Project,
+    ref: str | None = None,
+    *,
+    retrospective: Retrospective | None = None,
+    write: bool = True,
+    remind: bool = True,
+) -> Outcome:
+    """End a trajectory and write its story into the repository. It can be run again.
+
+    `remind`: remark on it if there is no retrospective.
+    """
+    found = own(project, ref)
+    remarks = [line for feature in features.every() for line in feature.completing(project, found)]
+    _end(project, found, "completed", retrospective)
+    standing = stories.retrospective_of(project.store, found.id)
+    again = f"`trajectory complete {found.id} --summary TEXT`"
+    if standing is None and remind:
+        remarks.append(f"It has no retrospective, so its summary is derived. Add one with {again}.")
+    elif standing and standing.outdated:
+        remarks.append(
+            f"Its retrospective is outdated: files changed later. Renew it with {again}."
+        )
+    written = story_files.write(project, found.id) if write else []
+    if written:
+        remarks += _from_prompts(project, found.id)
+    return Outcome(lookup.find(project, found.id), remarks, written)
+
+
+def abandon(project: Project, ref: str | None = None, *, reason: str = "") -> Outcome:
+    """End a trajectory as given up. The reason becomes its retrospective's summary."""
+    found = own(project, ref)
+    _end(project, found, "abandoned", Retrospective(summary=reason) if reason.strip() else None)
+    story_files.refresh(project, [found.id])
+    return Outcome(lookup.find(project, found.id))

@@ -1,0 +1,92 @@
+"""Where things stand in a checkout."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from trajectories import lookup
+from trajectories.model import Trajectory
+from trajectories.project import Project
+from trajectories.store import events, sessions, trajectories
+from trajectories.store.log import IN_LIST
+from trajectories.store.record import encode
+from trajectories.story.stories import standing_commits
+from trajectories.sync.membership import membership
+from trajectories.team import inbox, plans
+
+_OTHERS = 3
+_COUNTED = ("prompt", "tool_call", "error", "decision", "chapter")
+
+
+class LiveSession(Struct, kw_only=True):
+    name: str
+    session: str
+    branch: str
+    last_at: int
+    trajectory: str
+    title: str
+
+
+class ProjectStatus(Struct, kw_only=True):
+    project: str
+    branch: str
+    trajectory: Trajectory | None
+    chapter: str = ""
+    #: How many of its events there are, by type.
+    counts: dict[str, int] = {}
+    sessions: list[LiveSession] = []
+    #: A few more that are open.
+    others: list[Trajectory] = []
+    #: The queue, in order.
+    planned: list[Trajectory] = []
+    #: How many messages wait, by the name that they are for.
+    mail: dict[str, int] = {}
+    #: Why the last background sync failed, if it did.
+    sync_trouble: str = ""
+
+
+def _live(project: Project) -> list[LiveSession]:
+    found = []
+    for session in reversed(sessions.live(project)):
+        task = trajectories.get(project.store, session.trajectory)
+        task = task if task and task.status == "active" else None
+        found.append(
+            LiveSession(
+                name=session.name,
+                session=session.id,
+                branch=session.branch,
+                last_at=session.last_at,
+                trajectory=task.id if task else "",
+                title=task.title if task else "",
+            )
+        )
+    return found
+
+
+def status(project: Project) -> ProjectStatus:
+    store, current = project.store, lookup.current(project)
+    clause = "status = 'active' AND named = 1 AND NOT is_foreign AND merged_into = '' AND id != ?"
+    standing = ProjectStatus(
+        project=project.name,
+        branch=project.checkout.branch,
+        trajectory=current,
+        sessions=_live(project),
+        others=trajectories.select(
+            store,
+            f"{clause} AND {lookup.UNQUEUED} ORDER BY last_at DESC LIMIT ?",
+            current.id if current else "",
+            _OTHERS,
+        ),
+        planned=plans.planned(store),
+        mail=inbox.undelivered(store),
+        sync_trouble=membership(store).trouble,
+    )
+    if current:
+        chapter = events.current_chapter(store, current.id)
+        standing.chapter = chapter.content if chapter else ""
+        counted = f"type {IN_LIST} AND trajectory = ? GROUP BY type"
+        sql = f"SELECT type, count(*) FROM event WHERE {counted}"
+        standing.counts = dict(store.rows(sql, encode(_COUNTED), current.id))
+        if commits := standing_commits(store, current.id):
+            standing.counts["commit"] = len(commits)
+    return standing
