@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from hashlib import blake2b
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from trajectories import payloads
 
 Json = dict[str, Any]
 Detail = Literal["story", "steps", "full"]
@@ -39,6 +42,16 @@ def event_id(*key: str) -> str:
     return "evt_" + short_hash(*key)
 
 
+def is_subagent(agent: str) -> bool:
+    """A subagent's name is its parent's, a slash, and its own."""
+    return "/" in agent
+
+
+def lead_agent(agent: str) -> str:
+    """The agent at the top of a subagent's name, or the agent itself."""
+    return agent.partition("/")[0]
+
+
 class Event(Struct, kw_only=True, omit_defaults=True):
     """One thing that happened. `docs/data.md` lists each type and what its `raw` holds."""
 
@@ -62,12 +75,64 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     #: Of a command: what was run, without pipes and noise, so that two runs can be compared.
     signature: str = ""
     tags: list[str] = []
-    #: Small structured facts.
+    #: Small structured facts. Read them through the `as_` property for the event's type.
     raw: Json = {}
     #: Bulky text (`input`, `output`, `diff`). Loaded only on request, and pruning removes it.
     excerpt: dict[str, str] = {}
     #: Events whose text this one repeats. Forgetting one of them forgets this one too.
     parents: list[str] = []
+
+    @property
+    def by_subagent(self) -> bool:
+        return is_subagent(self.agent)
+
+    @property
+    def as_call(self) -> payloads.CallPayload:
+        return cast("payloads.CallPayload", self.raw)
+
+    @property
+    def as_prompt(self) -> payloads.PromptPayload:
+        return cast("payloads.PromptPayload", self.raw)
+
+    @property
+    def as_decision(self) -> payloads.DecisionPayload:
+        return cast("payloads.DecisionPayload", self.raw)
+
+    @property
+    def as_chapter(self) -> payloads.ChapterPayload:
+        return cast("payloads.ChapterPayload", self.raw)
+
+    @property
+    def as_note(self) -> payloads.NotePayload:
+        return cast("payloads.NotePayload", self.raw)
+
+    @property
+    def as_lesson(self) -> payloads.LessonPayload:
+        return cast("payloads.LessonPayload", self.raw)
+
+    @property
+    def as_commit(self) -> payloads.CommitPayload:
+        return cast("payloads.CommitPayload", self.raw)
+
+    @property
+    def as_pull_request(self) -> payloads.PullRequestPayload:
+        return cast("payloads.PullRequestPayload", self.raw)
+
+    @property
+    def as_fix(self) -> payloads.FixPayload:
+        return cast("payloads.FixPayload", self.raw)
+
+    @property
+    def as_revert(self) -> payloads.RevertPayload:
+        return cast("payloads.RevertPayload", self.raw)
+
+    @property
+    def as_usage(self) -> payloads.UsagePayload:
+        return cast("payloads.UsagePayload", self.raw)
+
+    @property
+    def as_message(self) -> payloads.MessagePayload:
+        return cast("payloads.MessagePayload", self.raw)
 
 
 class Alternative(Struct, omit_defaults=True):

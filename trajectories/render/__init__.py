@@ -1,0 +1,1 @@
+"""HTML that the viewer and the exporter share."""
