@@ -11,6 +11,7 @@ from trajectories.model import PRIVATE_NOTE, STORY_TYPES, Event, Json
 from trajectories.store import names
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import Audience, Rank, Record, decode, encode, new_record
+from trajectories.times import END_OF_TIME
 
 OLDEST_FIRST = "ORDER BY ts, clock, id"
 NEWEST_FIRST = "ORDER BY ts DESC, clock DESC, id DESC"
@@ -205,14 +206,39 @@ def named(store: Store, wanted: Iterable[str], limit: int) -> list[Event]:
     return select(store, f"n IN ({among}) {NEWEST_FIRST}", encode(list(wanted)), limit)
 
 
-def of_type(store: Store, trajectory: str, type: str, last: int = -1) -> list[Event]:
-    """A trajectory's events of one type, or the last few of them, oldest first."""
-    clause = f"type = ? AND trajectory = ? {NEWEST_FIRST} LIMIT ?"
-    return select(store, clause, type, trajectory, last)[::-1]
+def of_type(
+    store: Store, trajectory: str, type: str, last: int = -1, *, until: int = END_OF_TIME
+) -> list[Event]:
+    """A trajectory's events of one type up to a time, or the last few of them, oldest first."""
+    clause = f"type = ? AND trajectory = ? AND ts <= ? {NEWEST_FIRST} LIMIT ?"
+    return select(store, clause, type, trajectory, until, last)[::-1]
 
 
-def latest(store: Store, trajectory: str, type: str) -> Event | None:
-    return next(iter(of_type(store, trajectory, type, 1)), None)
+def latest(store: Store, trajectory: str, type: str, *, until: int = END_OF_TIME) -> Event | None:
+    return next(iter(of_type(store, trajectory, type, 1, until=until)), None)
+
+
+def earliest(
+    store: Store, trajectory: str, type: str, limit: int, *, since: int = -END_OF_TIME
+) -> list[Event]:
+    """A trajectory's first few events of one type from a time on, oldest first."""
+    clause = f"type = ? AND trajectory = ? AND ts >= ? {OLDEST_FIRST} LIMIT ?"
+    return select(store, clause, type, trajectory, since, limit)
+
+
+def of_trajectory(store: Store, trajectory: str, *, since: int = -END_OF_TIME) -> list[Event]:
+    """Its events of every type from a time on, oldest first."""
+    return select(store, f"trajectory = ? AND ts >= ? {OLDEST_FIRST}", trajectory, since)
+
+
+def newest(store: Store, trajectory: str, limit: int) -> list[Event]:
+    """A trajectory's last few events of every type, newest first."""
+    return select(store, f"trajectory = ? {NEWEST_FIRST} LIMIT ?", trajectory, limit)
+
+
+def has_any(store: Store, trajectory: str, *, before: int = END_OF_TIME) -> bool:
+    sql = "SELECT 1 FROM event WHERE trajectory = ? AND ts < ? LIMIT 1"
+    return bool(store.value(sql, trajectory, before))
 
 
 def current_chapter(store: Store, trajectory: str) -> Event | None:

@@ -6,7 +6,7 @@ machines that add different ones keep both. None takes a fact away.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
@@ -20,6 +20,7 @@ REOPENED: Json = {"status": "active", "completed_at": None, "lapsed": False}
 UNPLANNED: Json = {f"extra:{PLANNED}": None, f"tag:{PLANNED}": None}
 #: The facts that can title a trajectory, best first.
 _TITLES = ("given", "issue", "pull_request", "client", "prompt")
+_OWN = "NOT is_foreign AND merged_into = ''"
 _decode_trajectory = msgspec.json.Decoder(Trajectory).decode
 
 
@@ -144,3 +145,18 @@ def select(store: Store, clause: str, *parameters: object) -> list[Trajectory]:
 def get(store: Store, trajectory: str) -> Trajectory | None:
     """The trajectory with this id, or the one that it was merged into."""
     return next(iter(select(store, "id = ?", events.surviving(store, trajectory))), None)
+
+
+def by_id(store: Store, ids: Iterable[str]) -> list[Trajectory]:
+    """Those with these ids that have not been merged into another."""
+    return select(store, f"merged_into = '' AND id {IN_LIST}", encode(list(ids)))
+
+
+def worked_since(store: Store, ts: int) -> list[Trajectory]:
+    """Leaves out foreign and merged ones."""
+    return select(store, f"last_at >= ? AND {_OWN}", ts)
+
+
+def idle_since(store: Store, ts: int) -> list[Trajectory]:
+    """Active ones with no event since then, the longest idle first. Not foreign or merged ones."""
+    return select(store, f"status = 'active' AND {_OWN} AND last_at < ? ORDER BY last_at", ts)
