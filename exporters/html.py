@@ -7,9 +7,9 @@ import msgspec
 from trajectories.model import Detail, Story
 from trajectories.plugins import Site
 from trajectories.project import open_project
+from trajectories.render.html import render
+from trajectories.render.parts import PagedOutline
 from trajectories.story.sharing import Sharing
-from trajectories.viewer.rendering import render
-from trajectories.viewer.telling import Telling
 
 
 class Html:
@@ -18,13 +18,13 @@ class Html:
     def render(self, story: Story, site: Site) -> str:
         sharing = Sharing(open_project(site.root, site.env, drain=False))
         plain = sharing.without_machine_paths(msgspec.to_builtins(story))
-        telling = Telling(msgspec.convert(plain, Story))
+        paged = PagedOutline(msgspec.convert(plain, Story))
         return render(
             "trajectory",
             served=False,
-            telling=telling,
-            loaded={event.id: event for event in telling.story.events},
-            shown=telling.first_parts(),
+            paged=paged,
+            loaded={event.id: event for event in paged.story.events},
+            shown=paged.first_parts(),
         )
 
 

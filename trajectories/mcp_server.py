@@ -14,10 +14,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from trajectories import __version__
-from trajectories.cli import app
-from trajectories.cli.invocation import Capture, Invocation
 from trajectories.errors import TrajectoryError
-from trajectories.ipc import control
 from trajectories.lessons import curating
 from trajectories.model import Alternative, Event, Retrospective
 from trajectories.project import SESSION_VARIABLES, Project, open_project
@@ -36,6 +33,8 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 
 P = ParamSpec("P")
+#: Runs a command line with the given variables, and returns what it printed.
+Runner = Callable[[list[str], Mapping[str, str]], str]
 
 
 def _recorded(event: Event) -> str:
@@ -45,8 +44,8 @@ def _recorded(event: Event) -> str:
 class Tools:
     """Each public method is a tool, and its docstring is what the model reads."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, env: Mapping[str, str], run: Runner) -> None:
+        self._folder, self._run = folder, run
         # Some clients name no session to their servers, yet the caller is still an agent.
         known = any(map(env.get, SESSION_VARIABLES))
         self._env = {**env, "COLUMNS": "200", "NO_COLOR": "1"} | (
@@ -57,18 +56,7 @@ class Tools:
         return open_project(self._folder, self._env)
 
     def _read(self, *words: str) -> str:
-        """What a command prints. The worker runs it if it can, having the model loaded already."""
-        outcome = control.run_command(list(words), self._folder, self._env)
-        if not outcome:
-            out, err = Capture(), Capture()
-            code = app.run(
-                list(words), Invocation(cwd=self._folder, env=self._env, out=out, err=err)
-            )
-            outcome = (code, out.getvalue(), err.getvalue())
-        code, printed, warned = outcome
-        if code:
-            raise ToolError(warned.removeprefix(f"{app.PROGRAM}: ").strip())
-        return clip(warned + printed, _LONGEST_REPLY)
+        return clip(self._run(list(words), self._env), _LONGEST_REPLY)
 
     def search(
         self,
@@ -126,10 +114,10 @@ class Tools:
         supersedes: Annotated[str, Field(description="A lesson or decision id it replaces.")] = "",
     ) -> str:
         """Propose a lesson for later sessions."""
-        it = curating.remember(
+        lesson = curating.remember(
             self._project(), text, kind=kind, scope=scope, key=key, supersedes=supersedes
         )
-        return curating.receipt(it)
+        return curating.receipt(lesson)
 
     def record_chapter(self, title: str) -> str:
         """Open a new phase of the current task."""
@@ -178,12 +166,12 @@ def _explaining(tool: Callable[P, str]) -> Callable[P, str]:
     return explained
 
 
-def serve(folder: Path, env: Mapping[str, str]) -> None:
+def serve(folder: Path, env: Mapping[str, str], run: Runner) -> None:
     """Answer on standard input and output until the client closes them."""
     server = MCPServer(
         "trajectory", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR"
     )
-    for name, tool in inspect.getmembers(Tools(folder, env), inspect.ismethod):
+    for name, tool in inspect.getmembers(Tools(folder, env, run), inspect.ismethod):
         if not name.startswith("_"):
             annotations = _READS if name in ("search", "expand", "why") else _ADDS
             server.tool(annotations=annotations, structured_output=False)(_explaining(tool))

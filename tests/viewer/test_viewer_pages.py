@@ -11,38 +11,38 @@ from hypothesis import given
 from tests.support.sample_stories import call, check, edit, event, story_of
 from trajectories import api, times
 from trajectories.model import Event
+from trajectories.render.html import render
+from trajectories.render.markup import markdown
+from trajectories.render.parts import PagedOutline
+from trajectories.render.timeline import timeline
 from trajectories.story import story_import
 from trajectories.viewer.activity import activity
-from trajectories.viewer.markup import markdown
-from trajectories.viewer.rendering import render
-from trajectories.viewer.telling import Telling
-from trajectories.viewer.timeline import timeline
 
 
-def told_ids(telling):
-    return Counter(each.id for part in telling.parts for each in part.events)
+def told_ids(paged):
+    return Counter(each.id for part in paged.parts for each in part.events)
 
 
 @samples.seeded
 @given(samples.stories)
 def test_any_story_renders_and_tells_each_event_once(story):
     for unfolded in (False, True):
-        telling = Telling(story, unfolded)
-        assert told_ids(telling) == Counter(each.id for each in story.events)
+        paged = PagedOutline(story, unfolded)
+        assert told_ids(paged) == Counter(each.id for each in story.events)
     loaded = {each.id: each for each in story.events}
-    html = render("trajectory", served=False, telling=telling, loaded=loaded, shown=set())
+    html = render("trajectory", served=False, paged=paged, loaded=loaded, shown=set())
     assert all(f'id="{id}"' in html for id in loaded)
 
 
 def test_a_long_chapter_comes_in_bounded_pieces():
     turns = [each for _ in range(400) for each in (event("prompt", "More"), edit("a.py"))]
     story = story_of(("Long", [*turns, *(call("read", "Read") for _ in range(3000))]))
-    telling = Telling(story)
-    assert told_ids(telling) == Counter(each.id for each in story.events)
-    assert max(len(row.line.events) for part in telling.parts for row in part.rows) <= 150
-    assert telling.parts[-1].id in telling.first_parts()
-    assert telling.parts[0].id not in telling.first_parts()
-    assert sum(len(lane.bars + lane.marks) for lane in telling.timeline.lanes) < 400
+    paged = PagedOutline(story)
+    assert told_ids(paged) == Counter(each.id for each in story.events)
+    assert max(len(row.line.events) for part in paged.parts for row in part.rows) <= 150
+    assert paged.parts[-1].id in paged.first_parts()
+    assert paged.parts[0].id not in paged.first_parts()
+    assert sum(len(lane.bars + lane.marks) for lane in paged.timeline.lanes) < 400
 
 
 def test_the_timeline_has_lanes_checks_messages_and_squeezed_pauses():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pkgutil
 import sys
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +17,7 @@ from typer.main import get_group
 
 from trajectories import __version__
 from trajectories.cli import commands
-from trajectories.cli.invocation import Invocation, NeedsCaller
+from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
 from trajectories.errors import TrajectoryError
 from trajectories.home import data_folder
 from trajectories.text import one_line
@@ -151,6 +152,21 @@ def run(words: list[str], call: Invocation) -> int:
         code = _BUG
     call.warn(f"{PROGRAM}: {' '.join(message.splitlines())}")
     return code
+
+
+def output_of(cwd: Path, words: list[str], env: Mapping[str, str]) -> str:
+    """What a command prints. The worker runs it if it can, having the model loaded already."""
+    from trajectories.ipc import control
+
+    outcome = control.run_command(words, cwd, env)
+    if not outcome:
+        out, err = Capture(), Capture()
+        code = run(words, Invocation(cwd=cwd, env=env, out=out, err=err))
+        outcome = code, out.getvalue(), err.getvalue()
+    code, printed, warned = outcome
+    if code:
+        raise TrajectoryError(warned.removeprefix(f"{PROGRAM}: ").strip())
+    return warned + printed
 
 
 def run_here(words: list[str], cwd: str, columns: int, interactive: bool, request: str) -> int:

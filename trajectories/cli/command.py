@@ -1,9 +1,9 @@
-"""How a module in `commands/` declares a command."""
+"""How a module in `commands/` declares a command, and the options that many share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeVar, cast
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 import typer
 from typer.core import TyperCommand
@@ -11,10 +11,23 @@ from typer.core import TyperCommand
 from trajectories.cli.invocation import Invocation, NeedsCaller
 from trajectories.cli.once import run_once
 
-__all__ = ["Group", "Invocation", "command", "invocation"]
+__all__ = ["AsJson", "Id", "Invocation", "Target", "command", "invocation"]
 
 Group = Literal["Record", "Read", "Share", "Learn", "Coordinate", "Keep"]
 F = TypeVar("F", bound=Callable[..., Any])
+
+Id = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="ID",
+        help="An id, a unique prefix or an issue key. By default the current trajectory.",
+        show_default=False,
+    ),
+]
+Target = Annotated[
+    str | None, typer.Option("--id", metavar="ID", help="Another trajectory than the current one.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def invocation(ctx: typer.Context) -> Invocation:

@@ -1,1 +1,1 @@
-"""The web viewer and the JSON API. `export --format html` uses the same templates."""
+"""The web viewer and the JSON API."""

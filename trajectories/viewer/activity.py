@@ -12,11 +12,11 @@ from msgspec import Struct
 from trajectories import times
 from trajectories.model import Tokens, Trajectory
 from trajectories.project import Project
+from trajectories.render.html import Clock
 from trajectories.store import events, trajectories
 from trajectories.store.log import IN_LIST
 from trajectories.store.record import encode
 from trajectories.story import stories, usage
-from trajectories.viewer.rendering import Clock
 
 #: Every time zone's midnight falls on one of these.
 _QUARTER = 15 * times.MINUTE

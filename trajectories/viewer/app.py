@@ -11,11 +11,11 @@ from starlette.types import ASGIApp
 from trajectories import __version__, error_log
 from trajectories.errors import BadInput, NotFound, TrajectoryError
 from trajectories.project import Project
+from trajectories.render.html import render
 from trajectories.text import one_line, printable
 from trajectories.viewer import json_api, pages
 from trajectories.viewer.guard import BODY_LIMIT, TOO_LARGE, Guard, is_for_api
 from trajectories.viewer.projects import Projects, projects_of
-from trajectories.viewer.rendering import render
 
 _STATUSES = {NotFound: 404, BadInput: 400}
 

@@ -13,7 +13,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from trajectories.viewer.rendering import assets, render
+from trajectories.render.html import assets, render
 
 BODY_LIMIT = 4 << 20
 TOO_LARGE = f"The request is over {BODY_LIMIT >> 20} MiB. Send less at a time."

@@ -18,11 +18,11 @@ from trajectories.errors import NotFound
 from trajectories.lessons.model import KINDS
 from trajectories.model import Event, short_hash
 from trajectories.project import Project
+from trajectories.render.html import render
+from trajectories.render.parts import PagedOutline
 from trajectories.store import events
 from trajectories.viewer import activity, overview, searching
 from trajectories.viewer.projects import projects_of
-from trajectories.viewer.rendering import render
-from trajectories.viewer.telling import Telling
 
 _PAGE = 50
 _HITS = 20
@@ -31,7 +31,7 @@ _PERIODS = {"30 days": 30, "90 days": 90, "Year": 365}
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
-_tellings: OrderedDict[tuple[object, ...], Telling] = OrderedDict()
+_tellings: OrderedDict[tuple[object, ...], PagedOutline] = OrderedDict()
 _tellings_turn = Lock()
 
 
@@ -74,14 +74,14 @@ class HookRun:
         )
         return HTMLResponse(html)
 
-    def telling(self, ref: str, view: str) -> Telling:
+    def paged(self, ref: str, view: str) -> PagedOutline:
         """The latest few are kept until the log moves, so that unfolding is quick."""
         project = self.project
         id = lookup.find(project, ref).id
         key = (project.folder, project.store.last_seq, id, view)
         with _tellings_turn:
             if key not in _tellings:
-                _tellings[key] = Telling(api.story(project, id), unfolded=view == "all")
+                _tellings[key] = PagedOutline(api.story(project, id), unfolded=view == "all")
                 if len(_tellings) > _KEPT_TELLINGS:
                     _tellings.popitem(last=False)
             return _tellings[key]
@@ -92,7 +92,7 @@ class HookRun:
         raise NotFound(f"No event matches {id[:80]!r}. It may have been forgotten.")
 
     def with_excerpts(self, found: list[Event]) -> dict[str, Event]:
-        """Fresh copies by id, so that a kept telling does not grow."""
+        """Fresh copies by id, so that a kept paged does not grow."""
         store = self.project.store
         copies = events.by_id(store, (event.id for event in found))
         return {event.id: event for event in events.with_excerpts(store, list(copies.values()))}
@@ -146,16 +146,16 @@ def trajectory(
     visit: Visit, ref: str, view: str = "", at: str = "", part: str = "", row: str = ""
 ) -> HTMLResponse:
     """`at`: an event that must be in the page. With `part` or `row`, only the inside of that."""
-    telling = visit.telling(ref, view)
-    place = telling.place(at or row) if at or row else None
+    paged = visit.paged(ref, view)
+    place = paged.place(at or row) if at or row else None
     loaded = visit.with_excerpts(place[1].line.events) if place else {}
-    values = {"telling": telling, "loaded": loaded}
+    values = {"paged": paged, "loaded": loaded}
     if row or part:
-        piece = place[1] if place else telling.part(part)
+        piece = place[1] if place else paged.part(part)
         if piece is None:
             raise NotFound("That part of the trajectory has changed. Reload the page.")
         return visit.page("piece", **values, piece=piece, what="row" if place else "part")
-    shown = telling.first_parts() | ({place[0].id} if place else set())
+    shown = paged.first_parts() | ({place[0].id} if place else set())
     return visit.page("trajectory", **values, shown=shown)
 
 

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trajectories.cli.command import command, invocation
-from trajectories.cli.options import AsJson
+from trajectories.cli.command import AsJson, command, invocation
 from trajectories.text import count
 
 

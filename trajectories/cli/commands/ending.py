@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trajectories.cli.command import Invocation, command, invocation
+from trajectories.cli.command import Id, Invocation, command, invocation
 from trajectories.cli.commands.tasks import report
-from trajectories.cli.options import Id
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:

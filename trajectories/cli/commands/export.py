@@ -1,4 +1,4 @@
-"""`export`."""
+"""`export` and `publish`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from trajectories import times
-from trajectories.cli.command import Invocation, command, invocation
-from trajectories.cli.options import Id
+from trajectories.cli.command import AsJson, Id, Invocation, command, invocation
 from trajectories.errors import BadInput
 from trajectories.text import count
 
@@ -97,3 +96,30 @@ def register(app: typer.Typer) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode())
             call.warn(f"Wrote {output}.")
+
+    @command(app, "Share", caller=True)
+    def publish(
+        ctx: typer.Context,
+        id: Annotated[str | None, typer.Argument(help="The trajectory.")] = None,
+        to: Annotated[
+            str, typer.Option(metavar="REF", help="Another issue or pull request to post to.")
+        ] = "",
+        dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the comment.")] = False,
+        as_json: AsJson = False,
+    ) -> None:
+        """Post the story to its issue or pull request, as one comment that is kept up to date."""
+        from trajectories.tasks import publishing
+
+        call = invocation(ctx)
+        done = publishing.publish(call.project(), id, to=to, dry_run=dry_run)
+        target = done.issue.id if done.issue else "the issue or pull request that --to names"
+        if as_json:
+            call.json(done)
+            return
+        for text in done.withheld:
+            call.warn(f'Left out, because it comes from a prompt: "{text}"')
+        if dry_run:
+            call.say(done.body)
+            call.warn(f"Nothing was posted. This comment would go to {target}.")
+        else:
+            call.say(f"Published {done.trajectory} to {target}: {done.location}")

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from trajectories import times
-from trajectories.cli.command import Invocation, command, invocation
-from trajectories.cli.options import AsJson
+from trajectories.cli.command import AsJson, Invocation, command, invocation
 from trajectories.errors import BadInput
 from trajectories.text import count
 

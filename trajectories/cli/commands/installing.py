@@ -1,9 +1,9 @@
-"""`init` and `uninstall`."""
+"""Setting up: `init`, `uninstall`, `completion` and `demo`."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -105,3 +105,56 @@ def register(app: typer.Typer) -> None:
         for path in changed:
             call.say(f"{'Cleaned' if path.exists() else 'Deleted'} {_shown(call, path)}")
         call.say(f"Your records are still in {data_folder(call.env)}.")
+
+    @command(app, "Keep")
+    def completion(
+        ctx: typer.Context,
+        shell: Annotated[
+            Literal["bash", "zsh", "fish"], typer.Argument(metavar="SHELL", case_sensitive=False)
+        ],
+    ) -> None:
+        """Print the script that makes a shell complete commands, flags and ids.
+
+        Add `eval "$(trajectory completion bash)"` to ~/.bashrc, the same with zsh to ~/.zshrc, or
+        `trajectory completion fish | source` to config.fish.
+        """
+        from trajectories.cli.completing import SCRIPTS
+
+        invocation(ctx).say(SCRIPTS[shell])
+
+    @command(app, "Keep", "completion:words", hidden=True)
+    def words(ctx: typer.Context, typed: Annotated[list[str], typer.Argument()]) -> None:
+        from trajectories.cli.completing import complete
+
+        call = invocation(ctx)
+        for line in complete(call, typed):
+            call.say(line)
+
+    @command(app, "Keep", caller=True)
+    def demo(
+        ctx: typer.Context,
+        keep: Annotated[
+            str | None, typer.Option(metavar="DIR", help="Play it in this new folder, and keep it.")
+        ] = None,
+    ) -> None:
+        """Play a sample session through the real hooks, in a scratch folder."""
+        import shlex
+        from tempfile import TemporaryDirectory
+
+        from trajectories.demo import play
+
+        call = invocation(ctx)
+        call.warn("Playing a sample session through the hooks...")
+        with TemporaryDirectory(prefix="trajectory-demo-") as scratch:
+            played = play(call.path(keep) if keep else Path(scratch), call.env)
+        for title, text in (
+            ("What was recorded", played.timeline),
+            ("What the next session is told", played.brief),
+        ):
+            call.console.rule(title)
+            call.say(f"\n{text.strip()}\n")
+        if keep:
+            root, data = (shlex.quote(str(path)) for path in (played.repository, played.data))
+            call.say(f"To look around: cd {root} && TRAJECTORY_HOME={data} trajectory ui")
+        else:
+            call.say("To record your own work, run `trajectory init` in a repository.")

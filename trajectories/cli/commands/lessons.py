@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from trajectories import times
-from trajectories.cli.command import Invocation, command, invocation
-from trajectories.cli.options import AsJson
+from trajectories.cli.command import AsJson, Invocation, command, invocation
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:

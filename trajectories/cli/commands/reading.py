@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trajectories.cli.command import command, invocation
-from trajectories.cli.options import AsJson, Id
+from trajectories.cli.command import AsJson, Id, command, invocation
 
 
 def register(app: typer.Typer) -> None:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trajectories.cli.command import Invocation, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command, invocation
 from trajectories.cli.commands.lessons import present, warn_if_behind
-from trajectories.cli.options import AsJson
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from trajectories import times
-from trajectories.cli.command import Invocation, command, invocation
-from trajectories.cli.options import AsJson
+from trajectories.cli.command import AsJson, Invocation, command, invocation
 from trajectories.errors import RemoteError
 from trajectories.text import count
 

@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from trajectories.cli.command import Invocation, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command, invocation
 from trajectories.cli.commands.lessons import show_lesson, show_related
-from trajectories.cli.options import AsJson
 
 Detail = Literal["story", "steps", "full"]
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trajectories.cli.command import Invocation, command, invocation
-from trajectories.cli.options import AsJson, Id, Target
+from trajectories.cli.command import AsJson, Id, Invocation, Target, command, invocation
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trajectories import times
-from trajectories.cli.command import command, invocation
-from trajectories.cli.options import AsJson
+from trajectories.cli.command import AsJson, command, invocation
 from trajectories.text import one_line
 
 if TYPE_CHECKING:

@@ -1,14 +1,17 @@
-"""`worker`."""
+"""`ui`, `mcp` and `worker`."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
 
-from trajectories.cli.command import command, invocation
-from trajectories.cli.options import AsJson
+from trajectories.cli.command import AsJson, command, invocation
 from trajectories.text import count
+
+_PORT = "By default 7431, or a free one if that is taken. 0 means any."
+
 
 _STATES = {
     "starting": "The worker is starting.",
@@ -20,6 +23,32 @@ _STATES = {
 
 
 def register(app: typer.Typer) -> None:
+    @command(app, "Read", caller=True)
+    def ui(
+        ctx: typer.Context,
+        port: Annotated[int | None, typer.Option(min=0, max=65535, help=_PORT)] = None,
+        no_open: Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")] = False,
+    ) -> None:
+        """Serve the live web viewer and the JSON API, to this user alone."""
+        from trajectories.viewer.server import serve
+
+        call = invocation(ctx)
+
+        def announce(url: str, already: bool) -> None:
+            call.say(url)
+            call.warn("The viewer is already running." if already else "Press Ctrl-C to stop.")
+
+        serve(call.project(), port, not no_open, announce)
+
+    @command(app, "Keep", caller=True)
+    def mcp(ctx: typer.Context) -> None:
+        """Serve search and recording to an agent over MCP. `init` registers it."""
+        from trajectories.cli.app import output_of
+        from trajectories.mcp_server import serve
+
+        call = invocation(ctx)
+        serve(call.cwd, call.env, partial(output_of, call.cwd))
+
     @command(app, "Keep", caller=True)
     def worker(
         ctx: typer.Context,

@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from trajectories.model import Event, Story
+from trajectories.render.timeline import Timeline, timeline
 from trajectories.story.lines import Line, is_call, line_of
 from trajectories.story.outline import Passage, Section, outline
-from trajectories.viewer.timeline import Timeline, timeline
 
 _ROW_EVENTS = 150
 _PART_ROWS = 150
@@ -86,7 +86,7 @@ def _parts(section: Section, unfolded: bool) -> Iterator[Part]:
         yield Part(id, section, bool(start), rows[start : start + _PART_ROWS])
 
 
-class Telling:
+class PagedOutline:
     """`unfolded`: with a row for every step, in the order in which they happened."""
 
     def __init__(self, story: Story, unfolded: bool = False) -> None:

@@ -14,10 +14,10 @@ from markupsafe import Markup
 
 from trajectories import times
 from trajectories.markdown_text import web_url
+from trajectories.render import markup
 from trajectories.story.lines import SHORT_SHA, fact, is_call, line_of
 from trajectories.story.outline import decision_of
 from trajectories.text import clip, count, one_line, printable
-from trajectories.viewer import markup
 
 _HERE = Path(__file__).parent
 _LATEST_TIME = times.to_ms(datetime(9000, 1, 1, tzinfo=UTC))
