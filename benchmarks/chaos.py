@@ -30,9 +30,9 @@ from timing import scratch_environment
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from tests.support.processes import Copy, tool_call, turn_end, worker_link
-from tests.support.transcript_tools import append, assistant, result, use, user
-from tests.support.world import Repo
+from tests.support.package_copy import Copy, tool_call, turn_end, worker_link
+from tests.support.repos import Repo
+from tests.support.transcripts import append, assistant, result, use, user
 from trajectories import api
 from trajectories.ipc import control
 from trajectories.maintenance.doctor import examine

@@ -141,7 +141,7 @@ def read_back(project) -> None:
 
 
 def payload_samples() -> Iterator[bytes]:
-    from tests.support.transcript_tools import SAMPLES
+    from tests.support.transcripts import SAMPLES
 
     for path in sorted(SAMPLES.glob("*/payloads.json")):
         found = json.loads(path.read_text())
@@ -152,7 +152,7 @@ def payload_samples() -> Iterator[bytes]:
 
 
 def payloads(data: bytes) -> None:
-    from tests.support.transcript_tools import event_of
+    from tests.support.transcripts import event_of
     from trajectories import plugins, spool
     from trajectories.app.refresh import drain
     from trajectories.app.respond import respond
@@ -173,7 +173,7 @@ def payloads(data: bytes) -> None:
 
 
 def transcript_samples() -> Iterator[bytes]:
-    from tests.support.transcript_tools import SAMPLES
+    from tests.support.transcripts import SAMPLES
 
     for path in sorted(SAMPLES.glob("*/*.jsonl")):
         first, *lines = [line for line in path.read_bytes().splitlines() if len(line) < 30_000]
@@ -291,7 +291,7 @@ def guided(trial: Trial, samples: list[bytes], seed: int, deadline: float) -> No
 
 
 def fuzz(options: argparse.Namespace, folder: Path, kept: Path) -> None:
-    from tests.support.world import Repo
+    from tests.support.repos import Repo
 
     env = scratch_environment(folder) | {"HF_HUB_OFFLINE": "1", "TRAJECTORY_WORKER": "off"}
     os.environ.clear()

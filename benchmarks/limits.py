@@ -25,9 +25,9 @@ from timing import scratch_environment
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from tests.support.processes import tool_call, turn_end
-from tests.support.transcript_tools import append, assistant, result, use, user
-from tests.support.world import COMMAND, Client, Repo, marker
+from tests.support.package_copy import tool_call, turn_end
+from tests.support.repos import COMMAND, Client, Repo, marker
+from tests.support.transcripts import append, assistant, result, use, user
 from trajectories import api
 
 MEMORY_CAP = 512 << 20

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import Repo, stop_workers
+from tests.support.repos import Repo, stop_workers
 from trajectories.project import close_stores
 
 INHERITED = ("CLAUDE", "ANTHROPIC", "TRAJECTORY", "CODEX", "GEMINI", "AGENT_RELAY", "GIT_", "XDG_")
@@ -101,7 +101,7 @@ def postgres():
 
 @pytest.fixture
 def team(postgres, repo):
-    from tests.support.machines import Team
+    from tests.support.sync_machines import Team
 
     team = Team(postgres, repo)
     yield team

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import Copy, session_start, tool_call, turn_end, waiting
-from tests.support.world import Repo
+from tests.support.package_copy import Copy, session_start, tool_call, turn_end, waiting
+from tests.support.repos import Repo
 from trajectories import environment, spool
 from trajectories.hook import PAYLOAD_LIMIT
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.support.world import Repo
+from tests.support.repos import Repo
 from trajectories.demo import play
 from trajectories.errors import BadInput
 

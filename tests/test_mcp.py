@@ -7,8 +7,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.real_client import Claude, tool
+from tests.support.repos import COMMAND
 from tests.support.scripted_model import DEFAULT_TOOLS
-from tests.support.world import COMMAND
 from trajectories import api
 
 

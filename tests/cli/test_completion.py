@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import COMMAND
+from tests.support.repos import COMMAND
 from trajectories import api
 from trajectories.cli.completing import complete
 from trajectories.cli.invocation import Capture, Invocation

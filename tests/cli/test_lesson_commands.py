@@ -9,7 +9,7 @@ import sys
 import pytest
 import yaml
 
-from tests.support.world import COMMAND, Repo
+from tests.support.repos import COMMAND, Repo
 from trajectories import api
 from trajectories.lessons.capsule import Choice
 

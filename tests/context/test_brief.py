@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.world import marker
+from tests.support.repos import marker
 from trajectories import api
 
 

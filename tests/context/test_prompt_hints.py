@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from tests.support.past_work import decide, past
+from tests.support.search_samples import decide, past
 from trajectories import api
 from trajectories.search.embedding import embedder
 

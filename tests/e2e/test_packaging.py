@@ -12,8 +12,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.support.tools import ROOT
-from tests.support.world import Repo
+from tests.support.npm_tools import ROOT
+from tests.support.repos import Repo
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PACKAGES = PYPROJECT["tool"]["setuptools"]["package-dir"]

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.ingest.test_attribution import files_by_title
+from tests.support.attribution import files_by_title
 from tests.support.real_client import Claude, bash, tool
 from trajectories import api
 from trajectories.maintenance.installing import install

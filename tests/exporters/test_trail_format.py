@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 
+from tests.support.npm_tools import npm_tool
 from tests.support.sample_stories import hostile_story, seeded, stories, story_of, worked_story
-from tests.support.tools import npm_tool
 from trajectories import plugins
 from trajectories.model import Decision, Retrospective, Story
 from trajectories.plugins import Selection

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.world import Repo
+from tests.support.repos import Repo
 from trajectories import api
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.transcript_tools import SAMPLES, START, append, assistant, result, use, user
-from tests.support.world import Repo
+from tests.support.repos import Repo
+from tests.support.transcripts import SAMPLES, START, append, assistant, result, use, user
 from trajectories import plugins
 from trajectories.plugins import Selection
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.transcript_tools import SAMPLES, START, append, hook, standing, whole
+from tests.support.transcripts import SAMPLES, START, append, hook, standing, whole
 from trajectories.errors import BadInput
 from trajectories.hooks.claude_code import agent
 from trajectories.sightings import Answer

@@ -6,7 +6,7 @@ import tracemalloc
 import msgspec
 import pytest
 
-from tests.support.transcript_tools import (
+from tests.support.transcripts import (
     SAMPLES,
     START,
     append,

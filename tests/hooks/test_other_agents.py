@@ -5,7 +5,7 @@ import json
 import pytest
 import zstandard
 
-from tests.support.transcript_tools import (
+from tests.support.transcripts import (
     SAMPLES,
     START,
     append,

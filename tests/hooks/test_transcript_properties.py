@@ -8,7 +8,7 @@ from contextlib import suppress
 import msgspec
 import pytest
 
-from tests.support.transcript_tools import SAMPLES, append, follow, hook, standing, whole
+from tests.support.transcripts import SAMPLES, append, follow, hook, standing, whole
 from trajectories.errors import BadInput
 from trajectories.sightings import Cursor
 

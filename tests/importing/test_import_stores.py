@@ -5,8 +5,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.support.other_stores import ClaudeMem, ClaudeMemWorker, Relay1, Relay2
-from tests.support.world import Repo
+from tests.support.import_stores import ClaudeMem, ClaudeMemWorker, Relay1, Relay2
+from tests.support.repos import Repo
 from trajectories import lookup, times
 from trajectories.importing.run import import_history
 from trajectories.plugins import Selection

@@ -9,8 +9,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.support.transcript_tools import SAMPLES
-from tests.support.world import Repo
+from tests.support.repos import Repo
+from tests.support.transcripts import SAMPLES
 from trajectories import lookup, times
 from trajectories.errors import BadInput, NotFound
 from trajectories.importing import reading

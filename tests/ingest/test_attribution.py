@@ -6,20 +6,9 @@ from datetime import timedelta
 
 from freezegun import freeze_time
 
-from tests.support.world import Client
+from tests.support.attribution import files_by_title, work
+from tests.support.repos import Client
 from trajectories import api
-
-
-def work(session, request, name):
-    session.prompt(request)
-    session.write(name, request)
-    session.stop()
-    return session
-
-
-def files_by_title(repo):
-    project = repo.project()
-    return {it.title: api.story(project, it.id).files for it in api.list_trajectories(project)}
 
 
 def test_on_the_default_branch_each_session_starts_its_own(repo):

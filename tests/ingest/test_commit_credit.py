@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.ingest.test_attribution import work
-from tests.support.world import Repo
+from tests.support.attribution import work
+from tests.support.repos import Repo
 from trajectories import api
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from freezegun import freeze_time
 
-from tests.support.world import Client, marker
+from tests.support.repos import Client, marker
 from trajectories import api
 from trajectories.viewer import activity, overview
 

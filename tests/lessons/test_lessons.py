@@ -8,7 +8,7 @@ from freezegun import freeze_time
 from msgspec.structs import replace
 
 from tests.support.real_client import Claude
-from tests.support.world import Repo, marker
+from tests.support.repos import Repo, marker
 from trajectories import api, times
 from trajectories.lessons import mining
 from trajectories.store import schema

@@ -13,8 +13,8 @@ from datetime import timedelta
 import pytest
 from freezegun import freeze_time
 
-from tests.support.processes import session_start, tool_call, turn_end
-from tests.support.world import COMMAND, Repo
+from tests.support.package_copy import session_start, tool_call, turn_end
+from tests.support.repos import COMMAND, Repo
 from trajectories import api, spool
 from trajectories.errors import StoreError
 from trajectories.files import write_atomically

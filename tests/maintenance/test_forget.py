@@ -2,17 +2,11 @@
 
 import pytest
 
-from tests.support.world import marker
+from tests.support.leaks import WORD, files_with_word
+from tests.support.repos import marker
 from trajectories import api, plugins
 from trajectories.ingest.transcripts import record_sightings
 from trajectories.plugins import Selection
-
-WORD = "zanzibarquux"
-
-
-def files_with_word(*folders):
-    paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
-    return [path for path in paths if WORD.encode() in path.read_bytes().lower()]
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tools import ROOT
+from tests.support.npm_tools import ROOT
 from trajectories import plugins, spool
 from trajectories.errors import BadSettings
 from trajectories.maintenance.installing import install, site_of, uninstall

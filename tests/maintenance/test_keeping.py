@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from freezegun import freeze_time
 
-from tests.support.world import Repo, marker
+from tests.support.repos import Repo, marker
 from trajectories import api, times
 from trajectories.project import close_stores
 

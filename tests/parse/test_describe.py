@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.sighted import ROOT, called, described, stored
+from tests.support.sample_sightings import ROOT, called, described, stored
 from trajectories.model import Tokens, event_id
 from trajectories.settings import Privacy
 from trajectories.sightings import Prompt, Reply, Signal, Usage

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.sighted import called, described, seeded, stored
-from tests.support.world import marker
+from tests.support.repos import marker
+from tests.support.sample_sightings import called, described, seeded, stored
 from trajectories.parse.coerce import retrospective_from
 from trajectories.parse.markers import EXAMPLES, MAX_MARKERS, split_markers
 from trajectories.sightings import Prompt, Reply, Thinking

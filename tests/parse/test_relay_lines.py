@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.sighted import described, seeded
+from tests.support.sample_sightings import described, seeded
 from trajectories.parse.relay_lines import fingerprint, received_messages, sent_messages
 from trajectories.sightings import Prompt, Reply
 

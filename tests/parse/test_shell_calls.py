@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.sighted import ROOT, called, ran, seeded, stored
+from tests.support.sample_sightings import ROOT, called, ran, seeded, stored
 from trajectories.model import event_id
 from trajectories.settings import Privacy
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.sighted import seeded
+from tests.support.sample_sightings import seeded
 from trajectories.errors import BadSettings
 from trajectories.model import Event
 from trajectories.redact import REDACTED, Redactor

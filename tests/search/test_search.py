@@ -8,8 +8,8 @@ from freezegun import freeze_time
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support.past_work import decide, found, past
-from tests.support.world import Repo
+from tests.support.repos import Repo
+from tests.support.search_samples import decide, found, past
 from trajectories import api, features, times
 from trajectories.errors import BadInput
 from trajectories.model import Event

@@ -16,9 +16,9 @@ import httpx
 import pytest
 from filelock import FileLock
 
-from tests.support.past_work import DECISIONS, PARAPHRASE, decide, past
-from tests.support.processes import until
-from tests.support.world import COMMAND
+from tests.support.package_copy import until
+from tests.support.repos import COMMAND
+from tests.support.search_samples import DECISIONS, PARAPHRASE, decide, past
 from trajectories.search.settings import SearchSettings
 
 pytestmark = pytest.mark.usefixtures("embedding_model")

@@ -8,9 +8,9 @@ assert "..." in run.lane()[0].text
 import os
 from pathlib import Path
 
+from tests.support.npm_tools import npm_tool
+from tests.support.repos import COMMAND
 from tests.support.scripted_model import DEFAULT_TOOLS, run_claude
-from tests.support.tools import npm_tool
-from tests.support.world import COMMAND
 
 _PASSED_ON = ("TRAJECTORY_", "HF_HUB_OFFLINE", "GITHUB_API_URL", "LINEAR_API_URL", "TZ")
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from freezegun import freeze_time
 
-from tests.support.machines import Machine, assert_same_stories, settle
-from tests.support.world import Repo, marker, stop_workers
+from tests.support.repos import Repo, marker, stop_workers
+from tests.support.sync_machines import Machine, assert_same_stories, settle
 from trajectories import api, environment
 from trajectories.errors import BadInput
 from trajectories.store import events

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 from freezegun import freeze_time
 
-from tests.support.machines import assert_same_stories, settle
-from tests.support.tools import ROOT
-from tests.support.world import marker
+from tests.support.npm_tools import ROOT
+from tests.support.repos import marker
+from tests.support.sync_machines import assert_same_stories, settle
 from trajectories import api
 from trajectories.errors import BadInput, BadSettings, NotFound, RemoteError
 from trajectories.project import close_stores

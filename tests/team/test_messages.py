@@ -10,7 +10,7 @@ import pytest
 from freezegun import freeze_time
 
 from tests.support.real_client import Claude, bash, result
-from tests.support.world import Client
+from tests.support.repos import Client
 from trajectories import api, spool, times
 from trajectories.app.respond import respond, unheard
 from trajectories.errors import BadInput

@@ -8,7 +8,7 @@ import pytest
 import sample_stories as samples
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.served import TOKEN, serving
+from tests.support.viewer_server import TOKEN, serving
 from trajectories import api
 from trajectories.story import story_import
 

@@ -8,8 +8,8 @@ import httpx
 import jsonschema
 import pytest
 
-from tests.support.served import TOKEN, serving
-from tests.support.world import COMMAND, Repo
+from tests.support.repos import COMMAND, Repo
+from tests.support.viewer_server import TOKEN, serving
 from trajectories import api
 
 SHOP = "/api/projects/shop"

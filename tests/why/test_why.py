@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.world import marker
+from tests.support.repos import marker
 from trajectories import api
 
 CODE = "def charge(order):\n    retry_with_backoff(order, attempts=3)\n    return order.receipt\n"

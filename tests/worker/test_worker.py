@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import (
+from tests.support.package_copy import (
     Copy,
     session_start,
     stop_worker,
@@ -26,7 +26,7 @@ from tests.support.processes import (
     waiting,
     worker_link,
 )
-from tests.support.world import Client
+from tests.support.repos import Client
 from trajectories import plugins
 from trajectories.ipc import control, link, wire
 from trajectories.project import open_project

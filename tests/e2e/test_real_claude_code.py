@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from tests.support.real_client import Claude, bash, hook_results, result, tool
+from tests.support.repos import marker
 from tests.support.scripted_model import clean_command
-from tests.support.world import marker
 from trajectories.maintenance.installing import install
 
 TASK = "Implement user authentication"

@@ -3,8 +3,8 @@
 import pytest
 from freezegun import freeze_time
 
-from tests.support.past_work import decide
-from tests.support.world import Client, Repo, marker
+from tests.support.repos import Client, Repo, marker
+from tests.support.search_samples import decide
 from trajectories import api, times
 from trajectories.lessons import curating, mining
 from trajectories.project import all_projects

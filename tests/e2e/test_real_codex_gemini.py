@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.npm_tools import npm_tool
 from tests.support.real_client import Claude, tool
-from tests.support.scripted_others import run_codex, run_gemini
-from tests.support.tools import npm_tool
-from tests.support.world import marker
+from tests.support.repos import marker
+from tests.support.scripted_codex_gemini import run_codex, run_gemini
 from trajectories.story import stories
 
 DECIDED = marker("decision", title="Which operator", chosen="plus", alternatives=["minus"])

@@ -1,4 +1,4 @@
-"""Ways in which tools like this one fail their users, where no other test file covers them."""
+"""With default settings the product starts one worker, stays offline and keeps records private."""
 
 import json
 import os
@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import Copy, tool_call, until, worker_link
-from tests.support.world import Client, Repo, marker
+from tests.support.package_copy import Copy, tool_call, until, worker_link
+from tests.support.repos import Client, Repo, marker
 from trajectories import api
 from trajectories.errors import BadSettings
 from trajectories.ipc import link

@@ -7,9 +7,9 @@ from datetime import timedelta
 import pytest
 from freezegun import freeze_time
 
-from tests.ingest.test_attribution import files_by_title, work
-from tests.maintenance.test_forget import WORD, files_with_word
-from tests.support.world import Client, Repo, marker
+from tests.support.attribution import files_by_title, work
+from tests.support.leaks import WORD, files_with_word
+from tests.support.repos import Client, Repo, marker
 from trajectories import api, plugins
 from trajectories.errors import BadInput, BadSettings
 from trajectories.ingest.transcripts import record_sightings

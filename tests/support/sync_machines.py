@@ -1,7 +1,7 @@
 """Clones of one repository, each with a data folder of its own, and a database between them."""
 
 from tests.support.postgres import Proxy
-from tests.support.world import Repo
+from tests.support.repos import Repo
 from trajectories import api
 
 
