@@ -119,7 +119,7 @@ def redaction(data: bytes) -> None:
 
 def fresh_project():
     """The one project, with nothing in it."""
-    from trajectories.project import open_project
+    from trajectories.app.projects import open_project
 
     project = open_project(drain=False)
     with project.store.transaction():

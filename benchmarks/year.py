@@ -27,10 +27,11 @@ from pathlib import Path
 from timing import scratch_environment
 
 from trajectories import api, times
+from trajectories.app.projects import open_project
 from trajectories.ingest.transcripts import record_sightings
 from trajectories.lessons import mining
 from trajectories.model import Json, Tokens
-from trajectories.project import Project, open_project
+from trajectories.project import Project
 from trajectories.sightings import Call, Prompt, Reply, Sighting, Thinking, Usage
 
 YEAR = 5000

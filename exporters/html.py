@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import msgspec
 
+from trajectories.app.projects import open_project
 from trajectories.model import Detail, Story
 from trajectories.plugins import Site
-from trajectories.project import open_project
 from trajectories.render.html import render
 from trajectories.render.parts import PagedOutline
 from trajectories.story.sharing import Sharing

@@ -3,6 +3,8 @@
 Every function takes the `Project` that `open_project` gives, and raises `TrajectoryError`.
 """
 
+from trajectories.app.projects import all_projects as all_projects
+from trajectories.app.projects import open_project as open_project
 from trajectories.context.brief import brief as brief
 from trajectories.errors import TrajectoryError as TrajectoryError
 from trajectories.importing.run import import_history as import_history
@@ -35,8 +37,6 @@ from trajectories.model import Story as Story
 from trajectories.model import Trajectory as Trajectory
 from trajectories.plugins import Selection as Selection
 from trajectories.project import Project as Project
-from trajectories.project import all_projects as all_projects
-from trajectories.project import open_project as open_project
 from trajectories.search.filters import Filters as Filters
 from trajectories.search.hints import bearing_on as bearing_on
 from trajectories.search.model_files import download_model as download_model

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from trajectories.model import Event, Finding, Trajectory
-from trajectories.store.record import Projection
 
 if TYPE_CHECKING:
     from trajectories.project import Project
@@ -36,8 +35,6 @@ class BriefSection(Struct):
 
 
 class Feature:
-    projections: tuple[Projection, ...] = ()
-
     def catch_up(self, project: Project) -> None:
         """Before every command, session start and stop. Must cost nothing if nothing is new."""
 
@@ -112,7 +109,3 @@ class Feature:
 @cache
 def every() -> tuple[Feature, ...]:
     return tuple(import_module(f"trajectories.{name}.feature").feature for name in _PACKAGES)
-
-
-def projections() -> list[Projection]:
-    return [projection for feature in every() for projection in feature.projections]

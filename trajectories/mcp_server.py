@@ -14,10 +14,11 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from trajectories import __version__
+from trajectories.app.projects import open_project
 from trajectories.errors import TrajectoryError
 from trajectories.lessons import curating
 from trajectories.model import Alternative, Event, Retrospective
-from trajectories.project import SESSION_VARIABLES, Project, open_project
+from trajectories.project import SESSION_VARIABLES, Project
 from trajectories.tasks import notes
 from trajectories.team import messages
 from trajectories.text import clip

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trajectories import features, registry, times
+from trajectories import registry, times
 from trajectories.errors import BadSettings, StoreError
 from trajectories.git.checkout import Checkout, find_checkout
 from trajectories.home import data_folder, user_folder
 from trajectories.settings import Privacy, Settings
-from trajectories.store.core import CORE
 from trajectories.store.log import Store
 
 if TYPE_CHECKING:
     from trajectories.plugins import Site
     from trajectories.redact import Redactor
+    from trajectories.store.record import Projection
 
 DATABASE = "log.sqlite"
 #: How each agent tells the commands that it runs which session they belong to.
@@ -32,14 +32,14 @@ _OPEN_STORES = 8
 _thread = threading.local()
 
 
-def open_store(path: Path) -> Store:
+def open_store(path: Path, projections: Sequence[Projection]) -> Store:
     """Each thread keeps its latest few stores open, for as long as the file is the same."""
     stores: dict[Path, Store] = _thread.__dict__.setdefault("stores", {})
     store = stores.pop(path, None)
     if store is None or store.is_replaced:
         if store:
             store.close()
-        store = Store(path, [CORE, *features.projections()])
+        store = Store(path, projections)
     stores[path] = store
     if len(stores) > _OPEN_STORES:
         del stores[next(iter(stores))]
@@ -59,22 +59,24 @@ class Project:
         self,
         checkout: Checkout,
         env: Mapping[str, str],
+        projections: Sequence[Projection],
         *,
         home: Path | None = None,
-        card: registry.ProjectInfo | None = None,
+        info: registry.ProjectInfo | None = None,
         cwd: Path | None = None,
     ) -> None:
         self.env = env
+        self.projections = projections
         self.home = home or Path(data_folder(env))
         try:
-            self.card = card or registry.identify(self.home, checkout, user_folder(env))
+            self.info = info or registry.identify(self.home, checkout, user_folder(env))
         except OSError as error:
             problem = f"{self.home} cannot be used: {error.strerror or 'it is locked'}"
             raise StoreError(f"{problem}. Run `trajectory doctor`.") from error
-        self.checkout = checkout if checkout.common_dir else Checkout(self.card.root)
+        self.checkout = checkout if checkout.common_dir else Checkout(self.info.root)
         self.root = Path(self.checkout.root)
         self.cwd = cwd or self.root
-        self.folder = registry.folder_of(self.home, self.card)
+        self.folder = registry.folder_of(self.home, self.info)
         self.settings = Settings(self.home, self.root, env)
         # Nothing is recorded while the settings are broken, and `doctor` must still start.
         with suppress(BadSettings):
@@ -82,7 +84,13 @@ class Project:
 
     def afresh(self, checkout: Checkout | None = None) -> Project:
         """The same project for another thread, or as seen from another of its checkouts."""
-        return Project(checkout or self.checkout, self.env, home=self.home, card=self.card)
+        return Project(
+            checkout or self.checkout, self.env, self.projections, home=self.home, info=self.info
+        )
+
+    def all_projects(self) -> list[Project]:
+        """Every project in the same data folder, this one among them."""
+        return projects_in(self.env, self.projections)
 
     def redacted(self, checkout: Checkout) -> Checkout:
         """With its branch under a name that may be stored."""
@@ -92,15 +100,15 @@ class Project:
 
     @property
     def id(self) -> str:
-        return self.card.id
+        return self.info.id
 
     @property
     def name(self) -> str:
-        return self.card.name
+        return self.info.name
 
     @cached_property
     def store(self) -> Store:
-        return open_store(self.folder / DATABASE)
+        return open_store(self.folder / DATABASE, self.projections)
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -136,26 +144,15 @@ class Project:
         return times.now()
 
 
-def open_project(
-    folder: str | Path = ".", env: Mapping[str, str] | None = None, *, drain: bool = True
-) -> Project:
-    """The project that `folder` belongs to, with everything that hooks have sent so far."""
-    project = Project(
-        find_checkout(str(folder)), os.environ if env is None else env, cwd=Path(folder).resolve()
-    )
-    if drain:
-        from trajectories.app.refresh import catch_up
-
-        catch_up(project)
-    return project
-
-
-def all_projects(env: Mapping[str, str]) -> list[Project]:
+def projects_in(env: Mapping[str, str], projections: Sequence[Projection]) -> list[Project]:
     """Every project in the data folder, each seen from its main checkout."""
     home = Path(data_folder(env))
-    return [Project(_checkout_of(card), env, home=home, card=card) for card in registry.cards(home)]
+    return [
+        Project(_checkout_of(info), env, projections, home=home, info=info)
+        for info in registry.cards(home)
+    ]
 
 
-def _checkout_of(card: registry.ProjectInfo) -> Checkout:
-    checkout = find_checkout(card.root)
-    return checkout if checkout.common_dir == card.git_dir else Checkout(card.root)
+def _checkout_of(info: registry.ProjectInfo) -> Checkout:
+    checkout = find_checkout(info.root)
+    return checkout if checkout.common_dir == info.git_dir else Checkout(info.root)

@@ -6,8 +6,8 @@ from freezegun import freeze_time
 from tests.support.repos import Client, Repo, marker
 from tests.support.search_samples import decide
 from trajectories import api, times
+from trajectories.app.projects import all_projects
 from trajectories.lessons import curating, mining
-from trajectories.project import all_projects
 from trajectories.search.hints import bearing_on
 
 OLD, NEW = "Sessions live in Redis", "Visitors carry a signed cookie"

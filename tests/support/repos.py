@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 from trajectories import times
-from trajectories.project import open_project
+from trajectories.app.projects import open_project
 
 COMMAND = str(Path(sys.executable).with_name("trajectory"))
 

@@ -28,8 +28,8 @@ from tests.support.package_copy import (
 )
 from tests.support.repos import Client
 from trajectories import plugins
+from trajectories.app.projects import open_project
 from trajectories.ipc import control, link, wire
-from trajectories.project import open_project
 
 pytestmark = pytest.mark.skipif(not link.SUPPORTED, reason="there is no worker on this system")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

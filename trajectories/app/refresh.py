@@ -28,9 +28,10 @@ def drain(home: Path, wait: float | None = None) -> list[Project]:
     """Record the spool's entries, and return the projects that got any."""
     if not spool.waiting(str(home)):
         return []
+    from trajectories.app.projects import project_of
     from trajectories.ingest import drain as draining
 
-    return draining.drain(home, wait)
+    return draining.drain(home, project_of, wait)
 
 
 def _follow_transcripts(project: Project, wait: float | None, backlog: int | None) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from trajectories import error_log, features, plugins, spool
 from trajectories.app import refresh
+from trajectories.app.projects import project_of
 from trajectories.context import reminders
 from trajectories.context.brief import compose
 from trajectories.errors import BadInput, NotFound, StoreError
-from trajectories.ingest.drain import project_of, read_hook
+from trajectories.ingest.drain import read_hook
 from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.sightings import Answer, Hook

@@ -65,7 +65,7 @@ def _values(call: Invocation, command: str, parameter: Any, typed: str) -> list[
         return [(name, "") for name in plugins.names("exporter")]
     of_lessons = command in _LESSON_COMMANDS and "ID" in (parameter.metavar or "")
     if of_lessons or parameter.name in _TRAJECTORY_PARAMETERS:
-        from trajectories.project import open_project
+        from trajectories.app.projects import open_project
 
         sql = _LESSONS if of_lessons or typed.startswith("les_") else _TRAJECTORIES
         return open_project(call.cwd, call.env, drain=False).store.rows(sql, typed, _MOST_IDS)

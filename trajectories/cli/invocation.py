@@ -60,7 +60,7 @@ class Invocation:
     def project(self) -> Project:
         """The caller's project, with everything that hooks have sent so far."""
         if self.opened is None:
-            from trajectories.project import open_project
+            from trajectories.app.projects import open_project
 
             self.opened = open_project(self.cwd, self.env)
         return self.opened

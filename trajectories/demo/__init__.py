@@ -13,11 +13,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from trajectories import plugins
+from trajectories.app.projects import open_project
 from trajectories.demo import sample
 from trajectories.demo.player import Player
 from trajectories.errors import BadInput, NotFound, TrajectoryError
 from trajectories.maintenance.installing import site_of
-from trajectories.project import close_stores, open_project
+from trajectories.project import close_stores
 from trajectories.story.export import export
 from trajectories.tasks import lifecycle
 

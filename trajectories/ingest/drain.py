@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from trajectories import error_log, plugins, spool
 from trajectories.errors import BadInput, BadSettings, NotFound, StoreError
 from trajectories.git import commands as git
-from trajectories.home import user_folder
 from trajectories.ingest import hook_events, rejects, shell_changes, transcripts
 from trajectories.ingest.hook_events import Arrival
 from trajectories.ingest.recorder import recording
-from trajectories.parse.observations import Observer, is_excluded
+from trajectories.parse.observations import Observer
 from trajectories.project import Project
-from trajectories.settings import Privacy, Settings
 from trajectories.sightings import Hook
 
 _PER_TRANSACTION = 500
 _LONGEST_SESSION_ID = 200
+
+#: Gives the project of a spool entry, or None if the entry is not to be recorded.
+ProjectOf = Callable[[Path, spool.Entry], Project | None]
 
 
 def read_hook(entry: spool.Entry) -> Hook:
@@ -32,30 +33,18 @@ def read_hook(entry: spool.Entry) -> Hook:
     return hook
 
 
-def project_of(home: Path, entry: spool.Entry) -> Project | None:
-    """None if the user has excluded it, and then no folder is made for it."""
-    checkout = entry.checkout
-    # A model command for --llm runs in the data folder, which is nobody's project.
-    if entry.event == hook_events.DISABLED and Path(checkout.root) == home.resolve():
-        return None
-    privacy = Settings(home, Path(checkout.root), entry.env).get(Privacy)
-    user = user_folder(entry.env)
-    if any(is_excluded(folder, privacy, user) for folder in (checkout.root, checkout.main)):
-        return None
-    return Project(checkout, entry.env, home=home)
-
-
 class _Reader:
     """Turns entries into arrivals, remembering what entries from one place have in common."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, project_of: ProjectOf) -> None:
+        self._project_of = project_of
         self._home = home
         self._places: dict[tuple[object, ...], tuple[Project, Observer] | None] = {}
 
     def _place(self, entry: spool.Entry) -> tuple[Project, Observer] | None:
         key = (entry.checkout.root, entry.checkout.common_dir, *entry.env.items())
         if key not in self._places:
-            project = project_of(self._home, entry)
+            project = self._project_of(self._home, entry)
             self._places[key] = (project, transcripts.observer(project)) if project else None
         return self._places[key]
 
@@ -125,9 +114,9 @@ def _record_what_can_be(project: Project, batch: list[Arrival], wait: float | No
                 _record_what_can_be(project, [each], wait)
 
 
-def _batches(home: Path) -> Iterator[tuple[Project, list[Arrival]]]:
+def _batches(home: Path, project_of: ProjectOf) -> Iterator[tuple[Project, list[Arrival]]]:
     paths = spool.waiting(str(home))
-    reader = _Reader(home)
+    reader = _Reader(home, project_of)
     for start in range(0, len(paths), _PER_TRANSACTION):
         by_project: dict[str, tuple[Project, list[Arrival]]] = {}
         for project, arrival in filter(
@@ -137,14 +126,14 @@ def _batches(home: Path) -> Iterator[tuple[Project, list[Arrival]]]:
         yield from by_project.values()
 
 
-def drain(home: Path, wait: float | None = None) -> list[Project]:
+def drain(home: Path, project_of: ProjectOf, wait: float | None = None) -> list[Project]:
     """Record the waiting entries, and return the projects that got any.
 
     A store that is locked for over `wait` seconds, full or damaged keeps its entries waiting.
     """
     drained: dict[str, Project] = {}
     stuck: set[str] = set()
-    for project, batch in _batches(home):
+    for project, batch in _batches(home, project_of):
         if project.id not in stuck:
             try:
                 _record_what_can_be(project, batch, wait)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 from trajectories.features import BriefSection, Feature
+from trajectories.lessons.steps import step
 from trajectories.model import Event, Trajectory
-from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import Projection, Record, Refresh, encode
+from trajectories.store.log import Store
 
 if TYPE_CHECKING:
     from trajectories.project import Project
@@ -19,50 +17,14 @@ if TYPE_CHECKING:
 
 #: How long a hook or a command mines. The rest is left to the worker or the next one.
 _PASSING_SECONDS, _SPARE_SECONDS = 0.003, 0.03
-_WAIT_SECONDS = 0.05
-
-
-def _lazily(name: str) -> Refresh:
-    def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
-        getattr(import_module("trajectories.lessons.projection"), name)(store, changed)
-
-    return refresh
-
-
-def _refresh_merged(store: Store, changed: Mapping[str, list[Record]]) -> None:
-    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND merged_into != ''"
-    if merged := store.column(sql, encode(list(changed))):
-        _lazily("refresh_supported")(store, {id: changed[id] for id in merged})
-
-
-def _step(project: Project, seconds: float) -> bool:
-    from trajectories.lessons import global_store, mining
-
-    return global_store.copy_some(project, _WAIT_SECONDS) | mining.step(
-        project, seconds, _WAIT_SECONDS
-    )
 
 
 class Lessons(Feature):
-    projections = (
-        Projection(
-            "lessons",
-            1,
-            "trajectories.lessons.tables",
-            {
-                "trajectory": _refresh_merged,
-                "given": _lazily("refresh_given"),
-                "lesson": _lazily("refresh_lessons"),
-                "connection": _lazily("refresh_connections"),
-            },
-        ),
-    )
-
     def catch_up(self, project: Project) -> None:
-        _step(project, _PASSING_SECONDS)
+        step(project, _PASSING_SECONDS)
 
     def background(self, project: Project) -> bool:
-        return _step(project, _SPARE_SECONDS)
+        return step(project, _SPARE_SECONDS)
 
     def brief(
         self, project: Project, trajectory: Trajectory | None, session: Session | None

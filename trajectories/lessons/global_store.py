@@ -7,7 +7,7 @@ lesson like any other.
 from __future__ import annotations
 
 from trajectories.model import short_hash
-from trajectories.project import DATABASE, Project, all_projects, open_store
+from trajectories.project import DATABASE, Project, open_store
 from trajectories.store.log import Store
 from trajectories.store.record import new_record
 
@@ -21,7 +21,7 @@ def exists(project: Project) -> bool:
 
 def store_of(project: Project) -> Store:
     (project.home / "global").mkdir(0o700, exist_ok=True)
-    return open_store(project.home / "global" / DATABASE)
+    return open_store(project.home / "global" / DATABASE, project.projections)
 
 
 def copy_some(project: Project, wait: float | None = None) -> bool:
@@ -65,7 +65,7 @@ def erase_forgotten(project: Project) -> list[str]:
     shelf.execute("VACUUM")
     shelf.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     elsewhere = []
-    for each in all_projects(project.env):
+    for each in project.all_projects():
         copy_all(each)
         if each.id != project.id and each.store.local("unscrubbed"):
             elsewhere += scrub(each)

@@ -15,7 +15,7 @@ from trajectories.lessons.listing import best_first
 from trajectories.lessons.model import ENOUGH, Lesson
 from trajectories.lessons.reading import View
 from trajectories.model import Trajectory
-from trajectories.project import Project, all_projects
+from trajectories.project import Project
 from trajectories.store import trajectories
 from trajectories.text import count, some
 
@@ -76,7 +76,7 @@ def _for_all(view: View) -> Iterator[ReviewItem]:
         if it.scope == "project" and it.status != "retired" and it.for_all is not False
     ]
     backed = [it for it in open_to_it if it.support or it.accepted_at]
-    others = [] if project.by_agent else all_projects(project.env)
+    others = [] if project.by_agent else project.all_projects()
     names: dict[str, list[str]] = {it.id: [project.name] for it in open_to_it}
     for other in others if backed and len(others) >= ENOUGH else ():
         try:

@@ -14,16 +14,16 @@ from importlib import import_module
 from pathlib import Path
 
 from trajectories import error_log, features, plugins, registry, spool, times
+from trajectories.app.projects import open_project
 from trajectories.app.refresh import drain
 from trajectories.errors import TrajectoryError
 from trajectories.home import data_folder
 from trajectories.ipc import control, link
 from trajectories.maintenance.installing import site_of
 from trajectories.model import Finding
-from trajectories.project import DATABASE, Project, close_stores, open_project
+from trajectories.project import DATABASE, Project, close_stores
 from trajectories.settings import Section
 from trajectories.store import salvage
-from trajectories.store.core import CORE
 from trajectories.text import count
 
 #: In the data folder, which may hold other files too.
@@ -147,7 +147,7 @@ def _salvaged(project: Project, path: Path, name: str, advice: str) -> list[Find
         return []
     control.stop(project.env)
     close_stores()
-    saved, kept = salvage.salvage(path, [CORE, *features.projections()])
+    saved, kept = salvage.salvage(path, project.projections)
     text = (
         f"{name} was damaged. A new one holds the {count(saved, 'record')} that could be read, "
         f"and the old one is kept as {kept}."

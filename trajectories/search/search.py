@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from trajectories.errors import BadInput, TrajectoryError
 from trajectories.model import FOREIGN_SOURCE, Event
-from trajectories.project import Project, all_projects
+from trajectories.project import Project
 from trajectories.search import candidates, documents, keywords, ranking, semantic, snippets
 from trajectories.search import query as queries
 from trajectories.search.database import Index, with_index
@@ -229,7 +229,7 @@ def search(
         return with_index(scope, lambda index: _search(scope, index, text, chosen, limit, effort))
 
     results = within(project, semantic.WARM if warm else semantic.COLD)
-    for other in all_projects(project.env) if everywhere else []:
+    for other in project.all_projects() if everywhere else []:
         if other.id != project.id:
             try:
                 more = within(other, semantic.IN_PASSING)

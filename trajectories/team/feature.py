@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from trajectories.features import BriefSection, Feature
 from trajectories.model import Event, Finding, Trajectory
-from trajectories.team.projection import TEAM
 
 if TYPE_CHECKING:
     from trajectories.project import Project
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
 
 
 class Team(Feature):
-    projections = (TEAM,)
-
     def brief(
         self, project: Project, trajectory: Trajectory | None, session: Session | None
     ) -> list[BriefSection]:

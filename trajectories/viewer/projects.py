@@ -6,10 +6,11 @@ from collections.abc import Mapping
 
 from starlette.requests import Request
 
+from trajectories.app.projects import all_projects
 from trajectories.app.refresh import catch_up
 from trajectories.errors import NotFound
 from trajectories.git.checkout import find_checkout
-from trajectories.project import GEMINI_VARIABLE, SESSION_VARIABLES, Project, all_projects
+from trajectories.project import GEMINI_VARIABLE, SESSION_VARIABLES, Project
 
 
 class Projects:
@@ -35,7 +36,9 @@ class Projects:
         checkout = self.first.checkout if it.id == self.first.id else it.checkout
         # Found again, since its branch may have changed.
         checkout = find_checkout(checkout.root) if checkout.common_dir else checkout
-        project = Project(checkout, {**self._env, **caller}, home=it.home, card=it.card)
+        project = Project(
+            checkout, {**self._env, **caller}, it.projections, home=it.home, info=it.info
+        )
         catch_up(project)
         return project
 

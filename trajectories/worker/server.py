@@ -19,11 +19,11 @@ from typing import Annotated, Any
 import msgspec
 
 from trajectories import __version__, features, plugins, spool, times
+from trajectories.app.projects import project_of
 from trajectories.app.respond import respond, unheard
 from trajectories.cli import app
 from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
 from trajectories.git.checkout import Checkout
-from trajectories.ingest.drain import project_of
 from trajectories.ipc import link, wire
 from trajectories.settings import Section, Settings
 from trajectories.worker.background import Chores, logging_bugs
