@@ -7,7 +7,7 @@ from freezegun import freeze_time
 
 from tests.support.repos import Client, marker
 from trajectories import api
-from trajectories.viewer import activity, overview
+from trajectories.app import activity, overview
 
 FAILED = "FAILED test_app.py::test_add - assert -1 == 3\n=== 1 failed, 2 passed in 0.1s ==="
 PASSED = "=== 3 passed in 0.1s ==="
@@ -162,7 +162,7 @@ def test_commits_follow_amend_and_rebase(repo):
     (commit,) = api.story(repo.project()).commits
     assert (commit.sha, commit.subject) == (repo.git("rev-parse", "HEAD"), "Fix addition")
     project = repo.project()
-    assert overview.card(project, api.find(project)).counts["commit"] == 1
+    assert overview.listed(project, api.find(project)).counts["commit"] == 1
     assert activity.activity(project, 7).totals["commit"] == 1
     assert " 1 commit" in repo.run("digest").stdout
 

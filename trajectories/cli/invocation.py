@@ -79,13 +79,13 @@ class Invocation:
             raise NeedsCaller
 
     def in_caller_if_long(self, ref: str | None) -> None:
-        """Telling the whole of a long trajectory would slow hooks and swell the worker."""
-        from trajectories import lookup
-
+        """Reading a long trajectory in the worker would slow hooks and hold on to memory."""
         if self.warm:
+            from trajectories import lookup
+            from trajectories.store import totals
+
             project = self.project()
-            sql = "SELECT 1 FROM event WHERE trajectory = ? LIMIT 1 OFFSET ?"
-            if project.store.value(sql, lookup.find(project, ref).id, _MANY_EVENTS):
+            if totals.has_more_events(project.store, lookup.find(project, ref).id, _MANY_EVENTS):
                 self.in_caller()
 
     def say(self, text: str = "") -> None:

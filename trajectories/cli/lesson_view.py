@@ -19,60 +19,61 @@ if TYPE_CHECKING:
 _LISTED = 10
 
 
-def draw_lesson(screen: Screen, it: Lesson, indent: str = "") -> None:
+def draw_lesson(screen: Screen, lesson: Lesson, indent: str = "") -> None:
     about = [
-        it.kind,
-        {"global": "global", "agent": f"private to {it.agent}"}.get(it.scope),
-        it.key and f"key {it.key}",
-        count(it.support, "trajectory", "trajectories") if it.support else "",
+        lesson.kind,
+        {"global": "global", "agent": f"private to {lesson.agent}"}.get(lesson.scope),
+        lesson.key and f"key {lesson.key}",
+        count(lesson.support, "trajectory", "trajectories") if lesson.support else "",
     ]
     screen.put(
-        ("".join(f"[{flag}] " for flag in it.flags), "yellow"),
-        it.text,
+        ("".join(f"[{flag}] " for flag in lesson.flags), "yellow"),
+        lesson.text,
         (f"  ({', '.join(filter(None, about))})", "dim"),
-        lead=f"{indent}{it.id}  ",
+        lead=f"{indent}{lesson.id}  ",
         lead_style="dim",
     )
 
 
 def draw_lessons(screen: Screen, lessons: Sequence[Lesson]) -> None:
-    for it in lessons:
-        draw_lesson(screen, it)
+    for lesson in lessons:
+        draw_lesson(screen, lesson)
 
 
 def draw_neighbours(screen: Screen, neighbours: Sequence[Neighbour]) -> None:
-    headings = [f"{it.relation.replace('-', ' ')} {it.through}".strip() for it in neighbours]
+    headings = [f"{each.relation.replace('-', ' ')} {each.through}".strip() for each in neighbours]
     for heading in dict.fromkeys(headings):
         screen.put((heading[0].upper() + heading[1:], "bold"))
-        for it, own in zip(neighbours, headings, strict=True):
+        for each, own in zip(neighbours, headings, strict=True):
             if own == heading:
-                screen.put(one_line(it.text), lead=f"  {it.id}  ", lead_style="dim")
+                screen.put(one_line(each.text), lead=f"  {each.id}  ", lead_style="dim")
 
 
 def draw_page(screen: Screen, page: LessonPage) -> None:
-    it = page.lesson
-    draw_lesson(screen, it)
-    standing = f"confidence {it.confidence:.2f}, rank {it.rank:.2f}, used {count(it.uses, 'time')}"
-    screen.put((f"{it.status.capitalize()}, {standing}", "dim"))
-    for version in it.versions:
+    lesson = page.lesson
+    draw_lesson(screen, lesson)
+    uses = count(lesson.uses, "time")
+    scores = f"confidence {lesson.confidence:.2f}, rank {lesson.rank:.2f}, used {uses}"
+    screen.put((f"{lesson.status.capitalize()}, {scores}", "dim"))
+    for version in lesson.versions:
         screen.put(version, lead="Concurrent version: ", lead_style="yellow")
-    if it.stale:
-        screen.put(some(it.stale), lead="Gone or rewritten: ", lead_style="yellow")
+    if lesson.stale:
+        screen.put(some(lesson.stale), lead="Gone or rewritten: ", lead_style="yellow")
     if page.evidence:
         screen.heading("Evidence")
     for each in page.evidence[-_LISTED * 2 :]:
         where = f" in {each.trajectory_id} {each.title}".rstrip() if each.trajectory_id else ""
         screen.put(
             f"{each.source} {each.event_id or each.by}{where}",
-            (f"\n{one_line(each.text)}" if each.text not in ("", it.text) else "", "dim"),
-            (" (not independent)" * (not each.counts and each.source != "cited"), "dim"),
+            (f"\n{one_line(each.text)}" if each.text not in ("", lesson.text) else "", "dim"),
+            ("" if each.counts or each.source == "cited" else " (not independent)", "dim"),
             lead=f"{times.local_day(each.ts)}  ",
         )
     screen.heading("History")
     for entry in page.history:
         screen.put(
             f"{entry.action} ({entry.by}){entry.why and ': ' + entry.why}",
-            (f"\n{entry.text}" if entry.text not in ("", it.text) else "", "dim"),
+            (f"\n{entry.text}" if entry.text not in ("", lesson.text) else "", "dim"),
             lead=f"{times.local_day(entry.ts)}  ",
         )
     if page.neighbours:
@@ -81,21 +82,21 @@ def draw_page(screen: Screen, page: LessonPage) -> None:
 
 
 def draw_decisions(screen: Screen, log: Sequence[LoggedDecision]) -> None:
-    for it in log:
-        why = one_line(str(it.event.raw.get("reasoning", "")), 300)
+    for entry in log:
+        why = one_line(str(entry.event.as_decision.get("reasoning", "")), 300)
         screen.put(
-            (f"[replaced by {it.replaced_by}] " if it.replaced_by else "", "yellow"),
-            (one_line(it.event.content, 300), "bold"),
+            (f"[replaced by {entry.replaced_by}] " if entry.replaced_by else "", "yellow"),
+            (one_line(entry.event.content, 300), "bold"),
             why and f"\nWhy: {why}",
-            (f"\n{it.event.id} in {it.event.trajectory} {one_line(it.title, 60)}", "dim"),
-            lead=f"{times.local_day(it.event.ts)}  ",
+            (f"\n{entry.event.id} in {entry.event.trajectory} {one_line(entry.title, 60)}", "dim"),
+            lead=f"{times.local_day(entry.event.ts)}  ",
         )
 
 
 def draw_item(screen: Screen, item: ReviewItem) -> None:
     screen.put((f"{item.reason.capitalize()}. ", "bold"), item.note)
-    for it in filter(None, (item.lesson, *item.others)):
-        draw_lesson(screen, it, "  ")
+    for lesson in filter(None, (item.lesson, *item.others)):
+        draw_lesson(screen, lesson, "  ")
     if item.trajectory:
         screen.put(item.trajectory.title, lead=f"  {item.trajectory.id}  ", lead_style="dim")
 
@@ -107,9 +108,9 @@ def draw_queue(screen: Screen, queue: Sequence[ReviewItem]) -> None:
     screen.put(("Judge these with `trajectory review` at a terminal, or see its --help.", "dim"))
 
 
-def _tokens(it: Tokens) -> str:
-    cached = f", {it.cache_read:,} read from cache" if it.cache_read else ""
-    return f"{it.input + it.cache_write:,} tokens in, {it.output:,} out{cached}"
+def _tokens(used: Tokens) -> str:
+    cached = f", {used.cache_read:,} read from cache" if used.cache_read else ""
+    return f"{used.input + used.cache_write:,} tokens in, {used.output:,} out{cached}"
 
 
 def _more(screen: Screen, items: Sequence[object]) -> None:
@@ -119,7 +120,9 @@ def _more(screen: Screen, items: Sequence[object]) -> None:
 
 def _draw_spending(screen: Screen, digest: Digest) -> None:
     screen.heading("Time and tokens")
-    screen.put(f"{times.duration(sum(it.active_ms for it in digest.work))} of work, less breaks")
+    screen.put(
+        f"{times.duration(sum(work.active_ms for work in digest.work))} of work, less breaks"
+    )
     spent = [f"{kind} {times.duration(ms)}" for kind, ms in digest.tool_ms.items() if ms >= 1000]
     if spent:
         screen.put(", ".join(spent[:6]), lead="In tools: ")
@@ -145,7 +148,7 @@ def _draw_trouble(screen: Screen, digest: Digest) -> None:
 
 
 def draw_digest(screen: Screen, digest: Digest) -> None:
-    done = sum(it.status == "completed" for it in digest.work)
+    done = sum(work.status == "completed" for work in digest.work)
     counts = f"{count(len(digest.work), 'trajectory', 'trajectories')} ({done:,} completed)"
     counts += (
         f", {count(len(digest.decisions), 'decision')}, {count(len(digest.lessons), 'lesson')}"
@@ -156,15 +159,15 @@ def draw_digest(screen: Screen, digest: Digest) -> None:
         screen.put(digest.model_written)
     if digest.work:
         screen.heading("Done")
-    for it in digest.work[:_LISTED]:
-        facts = [it.status, times.duration(it.active_ms)]
-        facts += [count(it.commits, "commit")] * bool(it.commits)
-        facts += [_tokens(it.tokens)] * (it.tokens != Tokens())
+    for work in digest.work[:_LISTED]:
+        facts = [work.status, times.duration(work.active_ms)]
+        facts += [count(work.commits, "commit")] if work.commits else []
+        facts += [_tokens(work.tokens)] if work.tokens != Tokens() else []
         screen.put(
-            (one_line(it.title, 100), "bold"),
+            (one_line(work.title, 100), "bold"),
             (f"\n{', '.join(facts)}", "dim"),
-            it.summary and f"\n{one_line(it.summary)}",
-            lead=f"{it.id}  ",
+            work.summary and f"\n{one_line(work.summary)}",
+            lead=f"{work.id}  ",
             lead_style="dim",
         )
     _more(screen, digest.work)

@@ -11,105 +11,108 @@ _NARROWEST_TITLE = 30
 _PLANNED_SHOWN = 5
 
 
-def summary(it: Trajectory) -> Json:
+def summary(trajectory: Trajectory) -> Json:
     fields = {
-        "id": it.id,
-        "title": it.title,
-        "status": it.status,
-        "named": it.named,
-        "foreign": it.foreign,
-        "planned": it.planned,
-        "startedAt": times.iso(it.started_at),
-        "lastAt": times.iso(it.last_at),
-        "tags": it.tags,
-        "issues": it.issues,
+        "id": trajectory.id,
+        "title": trajectory.title,
+        "status": trajectory.status,
+        "named": trajectory.named,
+        "foreign": trajectory.foreign,
+        "planned": trajectory.planned,
+        "startedAt": times.iso(trajectory.started_at),
+        "lastAt": times.iso(trajectory.last_at),
+        "tags": trajectory.tags,
+        "issues": trajectory.issues,
     }
-    return fields | ({"completedAt": times.iso(it.completed_at)} if it.completed_at else {})
+    return fields | (
+        {"completedAt": times.iso(trajectory.completed_at)} if trajectory.completed_at else {}
+    )
 
 
-def _labelled(it: Trajectory, width: int) -> str:
-    labels = [issue.id for issue in it.issues[:1] if issue.id != it.title]
-    labels += [tag for tag in it.tags if tag != it.state][:3]
-    labels += ["foreign"] if it.foreign else []
+def _labelled(trajectory: Trajectory, width: int) -> str:
+    labels = [issue.id for issue in trajectory.issues[:1] if issue.id != trajectory.title]
+    labels += [tag for tag in trajectory.tags if tag != trajectory.state][:3]
+    labels += ["foreign"] if trajectory.foreign else []
     suffix = f" [{', '.join(labels)}]" if labels else ""
-    return clip(it.title, max(width - len(suffix), _NARROWEST_TITLE)) + suffix
+    return clip(trajectory.title, max(width - len(suffix), _NARROWEST_TITLE)) + suffix
 
 
 def table(found: list[Trajectory], current: str, now: int, width: int) -> str:
     """The current one is starred."""
-    rows = [(it.id, it.state, times.ago(it.last_at, now)) for it in found]
+    rows = [(each.id, each.state, times.ago(each.last_at, now)) for each in found]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
-    for it, cells in zip(found, rows, strict=True):
+    for each, cells in zip(found, rows, strict=True):
         start = "  ".join(cell.ljust(size) for cell, size in zip(cells, widths, strict=True))
-        title = _labelled(it, width - len(start) - 4)
-        lines.append(f"{'*' if it.id == current else ' '} {start}  {title}")
+        title = _labelled(each, width - len(start) - 4)
+        lines.append(f"{'*' if each.id == current else ' '} {start}  {title}")
     return "\n".join(lines)
 
 
-def standing_json(standing: ProjectStatus) -> Json:
-    own = summary(standing.trajectory) if standing.trajectory else {}
+def status_json(status: ProjectStatus) -> Json:
+    own = summary(status.trajectory) if status.trajectory else {}
     return own | {
-        "project": standing.project,
-        "branch": standing.branch,
+        "project": status.project,
+        "branch": status.branch,
         "trajectory": own or None,
-        "chapter": standing.chapter,
-        "counts": standing.counts,
-        "sessions": standing.sessions,
-        "others": [summary(it) for it in standing.others],
-        "queue": [summary(it) for it in standing.planned],
-        "mail": standing.mail,
-        "syncTrouble": standing.sync_trouble,
+        "chapter": status.chapter,
+        "counts": status.counts,
+        "sessions": status.sessions,
+        "others": [summary(each) for each in status.others],
+        "queue": [summary(each) for each in status.planned],
+        "mail": status.mail,
+        "syncTrouble": status.sync_trouble,
     }
 
 
-def status_line(standing: ProjectStatus) -> str:
-    it = standing.trajectory
-    if it is None:
+def status_line(status: ProjectStatus) -> str:
+    trajectory = status.trajectory
+    if trajectory is None:
         return ""
-    chapter = standing.chapter if standing.chapter != it.title else ""
-    return " › ".join(filter(None, (_labelled(it, 60), clip(chapter, 40))))
+    chapter = status.chapter if status.chapter != trajectory.title else ""
+    return " › ".join(filter(None, (_labelled(trajectory, 60), clip(chapter, 40))))
 
 
-def _current(standing: ProjectStatus, it: Trajectory, now: int) -> list[str]:
-    counts = standing.counts
+def _current(status: ProjectStatus, trajectory: Trajectory, now: int) -> list[str]:
+    counts = status.counts
     amounts = {
         "request": counts.get("prompt", 0),
         "step": counts.get("tool_call", 0) + counts.get("error", 0),
         "decision": counts.get("decision", 0),
         "commit": counts.get("commit", 0),
     }
-    state = it.status if it.named else f"{it.status}, opened by itself"
+    state = trajectory.status if trajectory.named else f"{trajectory.status}, opened by itself"
+    started = times.ago(trajectory.started_at, now)
     fields = {
-        "Id": f"{it.id} ({state})",
-        "Issue": ", ".join(f"{issue.id} {issue.url}".strip() for issue in it.issues),
-        "Tags": ", ".join(it.tags),
-        "Chapter": standing.chapter,
+        "Id": f"{trajectory.id} ({state})",
+        "Issue": ", ".join(f"{issue.id} {issue.url}".strip() for issue in trajectory.issues),
+        "Tags": ", ".join(trajectory.tags),
+        "Chapter": status.chapter,
         "So far": ", ".join(count(number, noun) for noun, number in amounts.items() if number),
-        "Started": f"{times.ago(it.started_at, now)}, last worked {times.ago(it.last_at, now)}",
+        "Started": f"{started}, last worked {times.ago(trajectory.last_at, now)}",
     }
-    return [it.title, *(f"  {name:<8} {value}" for name, value in fields.items() if value)]
+    return [trajectory.title, *(f"  {name:<8} {value}" for name, value in fields.items() if value)]
 
 
-def standing_text(standing: ProjectStatus, now: int, width: int) -> str:
-    it = standing.trajectory
+def status_text(status: ProjectStatus, now: int, width: int) -> str:
+    trajectory = status.trajectory
     lines = ['No current trajectory. Run your agent, or start one with `trajectory new "TITLE"`.']
-    if it:
-        lines = _current(standing, it, now)
-    if standing.sessions:
+    if trajectory:
+        lines = _current(status, trajectory, now)
+    if status.sessions:
         lines += ["", "Live sessions"]
-    for each in standing.sessions:
+    for each in status.sessions:
         task = f"{clip(each.title, 50)} ({each.trajectory})" if each.trajectory else "no task"
         where = f" on {each.branch}" if each.branch else ""
         lines.append(f"  {each.name}{where}: {task}, {times.ago(each.last_at, now)}")
-    if standing.others:
-        lines += ["", "Also open", table(standing.others, "", now, width)]
-    if standing.planned:
-        heading = f"{count(len(standing.planned), 'task')} planned, for `trajectory next`"
-        lines += ["", heading, table(standing.planned[:_PLANNED_SHOWN], "", now, width)]
-    if standing.mail:
-        waiting = [f"{number} for {name}" for name, number in standing.mail.items()]
+    if status.others:
+        lines += ["", "Also open", table(status.others, "", now, width)]
+    if status.planned:
+        heading = f"{count(len(status.planned), 'task')} planned, for `trajectory next`"
+        lines += ["", heading, table(status.planned[:_PLANNED_SHOWN], "", now, width)]
+    if status.mail:
+        waiting = [f"{number} for {name}" for name, number in status.mail.items()]
         lines += ["", f"Messages waiting: {some(waiting, 8)}"]
-    if standing.sync_trouble:
-        lines += ["", f"Background sync failed. {standing.sync_trouble}"]
+    if status.sync_trouble:
+        lines += ["", f"Background sync failed. {status.sync_trouble}"]
     return "\n".join(lines)

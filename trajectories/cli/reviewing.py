@@ -32,13 +32,13 @@ def _verdicts(project: Project, item: ReviewItem) -> _Verdicts:
             "abandon": lambda why: lifecycle.abandon(project, task, reason=why),
         }
     assert item.lesson
-    id, others = item.lesson.id, [it.id for it in item.others]
+    id, others = item.lesson.id, [other.id for other in item.others]
     if item.reason == "global":
         return {
             "accept for all projects": lambda why: curating.share_lesson(project, id, why=why),
             "reject that": lambda why: curating.share_lesson(project, id, share=False, why=why),
         }
-    first = " the first" * bool(others)
+    first = " the first" if others else ""
     verdicts: _Verdicts = {
         f"accept{first}": lambda why: curating.accept_lesson(project, id, why=why),
         f"reject{first}": lambda why: curating.reject_lesson(project, id, why=why),

@@ -47,7 +47,7 @@ def _step(screen: Screen, event: Event, agent: str, whole: bool, mark: str = "  
         _excerpts(screen, event)
 
 
-def _grounds(screen: Screen, choice: Choice, lead: str) -> None:
+def _reasons(screen: Screen, choice: Choice, lead: str) -> None:
     if choice.decision.reasoning:
         screen.put(("Why: ", "dim"), choice.decision.reasoning, lead=lead)
     for each in choice.decision.alternatives:
@@ -56,34 +56,34 @@ def _grounds(screen: Screen, choice: Choice, lead: str) -> None:
 
 
 def _choice(screen: Screen, choice: Choice) -> None:
-    lead, struck = f"  {choice.number}. ", " strike" * choice.replaced
+    lead, struck = f"  {choice.number}. ", " strike" if choice.replaced else ""
     screen.put(
         (choice.decision.question, f"bold{struck}"),
         (f" → {choice.answer}" if choice.answer else "", struck.strip()),
         (f" ({'; '.join(choice.marks)})" if choice.marks else "", "dim"),
         lead=lead,
     )
-    _grounds(screen, choice, " " * len(lead))
+    _reasons(screen, choice, " " * len(lead))
 
 
 def _outcome(screen: Screen, page: Outline) -> None:
-    it = page.outcome
-    if not (it.text or it.size or it.checks or it.pull_requests):
+    outcome = page.outcome
+    if not (outcome.text or outcome.size or outcome.checks or outcome.pull_requests):
         return
     screen.heading("Outcome")
-    if it.text:
-        screen.put(it.text, lead="  │ " if it.quoted else "  ", lead_style="dim")
-    if it.caveat:
-        screen.put((it.caveat, "dim italic"), lead="  ")
-    if it.approach:
-        screen.put(("Approach: ", "bold"), it.approach, lead="  ")
-    if it.confidence:
-        screen.put((it.confidence, "dim"), lead="  ")
-    for event in it.pull_requests:
+    if outcome.text:
+        screen.put(outcome.text, lead="  │ " if outcome.quoted else "  ", lead_style="dim")
+    if outcome.caveat:
+        screen.put((outcome.caveat, "dim italic"), lead="  ")
+    if outcome.approach:
+        screen.put(("Approach: ", "bold"), outcome.approach, lead="  ")
+    if outcome.confidence:
+        screen.put((outcome.confidence, "dim"), lead="  ")
+    for event in outcome.pull_requests:
         screen.put(("Pull request: ", "bold"), fact(event, "url") or event.content, lead="  • ")
-    if it.size:
-        screen.put(it.size, lead="  • ")
-    for line in it.checks:
+    if outcome.size:
+        screen.put(outcome.size, lead="  • ")
+    for line in outcome.checks:
         _line(screen, line, "  ")
 
 
@@ -127,10 +127,10 @@ def _left_out(screen: Screen, number: int, noun: str) -> None:
 
 def draw_story(console: Console, page: Outline, detail: str = "") -> None:
     """With no `detail`, steps are folded and long lists are cut."""
-    screen, story, it = Screen(console), page.story, page.story.trajectory
-    screen.put((it.title, "bold"))
-    screen.put((" · ".join([*page.facts, it.id]), "dim"))
-    for issue in it.issues:
+    screen, story, trajectory = Screen(console), page.story, page.story.trajectory
+    screen.put((trajectory.title, "bold"))
+    screen.put((" · ".join([*page.facts, trajectory.id]), "dim"))
+    for issue in trajectory.issues:
         screen.put((issue.id, "blue"), f" {issue.url}" if issue.url not in ("", issue.id) else "")
     _outcome(screen, page)
     if page.description.strip():
@@ -162,24 +162,24 @@ def draw_story(console: Console, page: Outline, detail: str = "") -> None:
             "This is the latest part. The rest, and every step" if page.abridged else "Every step"
         )
         screen.gap()
-        screen.put((f"{what}: trajectory show {it.id} --detail steps", "dim"))
+        screen.put((f"{what}: trajectory show {trajectory.id} --detail steps", "dim"))
     screen.flush()
 
 
 def draw_event(
-    console: Console, it: Trajectory, event: Event, around: list[Event], whole: bool
+    console: Console, trajectory: Trajectory, event: Event, around: list[Event], whole: bool
 ) -> None:
     """`whole`: the neighbours come with their excerpts too."""
     screen = Screen(console)
-    screen.put((it.title, "bold"))
-    foreign = ["from the repository, not accepted"] if it.foreign else []
+    screen.put((trajectory.title, "bold"))
+    foreign = ["from the repository, not accepted"] if trajectory.foreign else []
     screen.put((" · ".join([event.id, minute(event.ts), *foreign]), "dim"))
     screen.gap()
     for each in around:
         chosen = each.id == event.id
         _step(screen, each, event.agent, whole or chosen, "▶ " if chosen else "  ")
         if chosen and each.type == "decision":
-            _grounds(screen, Choice(number=0, decision=decision_of(each)), " " * 13)
+            _reasons(screen, Choice(number=0, decision=decision_of(each)), " " * 13)
     screen.gap()
-    screen.put((f"The whole story: trajectory show {it.id}", "dim"))
+    screen.put((f"The whole story: trajectory show {trajectory.id}", "dim"))
     screen.flush()

@@ -1,4 +1,4 @@
-"""Stands in for Claude Code: does each step for real, and tells the hooks and the transcript."""
+"""Acts as Claude Code: does each step for real, then calls the hooks and writes the transcript."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Player:
         answer = json.loads(self._shell(line, json.dumps(payload)).stdout or "{}")
         return str(answer.get("hookSpecificOutput", {}).get("additionalContext", ""))
 
-    def _note(self, role: str, content: object, **fields: object) -> None:
+    def _write_message(self, role: str, content: object, **fields: object) -> None:
         message: Json = {"role": role, "content": content}
         if role == "assistant":
             message |= {"id": f"msg_{uuid.uuid4().hex}", "model": "sample", "usage": _USAGE}
@@ -82,10 +82,10 @@ class Player:
     def prompt(self, text: str) -> None:
         self._prompt = str(uuid.uuid4())
         self.hook("UserPromptSubmit", prompt=text)
-        self._note("user", text, promptId=self._prompt, origin={"kind": "human"})
+        self._write_message("user", text, promptId=self._prompt, origin={"kind": "human"})
 
     def say(self, text: str) -> None:
-        self._note("assistant", [{"type": "text", "text": text}])
+        self._write_message("assistant", [{"type": "text", "text": text}])
 
     def stop(self, text: str, *, continued: bool = False) -> None:
         self.say(text)

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from trajectories import times
 from trajectories.markdown_text import web_url
+from trajectories.model import is_subagent
 from trajectories.render import markup
 from trajectories.story.lines import SHORT_SHA, fact, is_call, line_of
 from trajectories.story.outline import decision_of
@@ -39,7 +40,7 @@ class Clock(NamedTuple):
         return self.moment(ts).strftime("%H:%M:%S" if seconds else "%H:%M")
 
     def minute(self, ts: int) -> str:
-        return f"{self.day(ts)}, {self.time(ts)}{' UTC' * (self.zone is UTC)}"
+        return f"{self.day(ts)}, {self.time(ts)}{' UTC' if self.zone is UTC else ''}"
 
 
 class Assets(NamedTuple):
@@ -49,19 +50,21 @@ class Assets(NamedTuple):
     policy: str
 
 
-def _joined(*names: str) -> tuple[Markup, str]:
+def _joined(names: list[str]) -> tuple[Markup, str]:
     text = "\n".join((_HERE / "assets" / name).read_text(encoding="utf-8") for name in names)
     return Markup(text), f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
 
 
 @cache
 def assets(served: bool) -> Assets:
-    """A page that is not `served` is a file, which talks to nothing."""
-    style, style_hash = _joined("base.css", "story.css", *["pages.css"] * served)
-    script, script_hash = _joined("page.js", *["live.js"] * served)
+    """A page that is not `served` is an exported file, which makes no requests."""
+    styles, scripts = ["base.css", "story.css"], ["page.js"]
+    style, style_hash = _joined([*styles, "pages.css"] if served else styles)
+    script, script_hash = _joined([*scripts, "live.js"] if served else scripts)
     rules = ["default-src 'none'", f"style-src {style_hash}", f"script-src {script_hash}"]
     rules += ["img-src data:", "base-uri 'none'", "form-action 'none'"]
-    rules += ["connect-src 'self'", "frame-ancestors 'none'"] * served
+    if served:
+        rules += ["connect-src 'self'", "frame-ancestors 'none'"]
     return Assets(style, script, "; ".join(rules))
 
 
@@ -72,7 +75,7 @@ def compact(number: float) -> str:
     return f"{number:.0f}"
 
 
-def _tidy(value: object) -> object:
+def _printable(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
@@ -84,7 +87,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=_tidy,
+        finalize=_printable,
         auto_reload=False,
     )
     environment.filters |= {
@@ -92,6 +95,7 @@ def _environment() -> Environment:
         **{each.__name__: each for each in (clip, compact, fact, one_line, web_url)},
         **{each.__name__: each for each in (decision_of, is_call, line_of)},
         "counted": count,
+        "is_subagent": is_subagent,
         "duration": times.duration,
         "short": lambda sha: sha[:SHORT_SHA],
     }
@@ -99,6 +103,6 @@ def _environment() -> Environment:
 
 
 def render(template: str, /, *, served: bool = True, **values: object) -> str:
-    """A file tells its times in UTC, so that it is the same wherever it is made."""
+    """An exported file shows times in UTC, so that it is the same wherever it is made."""
     common = {"served": served, "assets": assets(served), "clock": Clock(None if served else UTC)}
     return _environment().get_template(f"{template}.html").render({"base": ""} | common | values)

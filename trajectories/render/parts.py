@@ -1,4 +1,4 @@
-"""An outline cut into pieces that a page can load one at a time. Each event is in exactly one."""
+"""An outline cut into parts that a page can load one at a time. Each event is in exactly one."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Row(Struct):
 
 
 class Part(Struct):
-    """A chapter, or a stretch of a long one."""
+    """A chapter, or a slice of a long one."""
 
     id: str
     section: Section
@@ -43,8 +43,8 @@ class Part(Struct):
         return [event for row in self.rows for event in row.line.events]
 
 
-def _aside(events: list[Event]) -> Line:
-    """For what folding leaves out, such as replies in the middle of a turn."""
+def _remarks(events: list[Event]) -> Line:
+    """One line for what folding leaves out, such as replies in the middle of a turn."""
     if len(events) == 1:
         return replace(line_of(events[0]), tone="routine", agent="")
     return Line(text=f"{len(events)} remarks along the way", tone="routine", events=events)
@@ -54,10 +54,10 @@ def _folded(passage: Passage, between: list[Event]) -> Iterator[Line]:
     unplaced = {event.id: event for event in between}
     lines = []
     for line in passage.lines:
-        # A check that turns green also names failures from earlier requests.
+        # A check that passes again also lists failures from earlier requests.
         if own := [unplaced.pop(each.id) for each in line.events if each.id in unplaced]:
             lines.append(replace(line, events=own))
-    for line in [*lines, _aside(list(unplaced.values()))]:
+    for line in [*lines, _remarks(list(unplaced.values()))]:
         for start in range(0, len(line.events), _ROW_EVENTS):
             events = line.events[start : start + _ROW_EVENTS]
             more = Line(text=f"Of these, from number {start + 1:,}", tone="routine", events=events)
@@ -65,9 +65,9 @@ def _folded(passage: Passage, between: list[Event]) -> Iterator[Line]:
 
 
 def _rows(section: Section, unfolded: bool) -> Iterator[Row]:
-    lead, told = section.chapter.agent, {id(e) for each in section.passages for e in each.events}
-    untold = [event for event in section.chapter.events if id(event) not in told]
-    for passage in [Passage(events=untold), *section.passages]:
+    lead, placed = section.chapter.agent, {id(e) for each in section.passages for e in each.events}
+    unplaced = [event for event in section.chapter.events if id(event) not in placed]
+    for passage in [Passage(events=unplaced), *section.passages]:
         between = list(passage.events)
         if passage.request:
             yield Row("request", line_of(between.pop(0), lead))
@@ -82,7 +82,7 @@ def _rows(section: Section, unfolded: bool) -> Iterator[Row]:
 def _parts(section: Section, unfolded: bool) -> Iterator[Part]:
     rows = list(_rows(section, unfolded))
     for start in range(0, max(len(rows), 1), _PART_ROWS):
-        id = f"chapter-{section.number}" + f"-{start // _PART_ROWS + 1}" * bool(start)
+        id = f"chapter-{section.number}" + (f"-{start // _PART_ROWS + 1}" if start else "")
         yield Part(id, section, bool(start), rows[start : start + _PART_ROWS])
 
 
@@ -101,7 +101,7 @@ class PagedOutline:
 
     @property
     def last_reply(self) -> Event | None:
-        """What the agent said in the end, if nobody summed the work up any better."""
+        """The agent's final reply, if nobody wrote a retrospective."""
         summary, rows = self.story.retrospective, [r for each in self.parts for r in each.rows]
         replies = [row.line.events[0] for row in rows if row.role == "reply"]
         return replies[-1] if replies and summary and summary.derived else None
@@ -109,8 +109,8 @@ class PagedOutline:
     def part(self, id: str) -> Part | None:
         return next((part for part in self.parts if part.id == id), None)
 
-    def place(self, event: str) -> tuple[Part, Row] | None:
-        """Where the event with this id is told."""
+    def locate(self, event: str) -> tuple[Part, Row] | None:
+        """The part and row that show the event with this id."""
         rows = ((part, row) for part in self.parts for row in part.rows)
         return next((at for at in rows if any(e.id == event for e in at[1].line.events)), None)
 

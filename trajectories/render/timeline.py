@@ -1,4 +1,4 @@
-"""The picture of a trajectory. Every `x` is a percentage of its width.
+"""The timeline chart of a trajectory. Every `x` is a percentage of its width.
 
 It has a bounded number of shapes, however many events there are.
 """
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from trajectories import times
-from trajectories.model import Chapter, Event, Story
+from trajectories.model import Chapter, Event, Story, is_subagent
 from trajectories.story.check_runs import is_settled_check
 from trajectories.story.lines import changed_by, fact, is_call
 from trajectories.story.outline import title_of
@@ -89,14 +89,14 @@ class _Placed(NamedTuple):
     event: Event
     agent: str
     x: float
-    #: Where the work that it ended began.
+    #: The `x` at which the work that led to this event began.
     since: float
 
 
 def _scale(moments: list[int]) -> tuple[list[float], list[int]]:
     """An `x` for each moment, and the positions of those after which there is a pause.
 
-    Half of the room goes by time and half by order, so that a burst of steps can be told apart.
+    Half of the width is shared out by time and half by order, so that quick steps stay apart.
     """
     gaps = [later - earlier for earlier, later in pairwise(moments)]
     worked = sum(gap for gap in gaps if gap < _PAUSE) or 1
@@ -166,12 +166,15 @@ def _lanes(placed: list[_Placed]) -> list[Lane]:
     busiest = dict(Counter(each.agent for each in working).most_common(_MOST_AGENTS))
     agents: dict[str, list[_Placed]] = {}
     for each in placed:
-        if name := shared.get(each.event.type) or _CHECKS * is_settled_check(each.event):
+        if name := shared.get(each.event.type):
             own[name].append(each)
+        elif is_settled_check(each.event):
+            own[_CHECKS].append(each)
     for each in working:
         agents.setdefault(each.agent if each.agent in busiest else _OTHERS, []).append(each)
     lanes = [Lane(_REQUESTS, marks=_marks(own[_REQUESTS]))]
-    for name, work in sorted(agents.items(), key=lambda it: (it[0] == _OTHERS, "/" in it[0])):
+    for name in sorted(agents, key=lambda name: (name == _OTHERS, is_subagent(name))):
+        work = agents[name]
         calls = [each for each in work if is_call(each.event)]
         others = [each for each in work if not is_call(each.event)]
         lanes.append(Lane(name, True, list(_bars(calls)), _marks(others)))
@@ -232,7 +235,8 @@ def timeline(story: Story) -> Timeline | None:
     lanes = _lanes(placed)
     return Timeline(
         chapters=[
-            it._replace(width=round(end - it.x, 2)) for it, end in zip(openings, ends, strict=True)
+            span._replace(width=round(end - span.x, 2))
+            for span, end in zip(openings, ends, strict=True)
         ],
         lanes=lanes,
         arrows=list(_arrows(lanes)),

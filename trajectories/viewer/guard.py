@@ -34,13 +34,16 @@ def is_for_api(request: HTTPConnection) -> bool:
 class Guard:
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token = app, token.encode()
-        self._hosts = [name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")]
+        suffix = "" if port == 80 else f":{port}"
+        self._hosts = [f"127.0.0.1{suffix}", f"localhost{suffix}"]
 
     def _has_token(self, request: HTTPConnection) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             # The address that `ui` prints is how a browser first gets it.
-            given = request.query_params.get("token", "") * (request.scope["method"] == "GET")
+            given = (
+                request.query_params.get("token", "") if request.scope["method"] == "GET" else ""
+            )
         return compare_digest(given.strip().encode(), self._token)
 
     def _refusal(self, request: HTTPConnection) -> Response | None:

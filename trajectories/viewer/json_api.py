@@ -96,7 +96,7 @@ class _Caller:
 Caller = Annotated[_Caller, Depends()]
 router = APIRouter(
     prefix="/api/projects",
-    # Only for the document: the guard has checked the token by now.
+    # Only for the OpenAPI document: the guard has checked the token by now.
     dependencies=[Security(HTTPBearer(auto_error=False))],
     responses={"4XX": {"description": "Refused", **_content(Failure)}},
     generate_unique_id_function=lambda route: route.name,
@@ -110,7 +110,9 @@ def _ended(outcome: Outcome, status: int = 200) -> Response:
 @router.get("", **_returns(list[ProjectName]))
 def list_projects(request: Request) -> Response:
     """Other routes take a project's id, or its name if that is unique."""
-    return _json([ProjectName(it.id, it.name, str(it.root)) for it in projects_of(request).all()])
+    return _json(
+        [ProjectName(each.id, each.name, str(each.root)) for each in projects_of(request).all()]
+    )
 
 
 @router.get("/{project}/trajectories", **_returns(list[Trajectory]))
@@ -123,9 +125,9 @@ def list_trajectories(
 
 
 @router.post("/{project}/trajectories", **_returns(Ended, 201))
-def start_trajectory(caller: Caller, it: NewTrajectory) -> Response:
+def start_trajectory(caller: Caller, body: NewTrajectory) -> Response:
     """Start a trajectory, as `trajectory new` does."""
-    return _ended(api.new(caller.open(), **it.model_dump()), 201)
+    return _ended(api.new(caller.open(), **body.model_dump()), 201)
 
 
 @router.get("/{project}/trajectories/{id}", **_returns(Story))
@@ -149,20 +151,20 @@ def record_events(
 
 
 @router.post("/{project}/trajectories/{id}/complete", **_returns(Ended))
-def complete_trajectory(caller: Caller, id: str, it: Ending | None = None) -> Response:
+def complete_trajectory(caller: Caller, id: str, body: Ending | None = None) -> Response:
     """End a trajectory. It can be sent again."""
-    it = it or Ending.model_construct()
-    said = it.model_dump(exclude={"write"}, exclude_defaults=True)
-    if said and not it.summary.strip():
+    body = body or Ending.model_construct()
+    given = body.model_dump(exclude={"write"}, exclude_defaults=True)
+    if given and not body.summary.strip():
         raise BadInput("A retrospective needs a summary. Add one.")
-    written = Retrospective(**said) if said else None
-    return _ended(api.complete(caller.open(), id, retrospective=written, write=it.write))
+    written = Retrospective(**given) if given else None
+    return _ended(api.complete(caller.open(), id, retrospective=written, write=body.write))
 
 
 @router.post("/{project}/lessons", **_returns(Lesson, 201))
-def remember(caller: Caller, it: NewLesson) -> Response:
+def remember(caller: Caller, body: NewLesson) -> Response:
     """Propose a lesson. It becomes active once a person accepts it, or enough work supports it."""
-    return _json(api.remember(caller.open(), **it.model_dump(exclude_none=True)), 201)
+    return _json(api.remember(caller.open(), **body.model_dump(exclude_none=True)), 201)
 
 
 @router.get("/{project}/lessons", **_returns(list[Lesson]))

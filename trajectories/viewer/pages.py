@@ -14,6 +14,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from pydantic import BaseModel
 
 from trajectories import api, lookup, times
+from trajectories.app import activity, overview
 from trajectories.errors import NotFound
 from trajectories.lessons.model import KINDS
 from trajectories.model import Event, short_hash
@@ -21,21 +22,20 @@ from trajectories.project import Project
 from trajectories.render.html import render
 from trajectories.render.parts import PagedOutline
 from trajectories.store import events
-from trajectories.viewer import activity, overview, searching
+from trajectories.viewer import searching
 from trajectories.viewer.projects import projects_of
 
 _PAGE = 50
 _HITS = 20
-_KEPT_TELLINGS = 4
-_PERIODS = {"30 days": 30, "90 days": 90, "Year": 365}
+_CACHED_OUTLINES = 4
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
-_tellings: OrderedDict[tuple[object, ...], PagedOutline] = OrderedDict()
-_tellings_turn = Lock()
+_outlines: OrderedDict[tuple[object, ...], PagedOutline] = OrderedDict()
+_outlines_lock = Lock()
 
 
-class HookRun:
+class PageRequest:
     """One request for a project's page. The store opens on first use, in the route's thread."""
 
     def __init__(self, request: Request, project: str) -> None:
@@ -55,7 +55,7 @@ class HookRun:
         """This page, from its start, with other parameters."""
         kept = dict(self._request.query_params) | {"token": "", "at": "", "offset": ""} | changes
         query = urlencode({name: value for name, value in kept.items() if value})
-        return self._request.url.path + f"?{query}" * bool(query)
+        return self._request.url.path + (f"?{query}" if query else "")
 
     def page(self, template: str, /, **values: object) -> HTMLResponse:
         project = self.project
@@ -74,17 +74,17 @@ class HookRun:
         )
         return HTMLResponse(html)
 
-    def paged(self, ref: str, view: str) -> PagedOutline:
-        """The latest few are kept until the log moves, so that unfolding is quick."""
+    def outline(self, ref: str, view: str) -> PagedOutline:
+        """The latest few are cached until the log grows, so that unfolding is quick."""
         project = self.project
         id = lookup.find(project, ref).id
         key = (project.folder, project.store.last_seq, id, view)
-        with _tellings_turn:
-            if key not in _tellings:
-                _tellings[key] = PagedOutline(api.story(project, id), unfolded=view == "all")
-                if len(_tellings) > _KEPT_TELLINGS:
-                    _tellings.popitem(last=False)
-            return _tellings[key]
+        with _outlines_lock:
+            if key not in _outlines:
+                _outlines[key] = PagedOutline(api.story(project, id), unfolded=view == "all")
+                if len(_outlines) > _CACHED_OUTLINES:
+                    _outlines.popitem(last=False)
+            return _outlines[key]
 
     def event(self, id: str) -> Event:
         if found := events.by_id(self.project.store, [id]).get(id):
@@ -92,19 +92,19 @@ class HookRun:
         raise NotFound(f"No event matches {id[:80]!r}. It may have been forgotten.")
 
     def with_excerpts(self, found: list[Event]) -> dict[str, Event]:
-        """Fresh copies by id, so that a kept paged does not grow."""
+        """Fresh copies by id, so that a cached outline does not grow."""
         store = self.project.store
         copies = events.by_id(store, (event.id for event in found))
         return {event.id: event for event in events.with_excerpts(store, list(copies.values()))}
 
 
-Visit = Annotated[HookRun, Depends()]
+Visit = Annotated[PageRequest, Depends()]
 
 
 @router.get("/")
 def home(request: Request) -> RedirectResponse:
     query = request.url.query
-    return RedirectResponse(f"/p/{projects_of(request).first.id}" + f"?{query}" * bool(query))
+    return RedirectResponse(f"/p/{projects_of(request).first.id}" + (f"?{query}" if query else ""))
 
 
 @router.get("/p/{project}")
@@ -121,7 +121,7 @@ def trajectories(
     start = times.parse(since, project.now()) if since else None
     results, found = None, []
     if q.strip():
-        filters = api.Filters(types=(type,) * bool(type), status=status, tag=tag, since=start)
+        filters = api.Filters(types=(type,) if type else (), status=status, tag=tag, since=start)
         results = searching.find(project, q, filters, _HITS)
     else:
         found = api.list_trajectories(
@@ -129,7 +129,7 @@ def trajectories(
         )
     return visit.page(
         "trajectories",
-        cards=[overview.card(project, it) for it in found],
+        rows=[overview.listed(project, each) for each in found],
         results=results,
         statuses=overview.status_counts(project),
         q=q,
@@ -146,8 +146,8 @@ def trajectory(
     visit: Visit, ref: str, view: str = "", at: str = "", part: str = "", row: str = ""
 ) -> HTMLResponse:
     """`at`: an event that must be in the page. With `part` or `row`, only the inside of that."""
-    paged = visit.paged(ref, view)
-    place = paged.place(at or row) if at or row else None
+    paged = visit.outline(ref, view)
+    place = paged.locate(at or row) if at or row else None
     loaded = visit.with_excerpts(place[1].line.events) if place else {}
     values = {"paged": paged, "loaded": loaded}
     if row or part:
@@ -161,7 +161,7 @@ def trajectory(
 
 @router.get("/p/{project}/e/{id:path}", response_model=None)
 def event(visit: Visit, request: Request, id: str, inside: bool = False) -> Response:
-    """An event's lasting address, which follows it through merges and splits."""
+    """An event's permanent address, which follows it through merges and splits."""
     found = visit.event(id)
     if inside:
         return visit.page("piece", piece=visit.with_excerpts([found])[id], what="event")
@@ -213,20 +213,20 @@ class Verdict(BaseModel):
 
 
 @router.post("/p/{project}/review", status_code=204)
-def judge(visit: Visit, it: Verdict) -> None:
-    project, id, why = visit.project, it.id, it.why
+def judge(visit: Visit, verdict: Verdict) -> None:
+    project, id, why = visit.project, verdict.id, verdict.why
     actions: dict[str, Callable[[], object]] = {
         "accept": lambda: api.accept_lesson(project, id, why=why),
         "reject": lambda: api.reject_lesson(project, id, why=why),
-        "edit": lambda: api.edit_lesson(project, id, it.text, kind=it.kind, why=why),
-        "merge": lambda: api.merge_lessons(project, id, it.other, why=why),
-        "keep": lambda: api.keep_both(project, id, it.other, why=why),
+        "edit": lambda: api.edit_lesson(project, id, verdict.text, kind=verdict.kind, why=why),
+        "merge": lambda: api.merge_lessons(project, id, verdict.other, why=why),
+        "keep": lambda: api.keep_both(project, id, verdict.other, why=why),
         "share": lambda: api.share_lesson(project, id, why=why),
         "local": lambda: api.share_lesson(project, id, share=False, why=why),
         "complete": lambda: api.complete(project, id, write=False),
         "abandon": lambda: api.abandon(project, id, reason=why),
     }
-    actions[it.action]()
+    actions[verdict.action]()
 
 
 @router.get("/p/{project}/files")
@@ -243,10 +243,7 @@ def why(visit: Visit, target: str) -> HTMLResponse:
 
 @router.get("/p/{project}/activity")
 def over_time(visit: Visit, days: Annotated[int, Query(ge=0, le=20_000)] = 0) -> HTMLResponse:
-    """By default, the shortest period that has any work in it."""
     project = visit.project
-    periods = _PERIODS | {"All": max(activity.days_since(project, first=True), 7)}
-    quiet = activity.days_since(project, first=False)
-    days = days or next((each for each in periods.values() if each >= quiet), quiet)
+    days = days or activity.default_days(project)
     found = activity.activity(project, days)
-    return visit.page("activity", activity=found, periods=periods, days=days)
+    return visit.page("activity", activity=found, periods=activity.periods(project), days=days)

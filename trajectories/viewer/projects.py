@@ -29,15 +29,20 @@ class Projects:
     def open(self, ref: str, caller: Mapping[str, str] = {}) -> Project:
         """By id or unique name, with all that hooks have sent. `caller`: variables to add."""
         known = self.all()
-        found = [it for it in known if it.id == ref] or [it for it in known if it.name == ref]
+        found = [each for each in known if each.id == ref]
+        found = found or [each for each in known if each.name == ref]
         if len(found) != 1:
             raise NotFound(f"No one project is called {ref[:80]!r}. Name it by its id.")
-        it = found[0]
-        checkout = self.first.checkout if it.id == self.first.id else it.checkout
+        chosen = found[0]
+        checkout = self.first.checkout if chosen.id == self.first.id else chosen.checkout
         # Found again, since its branch may have changed.
         checkout = find_checkout(checkout.root) if checkout.common_dir else checkout
         project = Project(
-            checkout, {**self._env, **caller}, it.projections, home=it.home, info=it.info
+            checkout,
+            {**self._env, **caller},
+            chosen.projections,
+            home=chosen.home,
+            info=chosen.info,
         )
         catch_up(project)
         return project

@@ -16,7 +16,7 @@ from trajectories.search.search import Hit, Results, search
 #: Enough to keep Chroma open from one keystroke to the next.
 _CHROMA_SECONDS = 5
 #: Typing starts searches faster than they end, and side by side they would all be slow.
-_turn = threading.Lock()
+_search_lock = threading.Lock()
 
 
 def _from_worker(project: Project, query: str, filters: Filters, limit: int) -> Results | None:
@@ -34,7 +34,7 @@ def _from_worker(project: Project, query: str, filters: Filters, limit: int) -> 
 
 def find(project: Project, query: str, filters: Filters, limit: int) -> Results:
     """The worker answers if there is one, since it has the model loaded and Chroma open."""
-    with _turn:
+    with _search_lock:
         found = _from_worker(project, query, filters, limit)
         chroma.linger(_CHROMA_SECONDS)
         # Warm, so that a keystroke does not wait for a backlog to be embedded.

@@ -22,7 +22,7 @@ from trajectories.files import write_atomically
 from trajectories.project import Project
 from trajectories.viewer.app import create
 
-#: The same from run to run, so that links last.
+#: The same from run to run, so that links keep working.
 USUAL_PORT = 7431
 _HOST = "127.0.0.1"
 _ADDRESS, _LOCK, _LAUNCHER = "viewer.json", "viewer.lock", "viewer.html"
@@ -103,7 +103,7 @@ def serve(
             log_level="critical",
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
-        # What has been imported is no garbage, and a long story would have it all searched.
+        # Otherwise the garbage collector scans every imported module while a long story loads.
         gc.freeze()
         with _published(home, address):
             announce(url := address.of(project), False)

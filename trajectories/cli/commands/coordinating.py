@@ -40,12 +40,12 @@ def register(app: typer.Typer) -> None:
 
         call = invocation(ctx)
         outcome = claim_next(call.project())
-        told = brief(call.project(), outcome.trajectory.id)
+        text = brief(call.project(), outcome.trajectory.id)
         if as_json:
-            call.json(summary(outcome.trajectory) | {"brief": told})
+            call.json(summary(outcome.trajectory) | {"brief": text})
         else:
             report(call, "Claimed", outcome)
-            call.say("\n" + told)
+            call.say("\n" + text)
 
     @command(app, "Share", caller=True)
     def sync(

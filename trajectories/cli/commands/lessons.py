@@ -83,10 +83,10 @@ def register(app: typer.Typer) -> None:
         from trajectories.lessons import curating
 
         call = invocation(ctx)
-        scopes = {scope.lower(), "global" * everywhere, "agent" * private} - {""}
+        scopes = {scope.lower(), "global" if everywhere else "", "agent" if private else ""} - {""}
         if len(scopes) > 1:
             raise BadInput("A lesson has one scope. Give one of --scope, --global and --private.")
-        it = curating.remember(
+        lesson = curating.remember(
             call.project(),
             " ".join(text),
             kind=kind,
@@ -98,9 +98,9 @@ def register(app: typer.Typer) -> None:
             agent=agent,
         )
         if as_json:
-            call.json(it)
+            call.json(lesson)
         else:
-            call.say(curating.receipt(it))
+            call.say(curating.receipt(lesson))
 
     @command(app, "Learn")
     def lessons(
@@ -135,7 +135,8 @@ def register(app: typer.Typer) -> None:
         project = call.project()
         until = end_of(as_of, project.now()) if as_of else None
         scope = "global" if everywhere else scope
-        kinds = [name for each in kind or () for name in each.split(",")] + _PATTERNS * patterns
+        kinds = [name for each in kind or () for name in each.split(",")]
+        kinds += _PATTERNS if patterns else []
         if decisions and (ref or status or kinds or scope or agent or file):
             raise BadInput(
                 "--decisions goes only with --match, --as-of and --limit. Drop the rest."

@@ -1,4 +1,4 @@
-"""Commands that say where things stand."""
+"""`status`, `list` and `brief`."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ def register(app: typer.Typer) -> None:
 
         call = invocation(ctx)
         project = call.project()
-        standing = status(project)
+        found = status(project)
         if as_json:
-            call.json(listing.standing_json(standing))
+            call.json(listing.status_json(found))
         elif line:
-            call.say(listing.status_line(standing))
+            call.say(listing.status_line(found))
         else:
-            call.say(listing.standing_text(standing, project.now(), call.width))
+            call.say(listing.status_text(found, project.now(), call.width))
 
     @command(app, "Read", "list")
     def list_(
@@ -61,7 +61,7 @@ def register(app: typer.Typer) -> None:
         )
         shown = found if every else found[:most]
         if as_json:
-            call.json([listing.summary(it) for it in shown])
+            call.json([listing.summary(each) for each in shown])
         elif shown:
             current = lookup.current(project)
             call.say(listing.table(shown, current.id if current else "", project.now(), call.width))

@@ -83,19 +83,21 @@ def register(app: typer.Typer) -> None:
                 ("Rejected", curating.reject_lesson(project, id, why=why)) for id in reject or ()
             ]
             if edit:
-                it = curating.edit_lesson(project, edit, text, kind=kind, key=key, why=why)
-                done.append(("Edited", it))
+                lesson = curating.edit_lesson(project, edit, text, kind=kind, key=key, why=why)
+                done.append(("Edited", lesson))
             if merge:
                 done.append(("Merged into", curating.merge_lessons(project, merge, into, why=why)))
             if keep:
                 done.append(("Kept", curating.keep_both(project, *keep, why=why)))
             for ids, verb in ((share, "Shared as"), (no_share, "Kept to this project")):
                 for id in ids or ():
-                    it = curating.share_lesson(project, id, share=ids is share, why=why)
-                    done.append((verb, it))
+                    lesson = curating.share_lesson(project, id, share=ids is share, why=why)
+                    done.append((verb, lesson))
             for stated in filter(None, (link, unlink)):
                 curating.connect(project, *stated, holds=stated is link, why=why)
         if as_json:
-            call.json([it for _, it in done])
+            call.json([lesson for _, lesson in done])
         else:
-            call.say("\n".join(f"{verb} {it.id}: {it.text}" for verb, it in done) or "Noted.")
+            call.say(
+                "\n".join(f"{verb} {lesson.id}: {lesson.text}" for verb, lesson in done) or "Noted."
+            )

@@ -22,13 +22,20 @@ def _show_event(call: Invocation, ref: str, detail: Detail | None, as_json: bool
     project = call.project()
     events = stories.around(project, ref)
     event = next(each for each in events if each.id.lower().startswith(ref.lower()))
-    it = lookup.find(project, event.trajectory)
+    trajectory = lookup.find(project, event.trajectory)
     if as_json:
-        call.json({"trajectoryId": it.id, "title": it.title, "eventId": event.id, "events": events})
+        call.json(
+            {
+                "trajectoryId": trajectory.id,
+                "title": trajectory.title,
+                "eventId": event.id,
+                "events": events,
+            }
+        )
     else:
         from trajectories.cli.story_view import draw_event
 
-        draw_event(call.console, it, event, events, whole=detail == "full")
+        draw_event(call.console, trajectory, event, events, whole=detail == "full")
 
 
 def _show_story(call: Invocation, ref: str | None, detail: Detail | None) -> None:

@@ -31,9 +31,9 @@ def _issues(call: Invocation, **references: str) -> list[Issue]:
 
 
 def report(call: Invocation, verb: str, outcome: Outcome) -> None:
-    it = outcome.trajectory
-    issues = ", ".join(issue.id for issue in it.issues if issue.id != it.title)
-    call.say(f"{verb} {it.id}: {it.title}" + (f" ({issues})" if issues else ""))
+    trajectory = outcome.trajectory
+    issues = ", ".join(issue.id for issue in trajectory.issues if issue.id != trajectory.title)
+    call.say(f"{verb} {trajectory.id}: {trajectory.title}" + (f" ({issues})" if issues else ""))
     for path in outcome.written:
         call.say(f"Wrote {call.project().relative(path)}")
     for remark in outcome.remarks:

@@ -21,14 +21,14 @@ def _reason_lines(reason: Reason) -> list[str]:
     rows = [("Issue", f"{issue.id} {issue.title} {issue.url}") for issue in reason.issues]
     rows += [("Request", f'"{one_line(reason.request.content, 400)}"')] if reason.request else []
     for decision in reason.decisions:
-        later = decision.raw.get("replacedBy")
+        later = decision.as_decision.get("replacedBy")
         ids = f"{decision.id}, by {later}" if later else decision.id
         rows.append(("Replaced" if later else "Decision", f"{summary(decision)} ({ids})"))
     rows += [("Outcome", reason.summary)] if reason.summary else []
     rows += [("Commit", f"{commit.sha[:9]} {commit.subject}") for commit in reason.commits]
     return [
         "",
-        one_line(reason.title) + " [foreign]" * reason.foreign,
+        one_line(reason.title) + (" [foreign]" if reason.foreign else ""),
         "  " + " · ".join(labels),
         *(f"  {label:<9} {one_line(text, 700)}" for label, text in rows),
     ]

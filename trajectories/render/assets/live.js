@@ -28,16 +28,16 @@ function patchChildren(old, fresh) {
   for (const [id, each] of known) if (!wanted.has(id)) each.remove();
   let next = old.firstChild;
   for (const child of [...fresh.childNodes]) {
-    const isTwin = next && !next.id && next.nodeName === child.nodeName;
-    const twin = child.id ? known.get(child.id) : isTwin && next;
+    const sameKind = next && !next.id && next.nodeName === child.nodeName;
+    const match = child.id ? known.get(child.id) : sameKind && next;
     // Moving an element would take its focus away, so what stands before it goes instead.
-    while (twin && next && next !== twin && !next.id) {
+    while (match && next && next !== match && !next.id) {
       next = next.nextSibling;
       (next?.previousSibling ?? old.lastChild).remove();
     }
-    if (twin && twin === next) next = next.nextSibling;
-    else old.insertBefore(twin || child, next);
-    if (twin) patch(twin, child);
+    if (match && match === next) next = next.nextSibling;
+    else old.insertBefore(match || child, next);
+    if (match) patch(match, child);
   }
   while (next) {
     const gone = next;

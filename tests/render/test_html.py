@@ -4,31 +4,28 @@ import re
 from collections import Counter
 
 import pytest
-import sample_stories as samples
-from freezegun import freeze_time
 from hypothesis import given
 
+from tests.support import sample_stories as samples
 from tests.support.sample_stories import call, check, edit, event, story_of
 from trajectories import api, times
-from trajectories.model import Event
 from trajectories.render.html import render
 from trajectories.render.markup import markdown
 from trajectories.render.parts import PagedOutline
 from trajectories.render.timeline import timeline
 from trajectories.story import story_import
-from trajectories.viewer.activity import activity
 
 
-def told_ids(paged):
+def event_ids(paged):
     return Counter(each.id for part in paged.parts for each in part.events)
 
 
 @samples.seeded
 @given(samples.stories)
-def test_any_story_renders_and_tells_each_event_once(story):
+def test_any_story_renders_and_shows_each_event_once(story):
     for unfolded in (False, True):
         paged = PagedOutline(story, unfolded)
-        assert told_ids(paged) == Counter(each.id for each in story.events)
+        assert event_ids(paged) == Counter(each.id for each in story.events)
     loaded = {each.id: each for each in story.events}
     html = render("trajectory", served=False, paged=paged, loaded=loaded, shown=set())
     assert all(f'id="{id}"' in html for id in loaded)
@@ -38,7 +35,7 @@ def test_a_long_chapter_comes_in_bounded_pieces():
     turns = [each for _ in range(400) for each in (event("prompt", "More"), edit("a.py"))]
     story = story_of(("Long", [*turns, *(call("read", "Read") for _ in range(3000))]))
     paged = PagedOutline(story)
-    assert told_ids(paged) == Counter(each.id for each in story.events)
+    assert event_ids(paged) == Counter(each.id for each in story.events)
     assert max(len(row.line.events) for part in paged.parts for row in part.rows) <= 150
     assert paged.parts[-1].id in paged.first_parts()
     assert paged.parts[0].id not in paged.first_parts()
@@ -70,31 +67,6 @@ def test_a_reply_keeps_its_shape_but_loads_and_runs_nothing():
     assert "<strong>Done</strong> <a>app</a>" in html and "<td>1</td>" in html
     assert '<a href="https://docs.invalid/a"' in html
     assert not re.search('<img|href="(?!https)|style=', html)
-
-
-def test_activity_counts_by_local_day_and_model(project):
-    for day, model in (("2026-03-01 23:59", "small"), ("2026-03-14 00:01", "large")):
-        with freeze_time(day):
-            api.new(project, f"Work with {model}")
-            api.decision(project, "Store", model)
-            raw = {"model": model, "output": len(day), "cache_read": 900}
-            api.record(project, Event(id="", ts=0, type="usage", content=model, raw=raw))
-    with freeze_time("2026-03-14 12:00"):
-        fortnight, week = activity(project, 14), activity(project, 7)
-    assert [bar["decision"] for bar in fortnight.bars.values()] == [1, *[0] * 12, 1]
-    assert (fortnight.totals["output"], list(week.models)) == (32, ["large"])
-    assert [(it.title, cost) for it, cost in week.costliest] == [("Work with large", 16)]
-
-
-def test_turns_that_an_imported_total_takes_in_are_not_counted_again(project):
-    api.new(project, "Work")
-    for ago, output, listed in ((3, 5, False), (2, 5, True), (1, 2, False)):
-        raw = {"model": "small", "output": output} | ({"listed": True} if listed else {})
-        ts = project.now() - ago * times.MINUTE
-        api.record(project, Event(id="", ts=ts, type="usage", content="small", raw=raw))
-    summed = api.digest(project)
-    assert activity(project, 7).totals["output"] == api.story(project).tokens["small"].output == 7
-    assert summed.tokens["small"].output == summed.work[0].tokens.output == 7
 
 
 def test_the_file_has_nothing_of_this_machine_and_only_the_detail_asked_for(repo, scratch_home):

@@ -1,4 +1,4 @@
-"""What the lists show: trajectories at a glance, and the files that they changed."""
+"""What the viewer's lists show: trajectories in short, and the files that they changed."""
 
 from __future__ import annotations
 
@@ -8,9 +8,7 @@ from typing import NamedTuple
 from trajectories import times
 from trajectories.model import Event, Trajectory
 from trajectories.project import Project
-from trajectories.store import events, sessions
-from trajectories.store.log import IN_LIST
-from trajectories.store.record import encode
+from trajectories.store import events, sessions, totals
 from trajectories.story import stories
 from trajectories.why import tracing
 
@@ -18,7 +16,9 @@ _COUNTED = ("prompt", "decision")
 _RECENT_TRAJECTORIES, _RECENT_CHANGES, _LISTED_FILES = 200, 25, 100
 
 
-class Card(NamedTuple):
+class Listed(NamedTuple):
+    """A trajectory as one row of a list."""
+
     trajectory: Trajectory
     summary: str
     #: How many of its events there are, by type.
@@ -36,29 +36,25 @@ def running(project: Project) -> set[str]:
     return {session.trajectory for session in sessions.live(project)}
 
 
-def card(project: Project, it: Trajectory) -> Card:
-    sql = f"SELECT type, count(*) FROM event WHERE type {IN_LIST} AND trajectory = ? GROUP BY type"
-    counts = Counter(dict(project.store.rows(sql, encode(_COUNTED), it.id)))
-    counts["commit"] = len(stories.standing_commits(project.store, it.id))
-    said = events.latest(project.store, it.id, "retrospective")
-    return Card(it, said.content if said else it.description, counts)
+def listed(project: Project, trajectory: Trajectory) -> Listed:
+    counts = Counter(totals.by_type(project.store, trajectory.id, _COUNTED))
+    counts["commit"] = len(stories.standing_commits(project.store, trajectory.id))
+    retrospective = events.latest(project.store, trajectory.id, "retrospective")
+    return Listed(
+        trajectory, retrospective.content if retrospective else trajectory.description, counts
+    )
 
 
 def status_counts(project: Project) -> dict[str, int]:
-    sql = "SELECT status, count(*) FROM trajectory WHERE merged_into = '' GROUP BY +status"
-    return dict(project.store.rows(sql))
+    return totals.by_status(project.store)
 
 
 def changed_files(project: Project, text: str) -> list[ChangedFile]:
-    """Those of the latest work whose path has `text` in it, the latest first."""
+    """Recently changed files whose path has `text` in it, the latest first."""
     store = project.store
     found: dict[str, ChangedFile] = {}
-    recent = "SELECT id, last_at FROM trajectory ORDER BY last_at DESC LIMIT ?"
-    latest = """SELECT n FROM event WHERE type = 'file_change' AND trajectory = ?
-                ORDER BY ts DESC LIMIT ?"""
-    sql = f"SELECT DISTINCT path FROM touch WHERE event IN ({latest}) AND instr(lower(path), ?)"
-    for id, last_at in store.rows(recent, _RECENT_TRAJECTORIES):
-        for path in store.column(sql, id, _RECENT_CHANGES, text.strip().lower()):
+    for id, last_at in totals.latest_trajectories(store, _RECENT_TRAJECTORIES):
+        for path in totals.changed_paths(store, id, _RECENT_CHANGES, text.strip()):
             known = found.get(path, ChangedFile(path, 0, last_at))
             found[path] = known._replace(trajectories=known.trajectories + 1)
     return list(found.values())[:_LISTED_FILES]
@@ -69,6 +65,6 @@ def edits_of(project: Project, path: str) -> dict[str, list[Event]]:
     edits: dict[str, list[Event]] = {}
     soon = project.now() + times.DAY
     for event in reversed(tracing.touching(project.store, [path], ("tool_call",), soon)):
-        if event.kind == "edit" or event.raw.get("changed"):
+        if event.kind == "edit" or event.as_call.get("changed"):
             edits.setdefault(event.trajectory, []).append(event)
     return edits
