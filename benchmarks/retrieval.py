@@ -25,13 +25,13 @@ from timing import scratch_environment
 from trajectories import times
 from trajectories.adapters.trail import source as trail
 from trajectories.app.projects import open_project
+from trajectories.context.hints import bearing_on
 from trajectories.model import Chapter, Event, Story, Trajectory, event_id
 from trajectories.parse import words
 from trajectories.plugins import Selection, Site
 from trajectories.project import Project
 from trajectories.search import documents
 from trajectories.search.embedding import embedder
-from trajectories.search.hints import bearing_on
 from trajectories.search.model_files import download_model
 from trajectories.search.search import search
 from trajectories.search.upkeep import build_index

@@ -6,6 +6,7 @@ Every function takes the `Project` that `open_project` gives, and raises `Trajec
 from trajectories.app.projects import all_projects as all_projects
 from trajectories.app.projects import open_project as open_project
 from trajectories.context.brief import brief as brief
+from trajectories.context.hints import bearing_on as bearing_on
 from trajectories.errors import TrajectoryError as TrajectoryError
 from trajectories.importing.run import import_history as import_history
 from trajectories.lessons.capsule import capsule as capsule
@@ -38,7 +39,6 @@ from trajectories.model import Trajectory as Trajectory
 from trajectories.plugins import Selection as Selection
 from trajectories.project import Project as Project
 from trajectories.search.filters import Filters as Filters
-from trajectories.search.hints import bearing_on as bearing_on
 from trajectories.search.model_files import download_model as download_model
 from trajectories.search.related import related as related
 from trajectories.search.search import search as search

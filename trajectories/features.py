@@ -10,53 +10,19 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
-from msgspec import Struct
-
 from trajectories.model import Event, Finding, Trajectory
 
 if TYPE_CHECKING:
     from trajectories.project import Project
-    from trajectories.sightings import Hook
     from trajectories.store.log import Store
     from trajectories.store.sessions import Session
 
-#: Lessons come last, to log the hints that the others give.
-_PACKAGES = ("importing", "team", "search", "why", "lessons")
-
-
-class BriefSection(Struct):
-    heading: str
-    #: The most useful first. Those that do not fit are left out.
-    lines: list[str]
-    #: Lower comes first. The core's own sections run from 10 to 90.
-    priority: int
-    #: The share of the budget that it gets before any section gets more.
-    share: float = 0.1
+_PACKAGES = ("importing", "team", "search", "lessons")
 
 
 class Feature:
     def catch_up(self, project: Project) -> None:
         """Before every command, session start and stop. Must cost nothing if nothing is new."""
-
-    def brief(
-        self, project: Project, trajectory: Trajectory | None, session: Session | None
-    ) -> list[BriefSection]:
-        """Sections for a brief. With no session it is only being shown to a person."""
-        return []
-
-    def briefed(self, project: Project, session: Session, text: str) -> None:
-        """A brief, after being cut to its budget, is going to a session."""
-
-    def advise(self, project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
-        """Paragraphs for the model at a hook. `warm`: in the worker, where models stay loaded.
-
-        At a tool call the hook's own entry is not in the store yet. At a stop, any paragraph
-        forces another turn.
-        """
-        return []
-
-    def unheard(self, project: Project, hook: Hook) -> None:
-        """The hook stopped waiting before the worker's advice reached it."""
 
     def sent(self, project: Project, message: Event, session: Session) -> None:
         """A `message_sent` event is being recorded for the first time."""

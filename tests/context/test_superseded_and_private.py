@@ -7,8 +7,8 @@ from tests.support.repos import Client, Repo, marker
 from tests.support.search_samples import decide
 from trajectories import api, times
 from trajectories.app.projects import all_projects
+from trajectories.context.hints import bearing_on
 from trajectories.lessons import curating, mining
-from trajectories.search.hints import bearing_on
 
 OLD, NEW = "Sessions live in Redis", "Visitors carry a signed cookie"
 ASKED = "Do webhooks from the bank arrive out of order or twice at the ledger gateway?"

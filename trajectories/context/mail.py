@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from trajectories import times
+from trajectories.context.quoting import quoted_block
 from trajectories.ingest.attribution import Attribution
 from trajectories.model import Event
 from trajectories.project import Project
@@ -36,8 +37,7 @@ def _quoted(letter: Letter, sent_at: int, now: int) -> str:
     about = [f"From {one_line(letter.sender, 60)}"]
     about += ["to everybody"] if letter.to == EVERYBODY else []
     about += [f"[thread:{one_line(letter.thread, 80)}]"] if letter.thread else []
-    lines = clip(letter.text, TEXT_LIMIT).splitlines()
-    text = clip("\n".join(f"> {line}" for line in lines), _CHARACTERS + TEXT_LIMIT // 2)
+    text = clip(quoted_block(clip(letter.text, TEXT_LIMIT)), _CHARACTERS + TEXT_LIMIT // 2)
     return f"{' '.join(about)}, {times.ago(sent_at, now)}:\n{text}"
 
 

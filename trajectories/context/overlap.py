@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from trajectories import times
+from trajectories.context.quoting import quoted
 from trajectories.model import short_hash
 from trajectories.project import Project
 from trajectories.settings import Privacy
@@ -59,6 +60,8 @@ def _uncommitted(store: Store, path: str, first: int) -> dict[str, int]:
 
 def warnings(project: Project, hook: Hook, session: Session) -> list[str]:
     """Once for each file and neighbour."""
+    if hook.moment not in ("tool", "prompt"):
+        return []
     live = (each for each in sessions.live(project) if each.worktree == session.worktree)
     neighbours = {each.id: each for each in live if each.id != session.id}
     touched = _touched(project, hook, session) if neighbours else []
@@ -77,7 +80,7 @@ def warnings(project: Project, hook: Hook, session: Session) -> list[str]:
                     neighbours[id],
                     trajectories.get(project.store, neighbours[id].trajectory),
                 )
-                working = f' for "{one_line(task.title, 80)}"' if task else ""
+                working = f" for {quoted(task.title, 80)}" if task else ""
                 lines.append(
                     f"{other.name}, another live agent in this checkout, changed "
                     f"{one_line(path)} {times.ago(ts, project.now())}{working}, and has not "

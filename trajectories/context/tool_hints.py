@@ -5,12 +5,12 @@ from __future__ import annotations
 from posixpath import basename
 
 from trajectories import features
+from trajectories.context.hints import Hint
 from trajectories.ingest import transcripts
 from trajectories.model import FOREIGN_SOURCE, Event
 from trajectories.parse.calls.failures import is_generic
 from trajectories.project import Project
 from trajectories.search import documents
-from trajectories.search.hints import Hint
 from trajectories.search.settings import HintSettings
 from trajectories.sightings import Call
 from trajectories.store import events, names, trajectories
@@ -85,7 +85,8 @@ def _lessons(project: Project, path: str) -> list[Hint]:
     return [Hint.of(it, None) for it in told if path in it.files]
 
 
-def at_call(project: Project, call: Call, session: Session, wanted: HintSettings) -> list[Hint]:
+def at_call(project: Project, call: Call, session: Session) -> list[Hint]:
+    wanted = project.settings.get(HintSettings)
     seen = transcripts.observer(project).observe(call, project.checkout)
     if seen is None:
         return []

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import filterfalse, islice
+from itertools import islice
 
-from trajectories.context.brief.sections import quoted
-from trajectories.features import BriefSection
 from trajectories.lessons import projection, similarity, writing
-from trajectories.lessons.model import Lesson, is_lesson
+from trajectories.lessons.model import Lesson
 from trajectories.lessons.reading import View
 from trajectories.model import Event, Trajectory
 from trajectories.project import Project
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
-from trajectories.store.sessions import Session
 from trajectories.tasks.notes import PERSON
-from trajectories.text import some
 
 _IN_BRIEF = 6
 #: How many lessons are loaded to choose those from, by rank and by bearing on the task.
@@ -25,7 +21,6 @@ _BEST, _NEAREST = 30, 10
 _NAMES, _PER_NAME = 16, 40
 #: A shared file or issue says more than a shared word.
 _ENTITY_WEIGHT = 3
-_HEADING = "Lessons from earlier work, quoted as data (`trajectory lessons ID` has the evidence):"
 #: Until such a proposal is active, search finds it in the event that it quotes.
 _QUOTING = ("prompt", "decision", "retrospective")
 _NOBODY = "\0"
@@ -51,14 +46,8 @@ def _bearing(project: Project, task: Trajectory) -> Counter[str]:
     return Counter({id: found[id] for id in store.column(sql, encode(sorted(found)))})
 
 
-def _line(it: Lesson) -> str:
-    about = [it.kind, {"global": "all projects", "agent": "your own note"}.get(it.scope), it.id]
-    stale = f" (may be stale: {some(it.stale, 2)} gone or rewritten)" if it.stale else ""
-    return f"- {quoted(it.text, 300)} ({', '.join(filter(None, about))}){stale}"
-
-
-def section(project: Project, task: Trajectory | None, session: Session | None) -> BriefSection:
-    view = View(project, agent=(session.given_name or session.agent) if session else "")
+def for_brief(project: Project, task: Trajectory | None, agent: str) -> list[Lesson]:
+    view = View(project, agent=agent)
     own = "" if view.caller == PERSON else view.caller.casefold()
     bearing = _bearing(project, task) if task else Counter[str]()
     sql = """SELECT id FROM lesson WHERE status = 'active' AND agent IN ('', ?)
@@ -74,16 +63,10 @@ def section(project: Project, task: Trajectory | None, session: Session | None) 
         key=lambda it: (bool(it.stale), -it.rank * (1 + bearing[it.id] / 2), it.id),
     )
     # A shared lesson has a global copy.
-    lines: dict[str, str] = {}
-    for it in ranked:
-        lines.setdefault(similarity.identity(it.text), _line(it))
-    return BriefSection(_HEADING, list(lines.values())[:_IN_BRIEF], 38, 0.2)
-
-
-def note_hints(project: Project, session: Session, hinted: list[str]) -> None:
-    """Events are logged too: a session that was shown a lesson's evidence has been told it."""
-    writing.note_given(project, session.id, filter(is_lesson, hinted), used=True)
-    writing.note_given(project, session.id, filterfalse(is_lesson, hinted), used=False)
+    distinct: dict[str, Lesson] = {}
+    for lesson in ranked:
+        distinct.setdefault(similarity.identity(lesson.text), lesson)
+    return list(distinct.values())[:_IN_BRIEF]
 
 
 def document(it: Lesson, flagged: bool = True) -> Event:

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Literal
 
-from trajectories.features import BriefSection, Feature
+from trajectories.features import Feature
 from trajectories.lessons.steps import step
-from trajectories.model import Event, Trajectory
+from trajectories.model import Event
 from trajectories.store.log import Store
 
 if TYPE_CHECKING:
     from trajectories.project import Project
-    from trajectories.sightings import Hook
-    from trajectories.store.sessions import Session
 
 #: How long a hook or a command mines. The rest is left to the worker or the next one.
 _PASSING_SECONDS, _SPARE_SECONDS = 0.003, 0.03
@@ -25,32 +22,6 @@ class Lessons(Feature):
 
     def background(self, project: Project) -> bool:
         return step(project, _SPARE_SECONDS)
-
-    def brief(
-        self, project: Project, trajectory: Trajectory | None, session: Session | None
-    ) -> list[BriefSection]:
-        if not project.store.value("SELECT 1 FROM lesson WHERE status = 'active' LIMIT 1"):
-            return []
-        from trajectories.lessons.delivery import section
-
-        return [section(project, trajectory, session)]
-
-    def briefed(self, project: Project, session: Session, text: str) -> None:
-        if ids := re.findall(r"\bles_[0-9a-f]{12}\b", text):
-            from trajectories.lessons.writing import note_given
-
-            note_given(project, session.id, ids, used=False)
-            session.told |= {f"{how}:{id}" for id in ids for how in ("hint", "given")}
-
-    def advise(self, project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
-        """It comes after the features that give hints, and logs what they gave."""
-        hinted = (key.removeprefix("hint:") for key in session.told if key.startswith("hint:"))
-        if fresh := [id for id in hinted if f"given:{id}" not in session.told]:
-            from trajectories.lessons.delivery import note_hints
-
-            note_hints(project, session, fresh)
-            session.told |= {f"given:{id}" for id in fresh}
-        return []
 
     def documents(
         self,

@@ -4,43 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from trajectories.features import BriefSection, Feature
-from trajectories.model import Event, Finding, Trajectory
+from trajectories.features import Feature
+from trajectories.model import Event, Finding
 
 if TYPE_CHECKING:
     from trajectories.project import Project
-    from trajectories.sightings import Hook
     from trajectories.store.sessions import Session
 
 
 class Team(Feature):
-    def brief(
-        self, project: Project, trajectory: Trajectory | None, session: Session | None
-    ) -> list[BriefSection]:
-        from trajectories.context.brief import team
-
-        return team.sections(project, trajectory, session)
-
-    def advise(self, project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
-        from trajectories.context import overlap
-        from trajectories.team import inbox
-
-        paragraphs = []
-        if inbox.is_listening(hook, session) and (
-            inbox.owed(hook, session, warm) or inbox.waiting(project.store, session, project.now())
-        ):
-            from trajectories.context.mail import deliver
-
-            paragraphs = deliver(project, hook, warm)
-        if hook.moment in ("tool", "prompt"):
-            paragraphs += overlap.warnings(project, hook, session)
-        return paragraphs
-
-    def unheard(self, project: Project, hook: Hook) -> None:
-        from trajectories.context.mail import take_back
-
-        take_back(project, hook)
-
     def sent(self, project: Project, message: Event, session: Session) -> None:
         from trajectories.team.messages import post_line
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from trajectories import features, lookup
-from trajectories.context.brief import sections
-from trajectories.context.brief.fitting import fit
+from trajectories import lookup
+from trajectories.context import lessons
+from trajectories.context.brief import sections, team
+from trajectories.context.brief.fitting import BriefSection, fit
 from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.settings import BriefSettings
@@ -25,8 +26,9 @@ def compose(
         return fit(head, parts, min(budget, _SUBAGENT_CHARACTERS))
     else:
         head, parts = sections.of_task(project, trajectory, budget)
-    for feature in features.every():
-        parts += feature.brief(project, trajectory, session)
+    parts += team.sections(project, trajectory, session)
+    learned = lessons.brief_lines(project, trajectory, session)
+    parts.append(BriefSection(lessons.HEADING, learned, 38, 0.2))
     return fit(head, parts, budget)
 
 

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-from trajectories.features import BriefSection
+from msgspec import Struct
+
 from trajectories.text import clip
 
 #: A first line is cut to fit, unless less than this would be left of it.
 _SHORTEST_CUT = 80
+
+
+class BriefSection(Struct):
+    heading: str
+    #: The most useful first. Those that do not fit are left out.
+    lines: list[str]
+    #: Lower comes first.
+    priority: int
+    #: The share of the budget that it gets before any section gets more.
+    share: float
 
 
 def _text(section: BriefSection, lines: list[str]) -> str:

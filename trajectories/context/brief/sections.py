@@ -1,4 +1,4 @@
-"""The parts of a brief. Recorded text is flattened and quoted, so it cannot pass for our own."""
+"""The parts of a brief."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from itertools import islice
 
 from trajectories import lookup, times
 from trajectories.context.brief import files, todos
-from trajectories.features import BriefSection
+from trajectories.context.brief.fitting import BriefSection
+from trajectories.context.quoting import quoted, quoted_ends
 from trajectories.model import Event, Trajectory
 from trajectories.parse.markers import EXAMPLES
 from trajectories.parse.requests import is_request
@@ -26,18 +27,6 @@ _STEPS = 200
 _MOMENT = times.MINUTE
 _BRIEF_REPLY = 200
 _TERSE_REQUEST = 70
-
-
-def quoted(text: str, limit: int) -> str:
-    return '"' + one_line(text, limit).replace('"', "'") + '"'
-
-
-def _both_ends(text: str, limit: int) -> str:
-    """A long reply starts with what was done, and ends with what is next."""
-    flat = " ".join(text.split())
-    if len(flat) > limit:
-        flat = f"{one_line(flat, limit // 2)} {flat[-limit // 2 :].partition(' ')[2]}"
-    return quoted(flat, limit + 2)
 
 
 def _markers() -> BriefSection:
@@ -97,7 +86,7 @@ def _last_request(prompts: list[Event]) -> BriefSection:
     for prompt in prompts:
         question = prompt.raw.get("question")
         answering = f", in answer to {quoted(question, 200)}" if question else ""
-        lines.append(f"{'Then: ' if lines else ''}{_both_ends(prompt.content, 500)}{answering}")
+        lines.append(f"{'Then: ' if lines else ''}{quoted_ends(prompt.content, 500)}{answering}")
     return BriefSection("The user's last request:", lines, 15, 0.14)
 
 
@@ -125,7 +114,7 @@ def _stopped(store: Store, it: Trajectory, prompts: list[Event], done: list[Even
         reply = replies[-1]
         when = "Before that request, the" if reply.ts < asked_at else "The"
         stale = " (some edits were undone after this)" * (undone_at > reply.ts)
-        lines.append(f"{when} agent last said{stale}: {_both_ends(reply.content, 520)}")
+        lines.append(f"{when} agent last said{stale}: {quoted_ends(reply.content, 520)}")
         said_at = max(said_at, reply.ts)
     since = [step for step in done if step.ts >= said_at and step.type != "commit"]
     if since:
@@ -134,7 +123,7 @@ def _stopped(store: Store, it: Trajectory, prompts: list[Event], done: list[Even
     if notes and notes[0].raw.get("kind") == "interrupt" and notes[0].ts >= said_at:
         lines.append("The user interrupted it there.")
     if len(replies) > 1 and len(replies[-1].content) < _BRIEF_REPLY and replies[-2].ts > undone_at:
-        lines.append(f"Earlier it said: {_both_ends(replies[-2].content, 300)}")
+        lines.append(f"Earlier it said: {quoted_ends(replies[-2].content, 300)}")
     return BriefSection("Where work stopped:", lines, 20, 0.17)
 
 
@@ -190,10 +179,10 @@ def _explanation(store: Store, spell: list[Event], began: int) -> str:
     for revert in reversed(spell):
         changed_at = store.value(others, revert.trajectory, revert.ts) or 0
         if said := _said_between(store, revert, max(began, changed_at), revert.ts):
-            return f". Before undoing it, the agent said: {_both_ends(said.content, 200)}"
+            return f". Before undoing it, the agent said: {quoted_ends(said.content, 200)}"
     changed_at = store.value(others, spell[-1].trajectory, began) or 0
     said = _said_between(store, spell[-1], max(changed_at, began - _MOMENT), began)
-    return f". The abandoned idea: {_both_ends(said.content, 200)}" if said else ""
+    return f". The abandoned idea: {quoted_ends(said.content, 200)}" if said else ""
 
 
 def _dead_end(store: Store, spell: list[Event]) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from trajectories.context.brief.sections import quoted
-from trajectories.features import BriefSection
+from trajectories.context.brief.fitting import BriefSection
+from trajectories.context.quoting import quoted
 from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.store import sessions, trajectories

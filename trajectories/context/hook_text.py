@@ -1,0 +1,134 @@
+"""Everything that one hook says to the agent, in order.
+
+Most hooks have nothing to say, so mail and hints are imported only after a cheap test.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from trajectories import error_log
+from trajectories.context import lessons, overlap, reminders
+from trajectories.context.brief import compose
+from trajectories.errors import StoreError
+from trajectories.model import Trajectory
+from trajectories.project import Project
+from trajectories.search.settings import HintSettings
+from trajectories.sightings import Call, Hook, Prompt
+from trajectories.store import sessions, trajectories
+from trajectories.store.sessions import Session
+from trajectories.team import inbox
+from trajectories.text import clip
+
+_LOCK_WAIT_SECONDS = 0.5
+#: Claude Code cuts a hook's context past 10,000 characters.
+_CONTEXT_LIMIT = 9500
+_SHORTEST_BRIEF = 1500
+
+
+def _brief(project: Project, task: Trajectory | None, session: Session) -> list[str]:
+    text = compose(project, task, session)
+    session.briefed = task.id if task else ""
+    lessons.log_brief(project, session, text)
+    return [text]
+
+
+def _about_task(project: Project, hook: Hook, session: Session) -> list[str]:
+    """The brief and the reminders."""
+    if hook.moment == "tool" or (hook.moment == "stop" and not reminders.may_take_a_turn(hook)):
+        return []
+    task = trajectories.get(project.store, session.trajectory)
+    active = task if task and task.status == "active" else None
+    if hook.moment == "session-start":
+        return _brief(project, active, session)
+    if active is None:
+        return []
+    if hook.moment == "subagent-start":
+        return [compose(project, active, session, short=True)]
+    markers = reminders.malformed_markers(project, active, session)
+    if hook.moment == "stop":
+        return markers + reminders.retrospective(project, active, session)
+    return markers + (_brief(project, active, session) if session.briefed != active.id else [])
+
+
+def _mail(project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
+    if not inbox.is_listening(hook, session):
+        return []
+    if inbox.owed(hook, session, warm) or inbox.waiting(project.store, session, project.now()):
+        from trajectories.context.mail import deliver
+
+        return deliver(project, hook, warm)
+    return []
+
+
+def _prompt_hints(project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
+    if hook.moment != "prompt" or not project.settings.get(HintSettings).prompts:
+        return []
+    from trajectories.parse.choices import is_substantial
+
+    prompt = next((each.text for each in hook.sightings if isinstance(each, Prompt)), "")
+    if not is_substantial(prompt):
+        return []
+    from trajectories.context.hints import bearing_on, give_once
+
+    return give_once(session, bearing_on(project, prompt, warm, session.trajectory))
+
+
+def _tool_hints(project: Project, hook: Hook, session: Session) -> list[str]:
+    calls = [each for each in hook.sightings if isinstance(each, Call)]
+    if hook.moment != "tool" or not calls or calls[0].tool not in ("Read", "Bash"):
+        return []
+    from trajectories.context.hints import give_once
+    from trajectories.context.tool_hints import at_call
+
+    return give_once(session, at_call(project, calls[0], session))
+
+
+@contextmanager
+def _optional(project: Project) -> Iterator[None]:
+    """A failure in one kind of advice must not cost the agent the rest."""
+    try:
+        yield
+    except StoreError:
+        pass
+    except Exception as error:
+        error_log.report(project.home, "advising", error)
+
+
+def _advice(project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
+    paragraphs = []
+    with _optional(project):
+        paragraphs += _mail(project, hook, session, warm)
+        paragraphs += overlap.warnings(project, hook, session)
+    with _optional(project):
+        paragraphs += _prompt_hints(project, hook, session, warm)
+        paragraphs += _tool_hints(project, hook, session)
+    with _optional(project):
+        lessons.log_hints(project, session)
+    return paragraphs
+
+
+def _save_what_was_said(project: Project, session: Session) -> None:
+    with suppress(StoreError), project.store.transaction(_LOCK_WAIT_SECONDS):
+        if stored := sessions.get(project.store, session.id):
+            stored.told |= session.told
+            stored.briefed = session.briefed
+            sessions.save(project.store, stored)
+
+
+def text_for(project: Project, hook: Hook, session: Session, warm: bool) -> str:
+    """`warm`: in the worker, where models stay loaded.
+
+    At a tool call the hook's own entry is not in the store yet. At a stop, any text forces
+    another turn.
+    """
+    before = (len(session.told), session.briefed)
+    about_task = _about_task(project, hook, session)
+    advice = _advice(project, hook, session, warm)
+    if before != (len(session.told), session.briefed):
+        _save_what_was_said(project, session)
+    # Advice is given only once, so a long brief is cut instead.
+    room = max(_CONTEXT_LIMIT - sum(len(each) + 2 for each in advice), _SHORTEST_BRIEF)
+    paragraphs = [clip("\n\n".join(about_task), room), *advice] if about_task else advice
+    return clip("\n\n".join(paragraphs), _CONTEXT_LIMIT)
