@@ -1,0 +1,122 @@
+"""Queries across the whole record, for search and lessons."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
+from trajectories.store import events, trajectories
+from trajectories.store.log import IN_LIST, Store
+from trajectories.store.record import encode
+
+_SINCE = f"type = ? AND trajectory {IN_LIST} AND ts >= ?"
+
+
+def existing(store: Store, ids: Iterable[str]) -> list[str]:
+    return store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST}", encode(list(ids)))
+
+
+def merged(store: Store, ids: Iterable[str]) -> list[str]:
+    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND merged_into != ''"
+    return store.column(sql, encode(list(ids)))
+
+
+def unmerged(store: Store, ids: list[str]) -> list[Trajectory]:
+    return trajectories.select(store, f"merged_into = '' AND id {IN_LIST}", encode(ids))
+
+
+def idle(store: Store, before: int) -> list[Trajectory]:
+    clause = "status = 'active' AND NOT is_foreign AND merged_into = '' AND last_at < ?"
+    return trajectories.select(store, f"{clause} ORDER BY last_at", before)
+
+
+def with_status(store: Store, status: str) -> list[str]:
+    return store.column("SELECT id FROM trajectory WHERE status = ?", status)
+
+
+def with_tag(store: Store, tag: str) -> list[str]:
+    sql = """SELECT trajectory.id FROM trajectory, json_each(data, '$.tags')
+        WHERE value = ? COLLATE NOCASE"""
+    return store.column(sql, tag)
+
+
+def with_issue(store: Store, issue: str) -> list[str]:
+    return store.column("SELECT trajectory FROM link WHERE issue = ?", issue.lower())
+
+
+def touching(store: Store, path: str) -> list[str]:
+    """The trajectories that touched a file or folder, or failing that, a path that ends so."""
+    sql = "SELECT DISTINCT trajectory FROM touch JOIN event ON n = event WHERE "
+    # "0" is the character after "/".
+    found = store.column(sql + "path = ?1 OR path > ?1 || '/' AND path < ?1 || '0'", path)
+    return found or store.column(sql + "substr(path, -length(?1)) = ?1", f"/{path}")
+
+
+def was_touched(store: Store, path: str) -> bool:
+    return bool(store.value("SELECT 1 FROM touch WHERE path = ? LIMIT 1", path))
+
+
+def has_type(store: Store, type: str) -> bool:
+    return bool(store.value("SELECT 1 FROM event WHERE type = ?", type))
+
+
+def sessions_of(store: Store, trajectory: str) -> list[str]:
+    return store.column("SELECT session FROM binding WHERE trajectory = ?", trajectory)
+
+
+def last_event_id(store: Store, trajectory: str) -> str:
+    sql = f"SELECT id FROM event WHERE trajectory = ? AND type != 'usage' {events.NEWEST_FIRST}"
+    return store.value(f"{sql} LIMIT 1", trajectory) or ""
+
+
+def event_times(store: Store, trajectory: str, since: int) -> list[int]:
+    sql = "SELECT ts FROM event WHERE trajectory = ? AND ts >= ? ORDER BY ts"
+    return store.column(sql, trajectory, since)
+
+
+def events_since(store: Store, type: str, ids: list[str], since: int) -> list[Event]:
+    """These trajectories' events of one type, oldest first."""
+    return events.select(store, f"{_SINCE} {events.OLDEST_FIRST}", type, encode(ids), since)
+
+
+def milliseconds_by_kind(store: Store, type: str, ids: list[str], since: int) -> dict[str, int]:
+    """How long these trajectories' calls took."""
+    sql = f"SELECT kind, total(json_extract(rest, '$.raw.durationMs')) FROM event WHERE {_SINCE}"
+    rows = store.rows(f"{sql} GROUP BY kind", type, encode(ids), since)
+    return {kind: int(total) for kind, total in rows}
+
+
+def decision_ids(store: Store, text: str, until: int) -> list[str]:
+    """The project's own decisions that contain a text, newest first."""
+    sql = f"""SELECT id FROM event WHERE type = 'decision' AND ts <= ? AND source != ?
+        AND instr(lower(content || rest), lower(?)) {events.NEWEST_FIRST}"""
+    return store.column(sql, until, FOREIGN_SOURCE, text)
+
+
+def record_id(store: Store, seq: int) -> str | None:
+    id: str | None = store.value("SELECT id FROM record WHERE seq = ?", seq)
+    return id
+
+
+def changed_keys(store: Store, after: int, through: int) -> list[str]:
+    """The keys of everything that a stretch of the log changed."""
+    sql = "SELECT key, kind FROM record WHERE seq > ? AND seq <= ? ORDER BY seq"
+    kinds = dict(store.rows(sql, after, through))
+    tasks = [key for key, kind in kinds.items() if kind == "trajectory"]
+    # A merge moves events without any record of theirs.
+    holders = [events.surviving(store, id) for id in merged(store, tasks)]
+    moved = store.column(f"SELECT id FROM event WHERE trajectory {IN_LIST}", encode(holders))
+    return list(dict.fromkeys([*kinds, *moved]))
+
+
+def events_to_mine(store: Store, after: int, through: int) -> list[tuple[int, str]]:
+    """The positions and ids of events that may hold a lesson. Other machines mine their own."""
+    sql = """SELECT seq, key FROM record CROSS JOIN event ON event.id = key
+        WHERE seq > ? AND seq <= ? AND record.kind = 'event' AND origin = ? AND rank > 0
+        AND type IN ('prompt', 'retrospective', 'decision', 'lesson', 'fix') ORDER BY seq"""
+    return store.rows(sql, after, through, store.origin)
+
+
+def parents_by_key(store: Store, kind: str) -> list[tuple[str, list[str]]]:
+    rows = store.rows("SELECT key, parents FROM record WHERE kind = ?", kind)
+    return [(key, parents.split()) for key, parents in rows]
