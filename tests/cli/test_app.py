@@ -10,7 +10,7 @@ from typer.main import get_group
 
 from trajectories import __version__
 from trajectories.cli import app
-from trajectories.cli.command import command, invocation
+from trajectories.cli.command import command
 from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
 from trajectories.errors import NotFound
 
@@ -26,35 +26,35 @@ REQUEST = f"{2**62:020}-a"
 @pytest.fixture
 def samples(monkeypatch):
     sample = typer.Typer(rich_markup_mode=None)
+    monkeypatch.setattr("trajectories.cli.command.declared", sample)
 
-    @command(sample, "Record", greedy=["--alternatives"])
+    @command("Record", greedy=["--alternatives"])
     def choose(
-        ctx: typer.Context,
+        call: Invocation,
         title: str,
         alternatives: Annotated[list[str] | None, typer.Option()] = None,
         why: str = "",
     ):
-        invocation(ctx).say(f"{title}|{','.join(alternatives or [])}|{why}")
+        call.say(f"{title}|{','.join(alternatives or [])}|{why}")
 
-    @command(sample, "Record", writes=True)
-    def tally(ctx: typer.Context, echo: str = "", fail: bool = False):
-        call = invocation(ctx)
+    @command("Record", writes=True)
+    def tally(call: Invocation, echo: str = "", fail: bool = False):
         store = call.project().store
         store.set_local("tally", (store.local("tally") or 0) + 1)
         if fail:
             raise FAILURES["known"]
         call.say(f"{store.local('tally')}{echo}")
 
-    @command(sample, "Read")
-    def fail(how: str):
+    @command("Read")
+    def fail(call: Invocation, how: str):
         raise FAILURES[how]
 
-    @command(sample, "Read")
-    def where(ctx: typer.Context, path: str):
-        invocation(ctx).say(str(invocation(ctx).path(path)))
+    @command("Read")
+    def where(call: Invocation, path: str):
+        call.say(str(call.path(path)))
 
-    @command(sample, "Read", caller=True)
-    def prompt():
+    @command("Read", caller=True)
+    def prompt(call: Invocation):
         pass
 
     monkeypatch.setattr(app, "parser", lambda only="": get_group(sample))

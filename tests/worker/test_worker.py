@@ -39,7 +39,7 @@ import os, signal, time
 from pathlib import Path
 import typer
 from trajectories import features
-from trajectories.cli.command import command, invocation
+from trajectories.cli.command import Invocation, command
 
 class Sample(features.Feature):
     def advise(self, project, hook, session, warm):
@@ -57,34 +57,31 @@ class Sample(features.Feature):
 every = features.every
 features.every = lambda sample=Sample(): (*every(), sample)
 
-def register(app):
-    @command(app, "Read")
-    def probe(ctx: typer.Context, gate: str = ""):
-        call = invocation(ctx)
-        if gate:
-            Path(gate + ".reached").touch()
-            while not os.path.exists(gate):
-                time.sleep(0.01)
-        call.json({
-            "pid": os.getpid(), "cwd": call.cwd, "width": call.width,
-            "session": call.project().session, "colour": call.console.color_system,
-            "hour": time.localtime(0).tm_hour, "code": "old",
-        })
+@command("Read")
+def probe(call: Invocation, gate: str = ""):
+    if gate:
+        Path(gate + ".reached").touch()
+        while not os.path.exists(gate):
+            time.sleep(0.01)
+    call.json({
+        "pid": os.getpid(), "cwd": call.cwd, "width": call.width,
+        "session": call.project().session, "colour": call.console.color_system,
+        "hour": time.localtime(0).tm_hour, "code": "old",
+    })
 
-    @command(app, "Record", writes=True)
-    def tally(ctx: typer.Context, die: str = ""):
-        call = invocation(ctx)
-        store = call.project().store
-        store.set_local("tally", (store.local("tally") or 0) + 1)
-        call.say(str(store.local("tally")))
-        if call.warm and die == "before":
-            os.kill(os.getpid(), signal.SIGKILL)
-        if call.warm and die == "frozen":
-            os.kill(os.getpid(), signal.SIGSTOP)
-            time.sleep(1)
-        if call.warm and die == "after":
-            from trajectories.worker import wire
-            wire.send = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+@command("Record", writes=True)
+def tally(call: Invocation, die: str = ""):
+    store = call.project().store
+    store.set_local("tally", (store.local("tally") or 0) + 1)
+    call.say(str(store.local("tally")))
+    if call.warm and die == "before":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if call.warm and die == "frozen":
+        os.kill(os.getpid(), signal.SIGSTOP)
+        time.sleep(1)
+    if call.warm and die == "after":
+        from trajectories.worker import wire
+        wire.send = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 """
 
 

@@ -17,6 +17,7 @@ from typer.main import get_group
 
 from trajectories import __version__
 from trajectories.cli import commands
+from trajectories.cli.command import declared
 from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
 from trajectories.errors import TrajectoryError
 from trajectories.home import data_folder
@@ -74,7 +75,11 @@ def _top(
     """Record what a coding agent does, and hand it back to the next session."""
 
 
-def build() -> typer.Typer:
+@cache
+def parser(only: str = "") -> TyperGroup:
+    """With `only`, that one command if it exists: Typer takes long to build them all."""
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}")
     app = typer.Typer(
         name=PROGRAM,
         cls=_Sections,
@@ -83,22 +88,8 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": _HELP_FLAGS, "max_content_width": 100},
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        import_module(f"{commands.__name__}.{module.name}").register(app)
-    return app
-
-
-@cache
-def parser(only: str = "") -> TyperGroup:
-    """With `only`, that one command if it exists: Typer takes long to build them all."""
-    app = build()
-    wanted = [
-        each
-        for each in app.registered_commands
-        if only == (each.name or getattr(each.callback, "__name__", ""))
-    ]
-    if wanted:
-        app.registered_commands, app.registered_groups = wanted, []
+    every = sorted(declared.registered_commands, key=lambda each: str(each.name))
+    app.registered_commands = [each for each in every if each.name == only] or every
     return get_group(app)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal, TypeVar, cast
+from functools import wraps
+from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
@@ -11,10 +12,10 @@ from typer.core import TyperCommand
 from trajectories.cli.invocation import Invocation, NeedsCaller
 from trajectories.cli.once import run_once
 
-__all__ = ["AsJson", "Id", "Invocation", "Target", "command", "invocation"]
+__all__ = ["AsJson", "Id", "Invocation", "Target", "command", "declared"]
 
 Group = Literal["Record", "Read", "Share", "Learn", "Coordinate", "Keep"]
-F = TypeVar("F", bound=Callable[..., Any])
+Function = Callable[..., None]
 
 Id = Annotated[
     str | None,
@@ -30,8 +31,8 @@ Target = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def invocation(ctx: typer.Context) -> Invocation:
-    return cast(Invocation, ctx.obj)
+#: Every command that has been declared so far.
+declared = typer.Typer()
 
 
 def _is_flag(word: str) -> bool:
@@ -59,7 +60,6 @@ def _repeat_flags(words: list[str], greedy: Sequence[str]) -> list[str]:
 
 
 def command(
-    app: typer.Typer,
     group: Group,
     name: str | None = None,
     *,
@@ -67,8 +67,8 @@ def command(
     writes: bool = False,
     greedy: Sequence[str] = (),
     hidden: bool = False,
-) -> Callable[[F], F]:
-    """Add a command to `app`.
+) -> Callable[[Function], Function]:
+    """Declare a command. Its first parameter is `call: Invocation`.
 
     `caller`: it prompts, runs long, uses the network or vacuums, so it never runs in the worker.
     `writes`: it changes the store, so a request that is cut off must not be applied twice. It may
@@ -79,20 +79,32 @@ def command(
     class Command(TyperCommand):
         def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
             if caller and ctx.obj:
-                invocation(ctx).in_caller()
+                ctx.obj.in_caller()
             try:
                 return super().parse_args(ctx, _repeat_flags(args, greedy))
             except typer.BadParameter:
                 # Typer checks paths against the process's folder, which is not the caller's.
-                if invocation(ctx).warm:
+                if ctx.obj.warm:
                     raise NeedsCaller from None
                 raise
 
         def invoke(self, ctx: Any) -> None:
-            call, invoke = invocation(ctx), super().invoke
+            call, invoke = ctx.obj, super().invoke
             if writes and call.request:
                 run_once(call, lambda: invoke(ctx))
             else:
                 invoke(ctx)
 
-    return app.command(name, cls=Command, rich_help_panel=group, hidden=hidden)
+    def declare(function: Function) -> Function:
+        @wraps(function)
+        def callback(call: typer.Context, **arguments: object) -> None:
+            function(call.obj, **arguments)
+
+        # Typer passes its context to the parameter that has this type.
+        callback.__annotations__ = function.__annotations__ | {"call": typer.Context}
+        add = declared.command(
+            name or function.__name__, cls=Command, rich_help_panel=group, hidden=hidden
+        )
+        return add(callback)
+
+    return declare

@@ -1,1 +1,1 @@
-"""Each module here has `register(app)`, which adds its commands."""
+"""Importing a module here declares its commands. Each imports what it needs only when it runs."""

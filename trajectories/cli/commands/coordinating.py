@@ -6,80 +6,78 @@ from typing import Annotated
 
 import typer
 
-from trajectories.cli.command import AsJson, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command
 from trajectories.text import count
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Coordinate", writes=True)
-    def send(
-        ctx: typer.Context,
-        name: Annotated[str, typer.Argument(help="A name from `status`, or '*' for all.")],
-        text: Annotated[str, typer.Argument(help="The message, in quotes.")],
-        thread: Annotated[str, typer.Option(metavar="ID", help="The thread it belongs to.")] = "",
-        as_json: AsJson = False,
-    ) -> None:
-        """Send a message to another agent of this project."""
-        from trajectories.team import messages
+@command("Coordinate", writes=True)
+def send(
+    call: Invocation,
+    name: Annotated[str, typer.Argument(help="A name from `status`, or '*' for all.")],
+    text: Annotated[str, typer.Argument(help="The message, in quotes.")],
+    thread: Annotated[str, typer.Option(metavar="ID", help="The thread it belongs to.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Send a message to another agent of this project."""
+    from trajectories.team import messages
 
-        call = invocation(ctx)
-        sent = messages.send(call.project(), name, text, thread=thread)
-        if as_json:
-            call.json(sent)
-        else:
-            call.say(sent.remark)
+    sent = messages.send(call.project(), name, text, thread=thread)
+    if as_json:
+        call.json(sent)
+    else:
+        call.say(sent.remark)
 
-    # Only the caller has a URL with a password in it, so only it knows whether sync is set up.
-    @command(app, "Coordinate", "next", caller=True)
-    def next_(ctx: typer.Context, as_json: AsJson = False) -> None:
-        """Claim the first planned task that is ready, and print its brief."""
-        from trajectories.cli.commands.tasks import report
-        from trajectories.cli.listing import summary
-        from trajectories.context.brief import brief
-        from trajectories.team.queue import claim_next
 
-        call = invocation(ctx)
-        outcome = claim_next(call.project())
-        text = brief(call.project(), outcome.trajectory.id)
-        if as_json:
-            call.json(summary(outcome.trajectory) | {"brief": text})
-        else:
-            report(call, "Claimed", outcome)
-            call.say("\n" + text)
+# Only the caller has a URL with a password in it, so only it knows whether sync is set up.
+@command("Coordinate", "next", caller=True)
+def next_(call: Invocation, as_json: AsJson = False) -> None:
+    """Claim the first planned task that is ready, and print its brief."""
+    from trajectories.cli.commands.tasks import report
+    from trajectories.cli.listing import summary
+    from trajectories.context.brief import brief
+    from trajectories.team.queue import claim_next
 
-    @command(app, "Share", caller=True)
-    def sync(
-        ctx: typer.Context,
-        name: Annotated[
-            str,
-            typer.Option(
-                "--project", metavar="NAME", help="Its name on the server, if clones need telling."
-            ),
-        ] = "",
-        off: Annotated[
-            bool, typer.Option("--off", help="Keep this project on this machine from now on.")
-        ] = False,
-        as_json: AsJson = False,
-    ) -> None:
-        """Exchange stories, lessons, tasks and messages with the team's PostgreSQL."""
-        from trajectories.sync import running
+    outcome = claim_next(call.project())
+    text = brief(call.project(), outcome.trajectory.id)
+    if as_json:
+        call.json(summary(outcome.trajectory) | {"brief": text})
+    else:
+        report(call, "Claimed", outcome)
+        call.say("\n" + text)
 
-        call = invocation(ctx)
-        if off:
-            running.stop_syncing(call.project())
-            call.say("This project no longer syncs. `trajectory sync` starts it again.")
-            return
-        done = running.sync(call.project(), name)
-        if as_json:
-            call.json(done)
-            return
-        for remark in done.remarks:
-            call.say(remark)
-        if done.read_only:
-            call.say(f"Received {count(done.received, 'record')}. A read-only member sends none.")
-        elif done.sent or done.received:
-            call.say(f"Sent {count(done.sent, 'record')}, and received {done.received:,}.")
-        else:
-            call.say("Up to date.")
-        if done.refused:
-            call.warn(f"Left out {count(done.refused, 'damaged record')} from the server.")
+
+@command("Share", caller=True)
+def sync(
+    call: Invocation,
+    name: Annotated[
+        str,
+        typer.Option(
+            "--project", metavar="NAME", help="Its name on the server, if clones need telling."
+        ),
+    ] = "",
+    off: Annotated[
+        bool, typer.Option("--off", help="Keep this project on this machine from now on.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Exchange stories, lessons, tasks and messages with the team's PostgreSQL."""
+    from trajectories.sync import running
+
+    if off:
+        running.stop_syncing(call.project())
+        call.say("This project no longer syncs. `trajectory sync` starts it again.")
+        return
+    done = running.sync(call.project(), name)
+    if as_json:
+        call.json(done)
+        return
+    for remark in done.remarks:
+        call.say(remark)
+    if done.read_only:
+        call.say(f"Received {count(done.received, 'record')}. A read-only member sends none.")
+    elif done.sent or done.received:
+        call.say(f"Sent {count(done.sent, 'record')}, and received {done.received:,}.")
+    else:
+        call.say("Up to date.")
+    if done.refused:
+        call.warn(f"Left out {count(done.refused, 'damaged record')} from the server.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trajectories.cli.command import Id, Invocation, command, invocation
+from trajectories.cli.command import Id, Invocation, command
 from trajectories.cli.commands.tasks import report
 from trajectories.errors import BadInput
 
@@ -18,6 +18,7 @@ _LISTS = {
     "learnings": "What was learned",
     "suggestions": "What next",
 }
+_LIST_FLAGS = [f"--{name}" for field in _LISTS for name in (field, field[:-1])]
 
 
 def _ask(earlier: dict[str, Any]) -> dict[str, Any]:
@@ -63,66 +64,62 @@ def _many(name: str, about: str) -> Any:
     return typer.Option(f"--{name}s", f"--{name}", metavar="TEXT", help=about)
 
 
-def register(app: typer.Typer) -> None:
-    lists = [f"--{name}" for field in _LISTS for name in (field, field[:-1])]
+@command("Record", writes=True, greedy=_LIST_FLAGS)
+def complete(
+    call: Invocation,
+    ref: Id = None,
+    ask: Annotated[bool, typer.Option("--retrospective", help="Ask for one here.")] = False,
+    summary: Annotated[str, typer.Option(help="What was done.")] = "",
+    approach: Annotated[str, typer.Option(help="How.")] = "",
+    challenges: Annotated[list[str] | None, _many("challenge", "What was hard.")] = None,
+    learnings: Annotated[list[str] | None, _many("learning", "What to remember.")] = None,
+    suggestions: Annotated[list[str] | None, _many("suggestion", "What is left.")] = None,
+    confidence: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
+    skip: Annotated[
+        bool, typer.Option("--skip-retrospective", help="Add none, and say nothing of it.")
+    ] = False,
+    llm: Annotated[
+        bool, typer.Option("--llm", help="Ask your model command for one, and for lessons.")
+    ] = False,
+    no_write: Annotated[
+        bool, typer.Option("--no-write", help="Write nothing into the repository.")
+    ] = False,
+) -> None:
+    """Finish a trajectory, and write its story into .trajectory/."""
+    from trajectories.importing import enrichment
+    from trajectories.tasks import lifecycle
 
-    @command(app, "Record", writes=True, greedy=lists)
-    def complete(
-        ctx: typer.Context,
-        ref: Id = None,
-        ask: Annotated[bool, typer.Option("--retrospective", help="Ask for one here.")] = False,
-        summary: Annotated[str, typer.Option(help="What was done.")] = "",
-        approach: Annotated[str, typer.Option(help="How.")] = "",
-        challenges: Annotated[list[str] | None, _many("challenge", "What was hard.")] = None,
-        learnings: Annotated[list[str] | None, _many("learning", "What to remember.")] = None,
-        suggestions: Annotated[list[str] | None, _many("suggestion", "What is left.")] = None,
-        confidence: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
-        skip: Annotated[
-            bool, typer.Option("--skip-retrospective", help="Add none, and say nothing of it.")
-        ] = False,
-        llm: Annotated[
-            bool, typer.Option("--llm", help="Ask your model command for one, and for lessons.")
-        ] = False,
-        no_write: Annotated[
-            bool, typer.Option("--no-write", help="Write nothing into the repository.")
-        ] = False,
-    ) -> None:
-        """Finish a trajectory, and write its story into .trajectory/."""
-        from trajectories.importing import enrichment
-        from trajectories.tasks import lifecycle
+    given = {
+        "summary": summary,
+        "approach": approach,
+        "challenges": challenges,
+        "learnings": learnings,
+        "suggestions": suggestions,
+        "confidence": confidence,
+    }
+    if skip and (ask or llm or any(given.values())):
+        raise BadInput("--skip-retrospective cannot go with a retrospective. Drop one of them.")
+    if ask or llm or enrichment.has_sources(call.project()):
+        call.in_caller()
+    call.in_caller_if_long(ref)
+    written = _retrospective(call, ref, given, ask)
+    if llm:
+        from trajectories.lessons.model_command import model_retrospective
 
-        call = invocation(ctx)
-        given = {
-            "summary": summary,
-            "approach": approach,
-            "challenges": challenges,
-            "learnings": learnings,
-            "suggestions": suggestions,
-            "confidence": confidence,
-        }
-        if skip and (ask or llm or any(given.values())):
-            raise BadInput("--skip-retrospective cannot go with a retrospective. Drop one of them.")
-        if ask or llm or enrichment.has_sources(call.project()):
-            call.in_caller()
-        call.in_caller_if_long(ref)
-        written = _retrospective(call, ref, given, ask)
-        if llm:
-            from trajectories.lessons.model_command import model_retrospective
+        written = model_retrospective(call.project(), ref, written)
+    outcome = lifecycle.complete(
+        call.project(), ref, retrospective=written, write=not no_write, remind=not skip
+    )
+    report(call, "Completed", outcome)
 
-            written = model_retrospective(call.project(), ref, written)
-        outcome = lifecycle.complete(
-            call.project(), ref, retrospective=written, write=not no_write, remind=not skip
-        )
-        report(call, "Completed", outcome)
 
-    @command(app, "Record", writes=True)
-    def abandon(
-        ctx: typer.Context,
-        ref: Id = None,
-        reason: Annotated[str, typer.Option("--reason", "-r", help="Why it is given up.")] = "",
-    ) -> None:
-        """Give a trajectory up. It stays in the record."""
-        from trajectories.tasks import lifecycle
+@command("Record", writes=True)
+def abandon(
+    call: Invocation,
+    ref: Id = None,
+    reason: Annotated[str, typer.Option("--reason", "-r", help="Why it is given up.")] = "",
+) -> None:
+    """Give a trajectory up. It stays in the record."""
+    from trajectories.tasks import lifecycle
 
-        call = invocation(ctx)
-        report(call, "Abandoned", lifecycle.abandon(call.project(), ref, reason=reason))
+    report(call, "Abandoned", lifecycle.abandon(call.project(), ref, reason=reason))

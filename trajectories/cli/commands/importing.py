@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command
 from trajectories.errors import BadInput
 from trajectories.text import count
 
@@ -66,65 +66,61 @@ def _filter(name: str, text: str) -> Any:
     return typer.Option(f"--{name}", f"--{name}s", metavar="A,B", help=text)
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Share", "import", caller=True)
-    def import_(
-        ctx: typer.Context,
-        paths: Annotated[
-            list[str] | None,
-            typer.Argument(metavar="PATH", help="Files, folders, or claude-mem's URL."),
-        ] = None,
-        claude_code: Annotated[bool, _source("claude-code", "Claude Code's transcripts")] = False,
-        codex: Annotated[bool, _source("codex", "Codex's transcripts")] = False,
-        gemini: Annotated[bool, _source("gemini", "Gemini CLI's transcripts")] = False,
-        relay: Annotated[bool, _source("relay", "agent-relay's messages")] = False,
-        claude_mem: Annotated[bool, _source("claude-mem", "claude-mem's memory")] = False,
-        since: Annotated[
-            str, typer.Option(metavar="TIME", help="From a date, a time, an epoch or `2d` ago.")
-        ] = "",
-        until: Annotated[str, typer.Option(metavar="TIME", help="Up to a time.")] = "",
-        agents: Annotated[list[str] | None, _filter("agent", "Relay: from or to these.")] = None,
-        topics: Annotated[
-            list[str] | None, _filter("topic", "Relay: topics, threads or channels.")
-        ] = None,
-        types: Annotated[list[str] | None, _filter("type", "claude-mem: these types.")] = None,
-        concepts: Annotated[
-            list[str] | None, _filter("concept", "claude-mem: these concepts.")
-        ] = None,
-        project: Annotated[
-            str, typer.Option(metavar="NAME", help="claude-mem: its name for this project.")
-        ] = "",
-        as_json: AsJson = False,
-    ) -> None:
-        """Bring in transcripts, trail files, exports, relay messages or claude-mem's memory."""
-        from trajectories.importing.run import import_history
-        from trajectories.plugins import Selection
+@command("Share", "import", caller=True)
+def import_(
+    call: Invocation,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PATH", help="Files, folders, or claude-mem's URL."),
+    ] = None,
+    claude_code: Annotated[bool, _source("claude-code", "Claude Code's transcripts")] = False,
+    codex: Annotated[bool, _source("codex", "Codex's transcripts")] = False,
+    gemini: Annotated[bool, _source("gemini", "Gemini CLI's transcripts")] = False,
+    relay: Annotated[bool, _source("relay", "agent-relay's messages")] = False,
+    claude_mem: Annotated[bool, _source("claude-mem", "claude-mem's memory")] = False,
+    since: Annotated[
+        str, typer.Option(metavar="TIME", help="From a date, a time, an epoch or `2d` ago.")
+    ] = "",
+    until: Annotated[str, typer.Option(metavar="TIME", help="Up to a time.")] = "",
+    agents: Annotated[list[str] | None, _filter("agent", "Relay: from or to these.")] = None,
+    topics: Annotated[
+        list[str] | None, _filter("topic", "Relay: topics, threads or channels.")
+    ] = None,
+    types: Annotated[list[str] | None, _filter("type", "claude-mem: these types.")] = None,
+    concepts: Annotated[list[str] | None, _filter("concept", "claude-mem: these concepts.")] = None,
+    project: Annotated[
+        str, typer.Option(metavar="NAME", help="claude-mem: its name for this project.")
+    ] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Bring in transcripts, trail files, exports, relay messages or claude-mem's memory."""
+    from trajectories.importing.run import import_history
+    from trajectories.plugins import Selection
 
-        call = invocation(ctx)
-        flags = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "relay": relay}
-        selection = Selection(
-            since=times.parse(since) if since else None,
-            until=times.parse(until) if until else None,
-            agents=_words(agents),
-            topics=_words(topics),
-            types=_words(types),
-            concepts=_words(concepts),
-            project=project,
+    flags = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "relay": relay}
+    selection = Selection(
+        since=times.parse(since) if since else None,
+        until=times.parse(until) if until else None,
+        agents=_words(agents),
+        topics=_words(topics),
+        types=_words(types),
+        concepts=_words(concepts),
+        project=project,
+    )
+    try:
+        report = import_history(
+            call.project(),
+            [path if "://" in path else call.path(path) for path in paths or ()],
+            sources=[name for name, on in (flags | {"claude-mem": claude_mem}).items() if on],
+            selection=selection,
+            progress=_progress(call),
         )
-        try:
-            report = import_history(
-                call.project(),
-                [path if "://" in path else call.path(path) for path in paths or ()],
-                sources=[name for name, on in (flags | {"claude-mem": claude_mem}).items() if on],
-                selection=selection,
-                progress=_progress(call),
-            )
-        finally:
-            if call.err.isatty():
-                call.err.write(_ERASE_LINE)
-                call.err.flush()
-        _show(call, report, as_json)
-        if report.interrupted:
-            raise typer.Exit(_INTERRUPTED)
-        if report.skipped and not (report.added or report.known or report.left_out):
-            raise BadInput("Nothing could be imported. Fix what was skipped, and import again.")
+    finally:
+        if call.err.isatty():
+            call.err.write(_ERASE_LINE)
+            call.err.flush()
+    _show(call, report, as_json)
+    if report.interrupted:
+        raise typer.Exit(_INTERRUPTED)
+    if report.skipped and not (report.added or report.known or report.left_out):
+        raise BadInput("Nothing could be imported. Fix what was skipped, and import again.")

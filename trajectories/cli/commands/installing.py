@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from trajectories.cli.command import Invocation, command, invocation
+from trajectories.cli.command import Invocation, command
 from trajectories.errors import BadInput, TrajectoryError
 from trajectories.text import count
 
@@ -44,117 +44,115 @@ def _offer_history(call: Invocation, agent: str, transcripts: int) -> None:
         run(["import", f"--{agent}"], call)
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Keep", caller=True)
-    def init(
-        ctx: typer.Context,
-        user: Annotated[bool, typer.Option("--user", help="For every project of yours.")] = False,
-        shared: Annotated[
-            bool, typer.Option("--shared", help="In files to commit, for the whole team.")
-        ] = False,
-        agent: Annotated[
-            str, typer.Option(metavar="NAME", help="claude-code, codex or gemini.")
-        ] = "claude-code",
-        no_model: Annotated[
-            bool, typer.Option("--no-model", help="Do not download the model for search.")
-        ] = False,
-    ) -> None:
-        """Wire the hooks, the skill and the MCP server into an agent."""
-        from trajectories.maintenance.installing import install
+@command("Keep", caller=True)
+def init(
+    call: Invocation,
+    user: Annotated[bool, typer.Option("--user", help="For every project of yours.")] = False,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="In files to commit, for the whole team.")
+    ] = False,
+    agent: Annotated[
+        str, typer.Option(metavar="NAME", help="claude-code, codex or gemini.")
+    ] = "claude-code",
+    no_model: Annotated[
+        bool, typer.Option("--no-model", help="Do not download the model for search.")
+    ] = False,
+) -> None:
+    """Wire the hooks, the skill and the MCP server into an agent."""
+    from trajectories.maintenance.installing import install
 
-        call, agent = invocation(ctx), agent.lower()
-        if user and shared:
-            raise BadInput("--user and --shared are different places. Give one at a time.")
-        scope: Scope = "user" if user else "shared" if shared else "local"
-        installed = install(call.cwd, call.env, agent, scope)
-        call.say(f"Wired {agent} to record {_REACH[scope]}:")
-        for path in installed.files:
-            call.say(f"  {_shown(call, path)}")
-        for finding in installed.remaining:
-            call.say(f"{finding.text} {finding.fix}")
-        if not no_model:
-            _fetch_model(call)
-        if installed.earlier_sessions:
-            _offer_history(call, agent, installed.earlier_sessions)
-        call.say("Work as usual. `trajectory status` shows what is being recorded.")
+    agent = agent.lower()
+    if user and shared:
+        raise BadInput("--user and --shared are different places. Give one at a time.")
+    scope: Scope = "user" if user else "shared" if shared else "local"
+    installed = install(call.cwd, call.env, agent, scope)
+    call.say(f"Wired {agent} to record {_REACH[scope]}:")
+    for path in installed.files:
+        call.say(f"  {_shown(call, path)}")
+    for finding in installed.remaining:
+        call.say(f"{finding.text} {finding.fix}")
+    if not no_model:
+        _fetch_model(call)
+    if installed.earlier_sessions:
+        _offer_history(call, agent, installed.earlier_sessions)
+    call.say("Work as usual. `trajectory status` shows what is being recorded.")
 
-    @command(app, "Keep", caller=True)
-    def uninstall(
-        ctx: typer.Context,
-        local: Annotated[bool, typer.Option("--local", help="Undo a plain `init`.")] = False,
-        shared: Annotated[bool, typer.Option("--shared", help="Undo `init --shared`.")] = False,
-        user: Annotated[bool, typer.Option("--user", help="Undo `init --user`.")] = False,
-        agent: Annotated[
-            str | None, typer.Option(metavar="NAME", help="Only from this agent.")
-        ] = None,
-    ) -> None:
-        """Remove what `init` added, and keep the records.
 
-        With no option it undoes every `init` that applies here.
-        """
-        from trajectories.home import data_folder
-        from trajectories.maintenance import installing
+@command("Keep", caller=True)
+def uninstall(
+    call: Invocation,
+    local: Annotated[bool, typer.Option("--local", help="Undo a plain `init`.")] = False,
+    shared: Annotated[bool, typer.Option("--shared", help="Undo `init --shared`.")] = False,
+    user: Annotated[bool, typer.Option("--user", help="Undo `init --user`.")] = False,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only from this agent.")] = None,
+) -> None:
+    """Remove what `init` added, and keep the records.
 
-        call = invocation(ctx)
-        asked: dict[Scope, bool] = {"local": local, "shared": shared, "user": user}
-        scopes = [scope for scope, given in asked.items() if given]
-        changed = installing.uninstall(call.cwd, call.env, [agent] if agent else [], scopes)
-        if not changed:
-            call.say("`init` has added nothing here, so nothing was removed.")
-            return
-        for path in changed:
-            call.say(f"{'Cleaned' if path.exists() else 'Deleted'} {_shown(call, path)}")
-        call.say(f"Your records are still in {data_folder(call.env)}.")
+    With no option it undoes every `init` that applies here.
+    """
+    from trajectories.home import data_folder
+    from trajectories.maintenance import installing
 
-    @command(app, "Keep")
-    def completion(
-        ctx: typer.Context,
-        shell: Annotated[
-            Literal["bash", "zsh", "fish"], typer.Argument(metavar="SHELL", case_sensitive=False)
-        ],
-    ) -> None:
-        """Print the script that makes a shell complete commands, flags and ids.
+    asked: dict[Scope, bool] = {"local": local, "shared": shared, "user": user}
+    scopes = [scope for scope, given in asked.items() if given]
+    changed = installing.uninstall(call.cwd, call.env, [agent] if agent else [], scopes)
+    if not changed:
+        call.say("`init` has added nothing here, so nothing was removed.")
+        return
+    for path in changed:
+        call.say(f"{'Cleaned' if path.exists() else 'Deleted'} {_shown(call, path)}")
+    call.say(f"Your records are still in {data_folder(call.env)}.")
 
-        Add `eval "$(trajectory completion bash)"` to ~/.bashrc, the same with zsh to ~/.zshrc, or
-        `trajectory completion fish | source` to config.fish.
-        """
-        from trajectories.cli.completing import SCRIPTS
 
-        invocation(ctx).say(SCRIPTS[shell])
+@command("Keep")
+def completion(
+    call: Invocation,
+    shell: Annotated[
+        Literal["bash", "zsh", "fish"], typer.Argument(metavar="SHELL", case_sensitive=False)
+    ],
+) -> None:
+    """Print the script that makes a shell complete commands, flags and ids.
 
-    @command(app, "Keep", "completion:words", hidden=True)
-    def words(ctx: typer.Context, typed: Annotated[list[str], typer.Argument()]) -> None:
-        from trajectories.cli.completing import complete
+    Add `eval "$(trajectory completion bash)"` to ~/.bashrc, the same with zsh to ~/.zshrc, or
+    `trajectory completion fish | source` to config.fish.
+    """
+    from trajectories.cli.completing import SCRIPTS
 
-        call = invocation(ctx)
-        for line in complete(call, typed):
-            call.say(line)
+    call.say(SCRIPTS[shell])
 
-    @command(app, "Keep", caller=True)
-    def demo(
-        ctx: typer.Context,
-        keep: Annotated[
-            str | None, typer.Option(metavar="DIR", help="Play it in this new folder, and keep it.")
-        ] = None,
-    ) -> None:
-        """Play a sample session through the real hooks, in a scratch folder."""
-        import shlex
-        from tempfile import TemporaryDirectory
 
-        from trajectories.demo import play
+@command("Keep", "completion:words", hidden=True)
+def words(call: Invocation, typed: Annotated[list[str], typer.Argument()]) -> None:
+    from trajectories.cli.completing import complete
 
-        call = invocation(ctx)
-        call.warn("Playing a sample session through the hooks...")
-        with TemporaryDirectory(prefix="trajectory-demo-") as scratch:
-            played = play(call.path(keep) if keep else Path(scratch), call.env)
-        for title, text in (
-            ("What was recorded", played.timeline),
-            ("What the next session is told", played.brief),
-        ):
-            call.console.rule(title)
-            call.say(f"\n{text.strip()}\n")
-        if keep:
-            root, data = (shlex.quote(str(path)) for path in (played.repository, played.data))
-            call.say(f"To look around: cd {root} && TRAJECTORY_HOME={data} trajectory ui")
-        else:
-            call.say("To record your own work, run `trajectory init` in a repository.")
+    for line in complete(call, typed):
+        call.say(line)
+
+
+@command("Keep", caller=True)
+def demo(
+    call: Invocation,
+    keep: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Play it in this new folder, and keep it.")
+    ] = None,
+) -> None:
+    """Play a sample session through the real hooks, in a scratch folder."""
+    import shlex
+    from tempfile import TemporaryDirectory
+
+    from trajectories.demo import play
+
+    call.warn("Playing a sample session through the hooks...")
+    with TemporaryDirectory(prefix="trajectory-demo-") as scratch:
+        played = play(call.path(keep) if keep else Path(scratch), call.env)
+    for title, text in (
+        ("What was recorded", played.timeline),
+        ("What the next session is told", played.brief),
+    ):
+        call.console.rule(title)
+        call.say(f"\n{text.strip()}\n")
+    if keep:
+        root, data = (shlex.quote(str(path)) for path in (played.repository, played.data))
+        call.say(f"To look around: cd {root} && TRAJECTORY_HOME={data} trajectory ui")
+    else:
+        call.say("To record your own work, run `trajectory init` in a repository.")

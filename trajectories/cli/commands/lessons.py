@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:
@@ -63,125 +63,119 @@ def _text(about: str, metavar: str = "TEXT") -> Any:
     return typer.Option(help=about, metavar=metavar)
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Learn", writes=True)
-    def remember(
-        ctx: typer.Context,
-        text: Annotated[list[str], typer.Argument(metavar="TEXT", help="One short statement.")],
-        kind: Annotated[str, _text(f"{_KINDS} By default it is guessed.", "KIND")] = "",
-        scope: Annotated[str, _text(_SCOPES, "SCOPE")] = "",
-        everywhere: Annotated[bool, typer.Option("--global", help="For every project.")] = False,
-        private: Annotated[bool, typer.Option("--private", help="For one agent alone.")] = False,
-        agent: Annotated[str, _text("Whose private note it is.", "NAME")] = "",
-        key: Annotated[str, _text("A name for the matter. It supersedes one of that key.")] = "",
-        supersedes: Annotated[str, _text("The lesson or decision that it replaces.", "ID")] = "",
-        file: Annotated[list[str] | None, _text("A file that it is about.", "PATH")] = None,
-        evidence: Annotated[list[str] | None, _text("An event that supports it.", "ID")] = None,
-        as_json: AsJson = False,
-    ) -> None:
-        """Add a lesson: active from a person, proposed from an agent."""
-        from trajectories.lessons import curating
+@command("Learn", writes=True)
+def remember(
+    call: Invocation,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="One short statement.")],
+    kind: Annotated[str, _text(f"{_KINDS} By default it is guessed.", "KIND")] = "",
+    scope: Annotated[str, _text(_SCOPES, "SCOPE")] = "",
+    everywhere: Annotated[bool, typer.Option("--global", help="For every project.")] = False,
+    private: Annotated[bool, typer.Option("--private", help="For one agent alone.")] = False,
+    agent: Annotated[str, _text("Whose private note it is.", "NAME")] = "",
+    key: Annotated[str, _text("A name for the matter. It supersedes one of that key.")] = "",
+    supersedes: Annotated[str, _text("The lesson or decision that it replaces.", "ID")] = "",
+    file: Annotated[list[str] | None, _text("A file that it is about.", "PATH")] = None,
+    evidence: Annotated[list[str] | None, _text("An event that supports it.", "ID")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a lesson: active from a person, proposed from an agent."""
+    from trajectories.lessons import curating
 
-        call = invocation(ctx)
-        scopes = {scope.lower(), "global" if everywhere else "", "agent" if private else ""} - {""}
-        if len(scopes) > 1:
-            raise BadInput("A lesson has one scope. Give one of --scope, --global and --private.")
-        lesson = curating.remember(
-            call.project(),
-            " ".join(text),
-            kind=kind,
-            scope="".join(scopes),
-            key=key,
-            supersedes=supersedes,
-            files=file or (),
-            evidence=evidence or (),
+    scopes = {scope.lower(), "global" if everywhere else "", "agent" if private else ""} - {""}
+    if len(scopes) > 1:
+        raise BadInput("A lesson has one scope. Give one of --scope, --global and --private.")
+    lesson = curating.remember(
+        call.project(),
+        " ".join(text),
+        kind=kind,
+        scope="".join(scopes),
+        key=key,
+        supersedes=supersedes,
+        files=file or (),
+        evidence=evidence or (),
+        agent=agent,
+    )
+    if as_json:
+        call.json(lesson)
+    else:
+        call.say(curating.receipt(lesson))
+
+
+@command("Learn")
+def lessons(
+    call: Invocation,
+    ref: Annotated[
+        str,
+        typer.Argument(metavar="ID", help="One lesson, by id or key.", show_default=False),
+    ] = "",
+    status: Annotated[str, _text(_STATUSES, "STATUS")] = "",
+    kind: Annotated[list[str] | None, _text(_KINDS, "KIND")] = None,
+    scope: Annotated[str, _text(_SCOPES, "SCOPE")] = "",
+    everywhere: Annotated[bool, typer.Option("--global", help="As --scope global.")] = False,
+    agent: Annotated[str, _text("Only this agent's private notes.", "NAME")] = "",
+    file: Annotated[str, _text("Only about this file or folder.", "PATH")] = "",
+    match: Annotated[str, _text("Only with these words.")] = "",
+    patterns: Annotated[
+        bool, typer.Option("--patterns", help="The how-to and convention lessons.")
+    ] = False,
+    decisions: Annotated[
+        bool, typer.Option("--decisions", help="The decision log instead.")
+    ] = False,
+    as_of: Annotated[str, _text("What stood then. A date takes in its day.", "DATE")] = "",
+    limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """List lessons or decisions, or show a lesson with its evidence and history."""
+    from trajectories.cli import lesson_view
+    from trajectories.lessons import listing
+    from trajectories.parse.periods import end_of
+
+    project = call.project()
+    until = end_of(as_of, project.now()) if as_of else None
+    scope = "global" if everywhere else scope
+    kinds = [name for each in kind or () for name in each.split(",")]
+    kinds += _PATTERNS if patterns else []
+    if decisions and (ref or status or kinds or scope or agent or file):
+        raise BadInput("--decisions goes only with --match, --as-of and --limit. Drop the rest.")
+    if ref:
+        show_lesson(call, ref, as_json, until)
+    elif decisions:
+        log = listing.decision_log(project, as_of=until, text=match, limit=limit)
+        present(call, log, lesson_view.draw_decisions, as_json, "No decisions match.")
+    else:
+        found = listing.list_lessons(
+            project,
+            status=status,
+            kinds=kinds,
+            scope=scope,
             agent=agent,
+            file=file,
+            text=match,
+            as_of=until,
+            limit=limit,
         )
-        if as_json:
-            call.json(lesson)
-        else:
-            call.say(curating.receipt(lesson))
+        none = 'No lessons match. Add one with `trajectory remember "TEXT"`.'
+        present(call, found, lesson_view.draw_lessons, as_json, none)
+        warn_if_behind(call)
+        if len(found) == limit and not as_json:
+            call.warn(f"These are the first {limit}. --limit lists more.")
 
-    @command(app, "Learn")
-    def lessons(
-        ctx: typer.Context,
-        ref: Annotated[
-            str,
-            typer.Argument(metavar="ID", help="One lesson, by id or key.", show_default=False),
-        ] = "",
-        status: Annotated[str, _text(_STATUSES, "STATUS")] = "",
-        kind: Annotated[list[str] | None, _text(_KINDS, "KIND")] = None,
-        scope: Annotated[str, _text(_SCOPES, "SCOPE")] = "",
-        everywhere: Annotated[bool, typer.Option("--global", help="As --scope global.")] = False,
-        agent: Annotated[str, _text("Only this agent's private notes.", "NAME")] = "",
-        file: Annotated[str, _text("Only about this file or folder.", "PATH")] = "",
-        match: Annotated[str, _text("Only with these words.")] = "",
-        patterns: Annotated[
-            bool, typer.Option("--patterns", help="The how-to and convention lessons.")
-        ] = False,
-        decisions: Annotated[
-            bool, typer.Option("--decisions", help="The decision log instead.")
-        ] = False,
-        as_of: Annotated[str, _text("What stood then. A date takes in its day.", "DATE")] = "",
-        limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 50,
-        as_json: AsJson = False,
-    ) -> None:
-        """List lessons or decisions, or show a lesson with its evidence and history."""
-        from trajectories.cli import lesson_view
-        from trajectories.lessons import listing
-        from trajectories.parse.periods import end_of
 
-        call = invocation(ctx)
-        project = call.project()
-        until = end_of(as_of, project.now()) if as_of else None
-        scope = "global" if everywhere else scope
-        kinds = [name for each in kind or () for name in each.split(",")]
-        kinds += _PATTERNS if patterns else []
-        if decisions and (ref or status or kinds or scope or agent or file):
-            raise BadInput(
-                "--decisions goes only with --match, --as-of and --limit. Drop the rest."
-            )
-        if ref:
-            show_lesson(call, ref, as_json, until)
-        elif decisions:
-            log = listing.decision_log(project, as_of=until, text=match, limit=limit)
-            present(call, log, lesson_view.draw_decisions, as_json, "No decisions match.")
-        else:
-            found = listing.list_lessons(
-                project,
-                status=status,
-                kinds=kinds,
-                scope=scope,
-                agent=agent,
-                file=file,
-                text=match,
-                as_of=until,
-                limit=limit,
-            )
-            none = 'No lessons match. Add one with `trajectory remember "TEXT"`.'
-            present(call, found, lesson_view.draw_lessons, as_json, none)
-            warn_if_behind(call)
-            if len(found) == limit and not as_json:
-                call.warn(f"These are the first {limit}. --limit lists more.")
+@command("Learn", caller=True)
+def digest(
+    call: Invocation,
+    since: Annotated[str, _text("A date, or an age such as 2w.", "TIME")] = "7d",
+    llm: Annotated[bool, typer.Option("--llm", help="Add prose from your model command.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Report what was done, decided and learned, and where time and tokens went."""
+    from trajectories.cli.lesson_view import draw_digest
+    from trajectories.lessons.digest import digest
 
-    @command(app, "Learn", caller=True)
-    def digest(
-        ctx: typer.Context,
-        since: Annotated[str, _text("A date, or an age such as 2w.", "TIME")] = "7d",
-        llm: Annotated[
-            bool, typer.Option("--llm", help="Add prose from your model command.")
-        ] = False,
-        as_json: AsJson = False,
-    ) -> None:
-        """Report what was done, decided and learned, and where time and tokens went."""
-        from trajectories.cli.lesson_view import draw_digest
-        from trajectories.lessons.digest import digest
+    project = call.project()
+    report = digest(project, times.parse(since, project.now()))
+    if llm:
+        from trajectories.lessons.model_command import model_prose
 
-        call = invocation(ctx)
-        project = call.project()
-        report = digest(project, times.parse(since, project.now()))
-        if llm:
-            from trajectories.lessons.model_command import model_prose
-
-            report.model_written = model_prose(project, report)
-        present(call, report, draw_digest, as_json)
+        report.model_written = model_prose(project, report)
+    present(call, report, draw_digest, as_json)

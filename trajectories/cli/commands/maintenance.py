@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from trajectories import times
-from trajectories.cli.command import AsJson, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command
 from trajectories.errors import BadInput
 from trajectories.text import count
 
@@ -18,99 +18,93 @@ def _size(size: int) -> str:
     return decimal(size)
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Keep", caller=True)
-    def doctor(
-        ctx: typer.Context,
-        as_json: AsJson = False,
-    ) -> None:
-        """Prove that hooks reach the store, and repair or explain what is wrong."""
-        from trajectories.maintenance.doctor import examine
+@command("Keep", caller=True)
+def doctor(
+    call: Invocation,
+    as_json: AsJson = False,
+) -> None:
+    """Prove that hooks reach the store, and repair or explain what is wrong."""
+    from trajectories.maintenance.doctor import examine
 
-        call = invocation(ctx)
-        findings = examine(call.cwd, call.env)
-        if as_json:
-            call.json(findings)
-        else:
-            for finding in findings:
-                label = "FAULT" if not finding.ok else "note" if finding.fix else "ok"
-                call.say(f"{label:6}{finding.text}")
-                if finding.fix:
-                    call.say(f"{'':6}{finding.fix}")
-        if not all(finding.ok for finding in findings):
-            raise typer.Exit(1)
+    findings = examine(call.cwd, call.env)
+    if as_json:
+        call.json(findings)
+    else:
+        for finding in findings:
+            label = "FAULT" if not finding.ok else "note" if finding.fix else "ok"
+            call.say(f"{label:6}{finding.text}")
+            if finding.fix:
+                call.say(f"{'':6}{finding.fix}")
+    if not all(finding.ok for finding in findings):
+        raise typer.Exit(1)
 
-    @command(app, "Keep", caller=True)
-    def forget(
-        ctx: typer.Context,
-        ref: Annotated[
-            str,
-            typer.Argument(
-                metavar="ID", help="A trajectory, an event or a lesson.", show_default=False
-            ),
-        ] = "",
-        session: Annotated[str, typer.Option(metavar="ID", help="A session instead.")] = "",
-        event: Annotated[str, typer.Option(metavar="ID", help="One event.")] = "",
-        yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-    ) -> None:
-        """Erase a trajectory, a session, an event or a lesson for good."""
-        from trajectories.maintenance.forget import covered, forget
 
-        call = invocation(ctx)
-        if event and (ref or not event.lower().startswith("evt_")):
-            raise BadInput("--event takes one event's id, which starts with evt_.")
-        project, ref = call.project(), event or ref
-        if call.interactive and not yes:
-            planned = covered(project, ref, session=session)
-            size = count(len(planned.events), "event")
-            typer.confirm(f"Erase {planned.subject} ({size}) for good?", abort=True)
-            call.warn("Rewriting the record. A year of heavy use takes about a minute.")
-        erased = forget(project, ref, session=session)
-        call.say(f"Forgot {erased.subject} ({count(len(erased.events), 'event')}).")
-        if erased.sessions:
-            call.say("If that session goes on, the rest of it is not recorded either.")
-        call.say("\n  ".join(["Copies may remain in:", *erased.elsewhere]))
+@command("Keep", caller=True)
+def forget(
+    call: Invocation,
+    ref: Annotated[
+        str,
+        typer.Argument(
+            metavar="ID", help="A trajectory, an event or a lesson.", show_default=False
+        ),
+    ] = "",
+    session: Annotated[str, typer.Option(metavar="ID", help="A session instead.")] = "",
+    event: Annotated[str, typer.Option(metavar="ID", help="One event.")] = "",
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a trajectory, a session, an event or a lesson for good."""
+    from trajectories.maintenance.forget import covered, forget
 
-    @command(app, "Keep", caller=True)
-    def backup(
-        ctx: typer.Context,
-        folder: Annotated[str, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
-        as_json: AsJson = False,
-    ) -> None:
-        """Copy every project's record to a folder. It is safe while agents are working."""
-        from trajectories.maintenance.backup import backup
+    if event and (ref or not event.lower().startswith("evt_")):
+        raise BadInput("--event takes one event's id, which starts with evt_.")
+    project, ref = call.project(), event or ref
+    if call.interactive and not yes:
+        planned = covered(project, ref, session=session)
+        size = count(len(planned.events), "event")
+        typer.confirm(f"Erase {planned.subject} ({size}) for good?", abort=True)
+        call.warn("Rewriting the record. A year of heavy use takes about a minute.")
+    erased = forget(project, ref, session=session)
+    call.say(f"Forgot {erased.subject} ({count(len(erased.events), 'event')}).")
+    if erased.sessions:
+        call.say("If that session goes on, the rest of it is not recorded either.")
+    call.say("\n  ".join(["Copies may remain in:", *erased.elsewhere]))
 
-        call = invocation(ctx)
-        made = backup(call.path(folder), call.env)
-        if as_json:
-            call.json(made)
-        else:
-            call.say(
-                f"Copied {count(made.databases, 'log')} ({_size(made.bytes)}) to {made.folder}."
-            )
-            call.say("To restore it, point TRAJECTORY_HOME at a copy of that folder.")
 
-    @command(app, "Keep", caller=True)
-    def prune(
-        ctx: typer.Context,
-        before: Annotated[
-            str,
-            typer.Option(
-                "--before", "--older-than", metavar="TIME", help="A date, or an age: 90d."
-            ),
-        ],
-        dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
-        as_json: AsJson = False,
-    ) -> None:
-        """Drop old diffs and command output. Stories, requests and steps stay."""
-        from trajectories.maintenance.backup import prune
+@command("Keep", caller=True)
+def backup(
+    call: Invocation,
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
+    as_json: AsJson = False,
+) -> None:
+    """Copy every project's record to a folder. It is safe while agents are working."""
+    from trajectories.maintenance.backup import backup
 
-        call = invocation(ctx)
-        pruned = prune(call.project(), times.parse(before), dry_run=dry_run)
-        if as_json:
-            call.json(pruned)
-        else:
-            verb = "Would drop" if dry_run else "Dropped"
-            call.say(
-                f"{verb} the excerpts of {count(pruned.excerpts, 'step')} ({_size(pruned.bytes)})."
-            )
+    made = backup(call.path(folder), call.env)
+    if as_json:
+        call.json(made)
+    else:
+        call.say(f"Copied {count(made.databases, 'log')} ({_size(made.bytes)}) to {made.folder}.")
+        call.say("To restore it, point TRAJECTORY_HOME at a copy of that folder.")
+
+
+@command("Keep", caller=True)
+def prune(
+    call: Invocation,
+    before: Annotated[
+        str,
+        typer.Option("--before", "--older-than", metavar="TIME", help="A date, or an age: 90d."),
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Drop old diffs and command output. Stories, requests and steps stay."""
+    from trajectories.maintenance.backup import prune
+
+    pruned = prune(call.project(), times.parse(before), dry_run=dry_run)
+    if as_json:
+        call.json(pruned)
+    else:
+        verb = "Would drop" if dry_run else "Dropped"
+        call.say(
+            f"{verb} the excerpts of {count(pruned.excerpts, 'step')} ({_size(pruned.bytes)})."
+        )

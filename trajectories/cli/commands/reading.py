@@ -6,78 +6,76 @@ from typing import Annotated
 
 import typer
 
-from trajectories.cli.command import AsJson, Id, command, invocation
+from trajectories.cli.command import AsJson, Id, Invocation, command
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Read")
-    def status(
-        ctx: typer.Context,
-        line: Annotated[
-            bool, typer.Option("--line", help="The task and chapter alone, for a status line.")
-        ] = False,
-        as_json: AsJson = False,
-    ) -> None:
-        """Show the current trajectory, and who is working on what."""
-        from trajectories.cli import listing
-        from trajectories.tasks.status import status
+@command("Read")
+def status(
+    call: Invocation,
+    line: Annotated[
+        bool, typer.Option("--line", help="The task and chapter alone, for a status line.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the current trajectory, and who is working on what."""
+    from trajectories.cli import listing
+    from trajectories.tasks.status import status
 
-        call = invocation(ctx)
-        project = call.project()
-        found = status(project)
-        if as_json:
-            call.json(listing.status_json(found))
-        elif line:
-            call.say(listing.status_line(found))
-        else:
-            call.say(listing.status_text(found, project.now(), call.width))
+    project = call.project()
+    found = status(project)
+    if as_json:
+        call.json(listing.status_json(found))
+    elif line:
+        call.say(listing.status_line(found))
+    else:
+        call.say(listing.status_text(found, project.now(), call.width))
 
-    @command(app, "Read", "list")
-    def list_(
-        ctx: typer.Context,
-        status: Annotated[str, typer.Option(help="active, planned, completed or abandoned.")] = "",
-        tag: Annotated[str, typer.Option(help="Only those with this tag.")] = "",
-        since: Annotated[str, typer.Option(help="Worked on since a date, or 2d, 3h.")] = "",
-        limit: Annotated[
-            int | None,
-            typer.Option("--limit", "-n", min=0, help="At most this many. By default 20."),
-        ] = None,
-        every: Annotated[bool, typer.Option("--all", help="No limit.")] = False,
-        as_json: AsJson = False,
-    ) -> None:
-        """List trajectories, the most recently worked first."""
-        from trajectories import lookup, times
-        from trajectories.cli import listing
 
-        call = invocation(ctx)
-        project = call.project()
-        most = -1 if every else 20 if limit is None else limit
-        found = lookup.list_trajectories(
-            project,
-            status=status,
-            tag=tag,
-            since=times.parse(since) if since else None,
-            limit=most if every else min(most, 2**31) + 1,
-        )
-        shown = found if every else found[:most]
-        if as_json:
-            call.json([listing.summary(each) for each in shown])
-        elif shown:
-            current = lookup.current(project)
-            call.say(listing.table(shown, current.id if current else "", project.now(), call.width))
-        elif not found:
-            call.say("None matches." if status or tag or since else "Nothing is recorded here yet.")
-        if len(shown) < len(found) and limit is None:
-            call.warn("There are more. See them with --limit N or --all.")
+@command("Read", "list")
+def list_(
+    call: Invocation,
+    status: Annotated[str, typer.Option(help="active, planned, completed or abandoned.")] = "",
+    tag: Annotated[str, typer.Option(help="Only those with this tag.")] = "",
+    since: Annotated[str, typer.Option(help="Worked on since a date, or 2d, 3h.")] = "",
+    limit: Annotated[
+        int | None,
+        typer.Option("--limit", "-n", min=0, help="At most this many. By default 20."),
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="No limit.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List trajectories, the most recently worked first."""
+    from trajectories import lookup, times
+    from trajectories.cli import listing
 
-    @command(app, "Read")
-    def brief(ctx: typer.Context, ref: Id = None, as_json: AsJson = False) -> None:
-        """Print what a new session is told."""
-        from trajectories.context.brief import brief
+    project = call.project()
+    most = -1 if every else 20 if limit is None else limit
+    found = lookup.list_trajectories(
+        project,
+        status=status,
+        tag=tag,
+        since=times.parse(since) if since else None,
+        limit=most if every else min(most, 2**31) + 1,
+    )
+    shown = found if every else found[:most]
+    if as_json:
+        call.json([listing.summary(each) for each in shown])
+    elif shown:
+        current = lookup.current(project)
+        call.say(listing.table(shown, current.id if current else "", project.now(), call.width))
+    elif not found:
+        call.say("None matches." if status or tag or since else "Nothing is recorded here yet.")
+    if len(shown) < len(found) and limit is None:
+        call.warn("There are more. See them with --limit N or --all.")
 
-        call = invocation(ctx)
-        text = brief(call.project(), ref)
-        if as_json:
-            call.json({"brief": text})
-        else:
-            call.say(text)
+
+@command("Read")
+def brief(call: Invocation, ref: Id = None, as_json: AsJson = False) -> None:
+    """Print what a new session is told."""
+    from trajectories.context.brief import brief
+
+    text = brief(call.project(), ref)
+    if as_json:
+        call.json({"brief": text})
+    else:
+        call.say(text)

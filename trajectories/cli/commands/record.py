@@ -6,66 +6,64 @@ from typing import Annotated
 
 import typer
 
-from trajectories.cli.command import Target, command, invocation
+from trajectories.cli.command import Invocation, Target, command
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Record", writes=True)
-    def chapter(
-        ctx: typer.Context,
-        title: Annotated[str, typer.Argument(metavar="TITLE")],
-        ref: Target = None,
-    ) -> None:
-        """Open a new chapter."""
-        from trajectories.tasks import notes
+@command("Record", writes=True)
+def chapter(
+    call: Invocation,
+    title: Annotated[str, typer.Argument(metavar="TITLE")],
+    ref: Target = None,
+) -> None:
+    """Open a new chapter."""
+    from trajectories.tasks import notes
 
-        call = invocation(ctx)
-        event = notes.chapter(call.project(), title, ref=ref)
-        call.say(f"Opened the chapter “{event.content}” in {event.trajectory}.")
+    event = notes.chapter(call.project(), title, ref=ref)
+    call.say(f"Opened the chapter “{event.content}” in {event.trajectory}.")
 
-    @command(app, "Record", writes=True, greedy=["--alternatives", "-a"])
-    def decision(
-        ctx: typer.Context,
-        title: Annotated[str, typer.Argument(metavar="TITLE", help="What was at stake.")],
-        chosen: Annotated[str, typer.Option("--chosen", "-c", help="What was picked.")] = "",
-        alternatives: Annotated[
-            list[str] | None, typer.Option("--alternatives", "-a", help="What was rejected.")
-        ] = None,
-        reasoning: Annotated[str, typer.Option("--reasoning", "-r", help="Why.")] = "",
-        key: Annotated[
-            str, typer.Option(help="A name for the matter. It replaces an earlier one of that key.")
-        ] = "",
-        supersedes: Annotated[
-            str, typer.Option(metavar="ID", help="The decision or lesson that it replaces.")
-        ] = "",
-        file: Annotated[list[str] | None, typer.Option(help="A file that it is about.")] = None,
-        ref: Target = None,
-    ) -> None:
-        """Record a decision, with what was rejected and why."""
-        from trajectories.tasks import notes
-        from trajectories.text import one_line
 
-        call = invocation(ctx)
-        event = notes.decision(
-            call.project(),
-            title,
-            chosen,
-            alternatives or (),
-            reasoning,
-            key=key,
-            supersedes=supersedes,
-            files=file or (),
-            ref=ref,
-        )
-        call.say(f"Recorded {event.id} in {event.trajectory}: {one_line(event.content)}")
+@command("Record", writes=True, greedy=["--alternatives", "-a"])
+def decision(
+    call: Invocation,
+    title: Annotated[str, typer.Argument(metavar="TITLE", help="What was at stake.")],
+    chosen: Annotated[str, typer.Option("--chosen", "-c", help="What was picked.")] = "",
+    alternatives: Annotated[
+        list[str] | None, typer.Option("--alternatives", "-a", help="What was rejected.")
+    ] = None,
+    reasoning: Annotated[str, typer.Option("--reasoning", "-r", help="Why.")] = "",
+    key: Annotated[
+        str, typer.Option(help="A name for the matter. It replaces an earlier one of that key.")
+    ] = "",
+    supersedes: Annotated[
+        str, typer.Option(metavar="ID", help="The decision or lesson that it replaces.")
+    ] = "",
+    file: Annotated[list[str] | None, typer.Option(help="A file that it is about.")] = None,
+    ref: Target = None,
+) -> None:
+    """Record a decision, with what was rejected and why."""
+    from trajectories.tasks import notes
+    from trajectories.text import one_line
 
-    @command(app, "Record", writes=True)
-    def note(
-        ctx: typer.Context, text: Annotated[str, typer.Argument(metavar="TEXT")], ref: Target = None
-    ) -> None:
-        """Add a note, which the next session's brief carries."""
-        from trajectories.tasks import notes
+    event = notes.decision(
+        call.project(),
+        title,
+        chosen,
+        alternatives or (),
+        reasoning,
+        key=key,
+        supersedes=supersedes,
+        files=file or (),
+        ref=ref,
+    )
+    call.say(f"Recorded {event.id} in {event.trajectory}: {one_line(event.content)}")
 
-        call = invocation(ctx)
-        event = notes.note(call.project(), text, ref=ref)
-        call.say(f"Recorded {event.id} in {event.trajectory}.")
+
+@command("Record", writes=True)
+def note(
+    call: Invocation, text: Annotated[str, typer.Argument(metavar="TEXT")], ref: Target = None
+) -> None:
+    """Add a note, which the next session's brief carries."""
+    from trajectories.tasks import notes
+
+    event = notes.note(call.project(), text, ref=ref)
+    call.say(f"Recorded {event.id} in {event.trajectory}.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trajectories.cli.command import AsJson, Invocation, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command
 from trajectories.cli.commands.lessons import present, warn_if_behind
 from trajectories.errors import BadInput
 
@@ -34,70 +34,62 @@ def _queue(call: Invocation, limit: int, ask: bool, as_json: bool) -> None:
         present(call, queue, lesson_view.draw_queue, as_json, "Nothing needs review.")
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Learn", caller=True, greedy=["--accept", "--reject", "--share", "--no-share"])
-    def review(
-        ctx: typer.Context,
-        accept: Annotated[list[str] | None, _ids("Make active, over any that disagree.")] = None,
-        reject: Annotated[list[str] | None, _ids("Retire for good.")] = None,
-        edit: Annotated[str, _ids("Change with --text, --kind or --key, and accept.")] = "",
-        text: Annotated[str, typer.Option(help="The new wording.")] = "",
-        kind: Annotated[str, typer.Option(help="The new kind.")] = "",
-        key: Annotated[str, typer.Option(help="The new key.")] = "",
-        merge: Annotated[str, _ids("Give its evidence to --into, and retire it.")] = "",
-        into: Annotated[str, _ids("The lesson that stays.")] = "",
-        keep: Annotated[
-            tuple[str, str] | None, typer.Option(metavar="ID ID", help="Both stand as they are.")
-        ] = None,
-        share: Annotated[list[str] | None, _ids("Make global.")] = None,
-        no_share: Annotated[list[str] | None, _ids("Keep to this project.")] = None,
-        link: Annotated[
-            tuple[str, str, str] | None,
-            _triple("State: supports, contradicts, supersedes or derived-from."),
-        ] = None,
-        unlink: Annotated[tuple[str, str, str] | None, _triple("Take that back.")] = None,
-        why: Annotated[str, typer.Option("--why", "--reason", help="Logged with it.")] = "",
-        only_list: Annotated[bool, typer.Option("--list", help="Ask nothing.")] = False,
-        limit: Annotated[int, typer.Option(min=1, help="The most items to take.")] = 50,
-        as_json: AsJson = False,
-    ) -> None:
-        """Judge proposals, duplicates, conflicts, stale lessons and idle trajectories."""
-        from trajectories.lessons import curating
+@command("Learn", caller=True, greedy=["--accept", "--reject", "--share", "--no-share"])
+def review(
+    call: Invocation,
+    accept: Annotated[list[str] | None, _ids("Make active, over any that disagree.")] = None,
+    reject: Annotated[list[str] | None, _ids("Retire for good.")] = None,
+    edit: Annotated[str, _ids("Change with --text, --kind or --key, and accept.")] = "",
+    text: Annotated[str, typer.Option(help="The new wording.")] = "",
+    kind: Annotated[str, typer.Option(help="The new kind.")] = "",
+    key: Annotated[str, typer.Option(help="The new key.")] = "",
+    merge: Annotated[str, _ids("Give its evidence to --into, and retire it.")] = "",
+    into: Annotated[str, _ids("The lesson that stays.")] = "",
+    keep: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="ID ID", help="Both stand as they are.")
+    ] = None,
+    share: Annotated[list[str] | None, _ids("Make global.")] = None,
+    no_share: Annotated[list[str] | None, _ids("Keep to this project.")] = None,
+    link: Annotated[
+        tuple[str, str, str] | None,
+        _triple("State: supports, contradicts, supersedes or derived-from."),
+    ] = None,
+    unlink: Annotated[tuple[str, str, str] | None, _triple("Take that back.")] = None,
+    why: Annotated[str, typer.Option("--why", "--reason", help="Logged with it.")] = "",
+    only_list: Annotated[bool, typer.Option("--list", help="Ask nothing.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="The most items to take.")] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """Judge proposals, duplicates, conflicts, stale lessons and idle trajectories."""
+    from trajectories.lessons import curating
 
-        call = invocation(ctx)
-        if bool(merge) != bool(into) or (not edit and (text or kind or key)):
-            raise BadInput(
-                "Give --merge ID with --into ID, and --text, --kind or --key with --edit."
-            )
-        if not any((accept, reject, edit, merge, keep, share, no_share, link, unlink)):
-            _queue(call, limit, call.interactive and not (only_list or as_json), as_json)
-            return
-        project = call.project()
-        done: list[tuple[str, Lesson]] = []
-        # One mistyped id must not leave half of a script's verdicts given.
-        with project.store.transaction():
-            done += [
-                ("Accepted", curating.accept_lesson(project, id, why=why)) for id in accept or ()
-            ]
-            done += [
-                ("Rejected", curating.reject_lesson(project, id, why=why)) for id in reject or ()
-            ]
-            if edit:
-                lesson = curating.edit_lesson(project, edit, text, kind=kind, key=key, why=why)
-                done.append(("Edited", lesson))
-            if merge:
-                done.append(("Merged into", curating.merge_lessons(project, merge, into, why=why)))
-            if keep:
-                done.append(("Kept", curating.keep_both(project, *keep, why=why)))
-            for ids, verb in ((share, "Shared as"), (no_share, "Kept to this project")):
-                for id in ids or ():
-                    lesson = curating.share_lesson(project, id, share=ids is share, why=why)
-                    done.append((verb, lesson))
-            for stated in filter(None, (link, unlink)):
-                curating.connect(project, *stated, holds=stated is link, why=why)
-        if as_json:
-            call.json([lesson for _, lesson in done])
-        else:
-            call.say(
-                "\n".join(f"{verb} {lesson.id}: {lesson.text}" for verb, lesson in done) or "Noted."
-            )
+    if bool(merge) != bool(into) or (not edit and (text or kind or key)):
+        raise BadInput("Give --merge ID with --into ID, and --text, --kind or --key with --edit.")
+    if not any((accept, reject, edit, merge, keep, share, no_share, link, unlink)):
+        _queue(call, limit, call.interactive and not (only_list or as_json), as_json)
+        return
+    project = call.project()
+    done: list[tuple[str, Lesson]] = []
+    # One mistyped id must not leave half of a script's verdicts given.
+    with project.store.transaction():
+        done += [("Accepted", curating.accept_lesson(project, id, why=why)) for id in accept or ()]
+        done += [("Rejected", curating.reject_lesson(project, id, why=why)) for id in reject or ()]
+        if edit:
+            lesson = curating.edit_lesson(project, edit, text, kind=kind, key=key, why=why)
+            done.append(("Edited", lesson))
+        if merge:
+            done.append(("Merged into", curating.merge_lessons(project, merge, into, why=why)))
+        if keep:
+            done.append(("Kept", curating.keep_both(project, *keep, why=why)))
+        for ids, verb in ((share, "Shared as"), (no_share, "Kept to this project")):
+            for id in ids or ():
+                lesson = curating.share_lesson(project, id, share=ids is share, why=why)
+                done.append((verb, lesson))
+        for stated in filter(None, (link, unlink)):
+            curating.connect(project, *stated, holds=stated is link, why=why)
+    if as_json:
+        call.json([lesson for _, lesson in done])
+    else:
+        call.say(
+            "\n".join(f"{verb} {lesson.id}: {lesson.text}" for verb, lesson in done) or "Noted."
+        )

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command
 from trajectories.errors import RemoteError
 from trajectories.text import count
 
@@ -20,99 +20,93 @@ def _in_checkout(call: Invocation, typed: str) -> str:
     )
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Read")
-    def search(
-        ctx: typer.Context,
-        query: Annotated[
-            list[str], typer.Argument(help='A question or some words. "Quotes" demand a phrase.')
-        ],
-        types: Annotated[
-            list[str] | None,
-            typer.Option("--type", help="Only this type: decision, prompt, fix, error, task, ..."),
-        ] = None,
-        file: Annotated[str, typer.Option(help="Only work that touched this file or folder.")] = "",
-        agent: Annotated[str, typer.Option(help="Only what this agent or subagent did.")] = "",
-        tag: Annotated[str, typer.Option(help="Only trajectories with this tag.")] = "",
-        status: Annotated[str, typer.Option(help="Only active, completed or abandoned ones.")] = "",
-        since: Annotated[str, typer.Option(help="From this time, such as 2026-03-14 or 2w.")] = "",
-        until: Annotated[str, typer.Option(help="Up to this time. A date takes in its day.")] = "",
-        as_of: Annotated[
-            str, typer.Option(help="As --until, with what stood then as current.")
-        ] = "",
-        limit: Annotated[int, typer.Option(min=1, help="The most trajectories to list.")] = 10,
-        everywhere: Annotated[
-            bool, typer.Option("--all-projects", help="Search every project, and label each hit.")
-        ] = False,
-        as_json: AsJson = False,
-    ) -> None:
-        """Find past work by its words or its meaning."""
-        from trajectories.parse import periods
-        from trajectories.search.filters import Filters
-        from trajectories.search.search import search
+@command("Read")
+def search(
+    call: Invocation,
+    query: Annotated[
+        list[str], typer.Argument(help='A question or some words. "Quotes" demand a phrase.')
+    ],
+    types: Annotated[
+        list[str] | None,
+        typer.Option("--type", help="Only this type: decision, prompt, fix, error, task, ..."),
+    ] = None,
+    file: Annotated[str, typer.Option(help="Only work that touched this file or folder.")] = "",
+    agent: Annotated[str, typer.Option(help="Only what this agent or subagent did.")] = "",
+    tag: Annotated[str, typer.Option(help="Only trajectories with this tag.")] = "",
+    status: Annotated[str, typer.Option(help="Only active, completed or abandoned ones.")] = "",
+    since: Annotated[str, typer.Option(help="From this time, such as 2026-03-14 or 2w.")] = "",
+    until: Annotated[str, typer.Option(help="Up to this time. A date takes in its day.")] = "",
+    as_of: Annotated[str, typer.Option(help="As --until, with what stood then as current.")] = "",
+    limit: Annotated[int, typer.Option(min=1, help="The most trajectories to list.")] = 10,
+    everywhere: Annotated[
+        bool, typer.Option("--all-projects", help="Search every project, and label each hit.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find past work by its words or its meaning."""
+    from trajectories.parse import periods
+    from trajectories.search.filters import Filters
+    from trajectories.search.search import search
 
-        call = invocation(ctx)
-        project = call.project()
-        filters = Filters(
-            types=tuple(name for typed in types or [] for name in typed.split(",")),
-            file=file and _in_checkout(call, file),
-            agent=agent,
-            tag=tag,
-            status=status,
-            since=times.parse(since, project.now()) if since else None,
-            until=periods.end_of(until, project.now()) if until else None,
-            as_of=periods.end_of(as_of, project.now()) if as_of else None,
-        )
-        results = search(
-            project, " ".join(query), filters, limit=limit, everywhere=everywhere, warm=call.warm
-        )
-        for notice in results.notices:
-            call.warn(notice)
-        if as_json:
-            call.json(results.hits)
-        elif results.hits:
-            from trajectories.cli.search_view import draw_hits
+    project = call.project()
+    filters = Filters(
+        types=tuple(name for typed in types or [] for name in typed.split(",")),
+        file=file and _in_checkout(call, file),
+        agent=agent,
+        tag=tag,
+        status=status,
+        since=times.parse(since, project.now()) if since else None,
+        until=periods.end_of(until, project.now()) if until else None,
+        as_of=periods.end_of(as_of, project.now()) if as_of else None,
+    )
+    results = search(
+        project, " ".join(query), filters, limit=limit, everywhere=everywhere, warm=call.warm
+    )
+    for notice in results.notices:
+        call.warn(notice)
+    if as_json:
+        call.json(results.hits)
+    elif results.hits:
+        from trajectories.cli.search_view import draw_hits
 
-            draw_hits(call, results.hits, everywhere)
-        else:
-            call.say(
-                "Nothing matches." + ("" if everywhere else " `--all-projects` looks further.")
-            )
+        draw_hits(call, results.hits, everywhere)
+    else:
+        call.say("Nothing matches." + ("" if everywhere else " `--all-projects` looks further."))
 
-    @command(app, "Keep", caller=True)
-    def index(
-        ctx: typer.Context,
-        rebuild: Annotated[bool, typer.Option("--rebuild", help="Start from nothing.")] = False,
-        as_json: AsJson = False,
-    ) -> None:
-        """Download the search model if need be, and bring the index up to date."""
-        from rich.console import Console
-        from rich.progress import Progress, TaskID
 
-        from trajectories.lessons import mining
-        from trajectories.search.model_files import download_model
-        from trajectories.search.upkeep import build_index
+@command("Keep", caller=True)
+def index(
+    call: Invocation,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Start from nothing.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Download the search model if need be, and bring the index up to date."""
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
 
-        call = invocation(ctx)
-        project = call.project()
-        try:
-            download_model(project)
-        except RemoteError as error:
-            call.warn(str(error))
-        mining.finish(project)
-        console = Console(file=call.err)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
-            tasks: dict[str, TaskID] = {}
+    from trajectories.lessons import mining
+    from trajectories.search.model_files import download_model
+    from trajectories.search.upkeep import build_index
 
-            def progress(doing: str, done: int, total: int) -> None:
-                if doing not in tasks:
-                    tasks[doing] = bars.add_task(doing)
-                bars.update(tasks[doing], completed=done, total=total)
+    project = call.project()
+    try:
+        download_model(project)
+    except RemoteError as error:
+        call.warn(str(error))
+    mining.finish(project)
+    console = Console(file=call.err)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
+        tasks: dict[str, TaskID] = {}
 
-            status = build_index(project, rebuild=rebuild, progress=progress)
-        if as_json:
-            call.json(status)
-        else:
-            by_meaning = f"{count(status.vectors, 'vector')} from {status.model}"
-            how = f"with {by_meaning}" if status.model else "by keyword only"
-            call.say(f"Indexed {count(status.documents, 'passage')}, {how}.")
+        def progress(doing: str, done: int, total: int) -> None:
+            if doing not in tasks:
+                tasks[doing] = bars.add_task(doing)
+            bars.update(tasks[doing], completed=done, total=total)
+
+        status = build_index(project, rebuild=rebuild, progress=progress)
+    if as_json:
+        call.json(status)
+    else:
+        by_meaning = f"{count(status.vectors, 'vector')} from {status.model}"
+        how = f"with {by_meaning}" if status.model else "by keyword only"
+        call.say(f"Indexed {count(status.documents, 'passage')}, {how}.")

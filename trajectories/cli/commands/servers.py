@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from trajectories.cli.command import AsJson, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command
 from trajectories.text import count
 
 _PORT = "By default 7431, or a free one if that is taken. 0 means any."
@@ -22,51 +22,48 @@ _STATES = {
 }
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Read", caller=True)
-    def ui(
-        ctx: typer.Context,
-        port: Annotated[int | None, typer.Option(min=0, max=65535, help=_PORT)] = None,
-        no_open: Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")] = False,
-    ) -> None:
-        """Serve the live web viewer and the JSON API, to this user alone."""
-        from trajectories.viewer.server import serve
+@command("Read", caller=True)
+def ui(
+    call: Invocation,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help=_PORT)] = None,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")] = False,
+) -> None:
+    """Serve the live web viewer and the JSON API, to this user alone."""
+    from trajectories.viewer.server import serve
 
-        call = invocation(ctx)
+    def announce(url: str, already: bool) -> None:
+        call.say(url)
+        call.warn("The viewer is already running." if already else "Press Ctrl-C to stop.")
 
-        def announce(url: str, already: bool) -> None:
-            call.say(url)
-            call.warn("The viewer is already running." if already else "Press Ctrl-C to stop.")
+    serve(call.project(), port, not no_open, announce)
 
-        serve(call.project(), port, not no_open, announce)
 
-    @command(app, "Keep", caller=True)
-    def mcp(ctx: typer.Context) -> None:
-        """Serve search and recording to an agent over MCP. `init` registers it."""
-        from trajectories.cli.app import output_of
-        from trajectories.mcp_server import serve
+@command("Keep", caller=True)
+def mcp(call: Invocation) -> None:
+    """Serve search and recording to an agent over MCP. `init` registers it."""
+    from trajectories.cli.app import output_of
+    from trajectories.mcp_server import serve
 
-        call = invocation(ctx)
-        serve(call.cwd, call.env, partial(output_of, call.cwd))
+    serve(call.cwd, call.env, partial(output_of, call.cwd))
 
-    @command(app, "Keep", caller=True)
-    def worker(
-        ctx: typer.Context,
-        action: Annotated[
-            Literal["start", "stop", "status"], typer.Argument(help="What to do.")
-        ] = "status",
-        as_json: AsJson = False,
-    ) -> None:
-        """Start, stop or examine the process that keeps hooks and commands quick."""
-        from trajectories.ipc import control
 
-        call = invocation(ctx)
-        stopped = action == "stop" and control.stop(call.env)
-        status = control.start(call.env) if action == "start" else control.status(call.env)
-        if as_json:
-            call.json(status)
-        elif stopped:
-            call.say("Stopped the worker.")
-        else:
-            requests = count(status.requests, "request")
-            call.say(_STATES[status.state].format(pid=status.pid, requests=requests))
+@command("Keep", caller=True)
+def worker(
+    call: Invocation,
+    action: Annotated[
+        Literal["start", "stop", "status"], typer.Argument(help="What to do.")
+    ] = "status",
+    as_json: AsJson = False,
+) -> None:
+    """Start, stop or examine the process that keeps hooks and commands quick."""
+    from trajectories.ipc import control
+
+    stopped = action == "stop" and control.stop(call.env)
+    status = control.start(call.env) if action == "start" else control.status(call.env)
+    if as_json:
+        call.json(status)
+    elif stopped:
+        call.say("Stopped the worker.")
+    else:
+        requests = count(status.requests, "request")
+        call.say(_STATES[status.state].format(pid=status.pid, requests=requests))

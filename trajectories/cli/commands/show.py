@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from trajectories.cli.command import AsJson, Invocation, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command
 from trajectories.cli.commands.lessons import show_lesson, show_related
 
 Detail = Literal["story", "steps", "full"]
@@ -49,30 +49,28 @@ def _show_story(call: Invocation, ref: str | None, detail: Detail | None) -> Non
     draw_story(call.console, page, detail or "")
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Read")
-    def show(
-        ctx: typer.Context,
-        ref: Annotated[str | None, typer.Argument(metavar="ID", help=_ID)] = None,
-        detail: Annotated[Detail | None, typer.Option(help=_DETAIL, case_sensitive=False)] = None,
-        related: Annotated[
-            bool,
-            typer.Option("--related", help="What it, or a file or symbol, is connected to."),
-        ] = False,
-        as_json: AsJson = False,
-    ) -> None:
-        """Tell a trajectory's story, or show an event with those around it."""
-        call = invocation(ctx)
-        if related:
-            show_related(call, ref, as_json)
-        elif ref and ref.strip().lower().startswith("les_"):
-            show_lesson(call, ref, as_json)
-        elif ref and ref.strip().lower().startswith("evt_"):
-            _show_event(call, ref.strip(), detail, as_json)
-        elif as_json:
-            from trajectories.story.export import export
+@command("Read")
+def show(
+    call: Invocation,
+    ref: Annotated[str | None, typer.Argument(metavar="ID", help=_ID)] = None,
+    detail: Annotated[Detail | None, typer.Option(help=_DETAIL, case_sensitive=False)] = None,
+    related: Annotated[
+        bool,
+        typer.Option("--related", help="What it, or a file or symbol, is connected to."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Tell a trajectory's story, or show an event with those around it."""
+    if related:
+        show_related(call, ref, as_json)
+    elif ref and ref.strip().lower().startswith("les_"):
+        show_lesson(call, ref, as_json)
+    elif ref and ref.strip().lower().startswith("evt_"):
+        _show_event(call, ref.strip(), detail, as_json)
+    elif as_json:
+        from trajectories.story.export import export
 
-            call.out.write(export(call.project(), ref, "json", detail))
-            call.out.flush()
-        else:
-            _show_story(call, ref, detail)
+        call.out.write(export(call.project(), ref, "json", detail))
+        call.out.flush()
+    else:
+        _show_story(call, ref, detail)

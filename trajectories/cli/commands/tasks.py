@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trajectories.cli.command import AsJson, Id, Invocation, Target, command, invocation
+from trajectories.cli.command import AsJson, Id, Invocation, Target, command
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:
@@ -40,121 +40,113 @@ def report(call: Invocation, verb: str, outcome: Outcome) -> None:
         call.say(remark)
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Record", writes=True)
-    def new(
-        ctx: typer.Context,
-        title: Annotated[str, typer.Argument(metavar="TITLE", show_default=False)] = "",
-        linear: Linear = "",
-        github: GitHub = "",
-        beads: Beads = "",
-        tags: Tags = None,
-        description: Annotated[str, typer.Option(help="More about the task.")] = "",
-        later: Annotated[bool, typer.Option("--later", help="Only plan it, for `next`.")] = False,
-        after: Annotated[
-            list[str] | None,
-            typer.Option(metavar="ID", help="Plan it to start once that task is complete."),
-        ] = None,
-        as_json: AsJson = False,
-    ) -> None:
-        """Start a trajectory. With an issue, the title is optional."""
-        from trajectories.cli.listing import summary
-        from trajectories.tasks import lifecycle
-        from trajectories.team import queue
+@command("Record", writes=True)
+def new(
+    call: Invocation,
+    title: Annotated[str, typer.Argument(metavar="TITLE", show_default=False)] = "",
+    linear: Linear = "",
+    github: GitHub = "",
+    beads: Beads = "",
+    tags: Tags = None,
+    description: Annotated[str, typer.Option(help="More about the task.")] = "",
+    later: Annotated[bool, typer.Option("--later", help="Only plan it, for `next`.")] = False,
+    after: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Plan it to start once that task is complete."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start a trajectory. With an issue, the title is optional."""
+    from trajectories.cli.listing import summary
+    from trajectories.tasks import lifecycle
+    from trajectories.team import queue
 
-        call = invocation(ctx)
-        issues = _issues(call, linear=linear, github=github, beads=beads)
-        start = partial(queue.plan, after=after or ()) if later or after else lifecycle.new
-        outcome = start(
-            call.project(), title, issues=issues, tags=tags or (), description=description
+    issues = _issues(call, linear=linear, github=github, beads=beads)
+    start = partial(queue.plan, after=after or ()) if later or after else lifecycle.new
+    outcome = start(call.project(), title, issues=issues, tags=tags or (), description=description)
+    if as_json:
+        call.json(summary(outcome.trajectory) | {"remarks": outcome.remarks})
+    else:
+        report(call, "Planned" if outcome.trajectory.planned else "Started", outcome)
+
+
+@command("Record", caller=True)
+def link(
+    call: Invocation,
+    reference: Annotated[
+        str, typer.Argument(metavar="REF", help="An issue's key, number or URL.")
+    ] = "",
+    linear: Linear = "",
+    github: GitHub = "",
+    beads: Beads = "",
+    ref: Target = None,
+) -> None:
+    """Tie the current trajectory to an issue."""
+    from trajectories.tasks import lifecycle
+
+    issues: list[Issue | str] = [reference] if reference else []
+    issues += _issues(call, linear=linear, github=github, beads=beads)
+    if not issues:
+        raise BadInput("Name an issue by its key, number or URL.")
+    for issue in issues:
+        report(call, "Linked", lifecycle.link(call.project(), issue, ref))
+
+
+@command("Record", writes=True)
+def switch(call: Invocation, ref: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Make another trajectory the current one, reopening it if need be."""
+    from trajectories.context import brief
+    from trajectories.tasks import lifecycle
+
+    project = call.project()
+    outcome = lifecycle.switch(project, ref)
+    report(call, "Switched to", outcome)
+    if project.session:
+        call.say("\n" + brief.brief(project, outcome.trajectory.id))
+
+
+@command("Record", writes=True)
+def edit(
+    call: Invocation,
+    ref: Id = None,
+    title: Annotated[
+        str | None, typer.Option(help="A new title. With --split, the new part's.")
+    ] = None,
+    description: Annotated[str | None, typer.Option(help="A new description.")] = None,
+    tags: Tags = None,
+    untag: Annotated[list[str] | None, typer.Option(metavar="TAG", help="Drop a tag.")] = None,
+    unlink: Annotated[
+        list[str] | None, typer.Option(metavar="ISSUE", help="Drop a link to an issue.")
+    ] = None,
+    merge: Annotated[
+        str, typer.Option(metavar="ID", help="Fold that trajectory into this one.")
+    ] = "",
+    split: Annotated[
+        str,
+        typer.Option(
+            metavar="AT",
+            help="Move the rest into a new one, from an event id, a chapter or a time on.",
+        ),
+    ] = "",
+) -> None:
+    """Retitle, tag, merge or split a trajectory."""
+    from trajectories.tasks import editing, lifecycle
+
+    if title is None and description is None and not (tags or untag or unlink or merge or split):
+        raise BadInput("Say what to change. See `trajectory edit --help`.")
+    project = call.project()
+    with project.store.transaction():
+        if merge:
+            ref = editing.merge(project, merge, ref).id
+        if split:
+            ref = editing.split(project, split, ref).id
+        changed = editing.edit(
+            project,
+            ref,
+            title=title,
+            description=description,
+            tags=tags or (),
+            untag=untag or (),
+            unlink=unlink or (),
         )
-        if as_json:
-            call.json(summary(outcome.trajectory) | {"remarks": outcome.remarks})
-        else:
-            report(call, "Planned" if outcome.trajectory.planned else "Started", outcome)
-
-    @command(app, "Record", caller=True)
-    def link(
-        ctx: typer.Context,
-        reference: Annotated[
-            str, typer.Argument(metavar="REF", help="An issue's key, number or URL.")
-        ] = "",
-        linear: Linear = "",
-        github: GitHub = "",
-        beads: Beads = "",
-        ref: Target = None,
-    ) -> None:
-        """Tie the current trajectory to an issue."""
-        from trajectories.tasks import lifecycle
-
-        call = invocation(ctx)
-        issues: list[Issue | str] = [reference] if reference else []
-        issues += _issues(call, linear=linear, github=github, beads=beads)
-        if not issues:
-            raise BadInput("Name an issue by its key, number or URL.")
-        for issue in issues:
-            report(call, "Linked", lifecycle.link(call.project(), issue, ref))
-
-    @command(app, "Record", writes=True)
-    def switch(ctx: typer.Context, ref: Annotated[str, typer.Argument(metavar="ID")]) -> None:
-        """Make another trajectory the current one, reopening it if need be."""
-        from trajectories.context import brief
-        from trajectories.tasks import lifecycle
-
-        call = invocation(ctx)
-        project = call.project()
-        outcome = lifecycle.switch(project, ref)
-        report(call, "Switched to", outcome)
-        if project.session:
-            call.say("\n" + brief.brief(project, outcome.trajectory.id))
-
-    @command(app, "Record", writes=True)
-    def edit(
-        ctx: typer.Context,
-        ref: Id = None,
-        title: Annotated[
-            str | None, typer.Option(help="A new title. With --split, the new part's.")
-        ] = None,
-        description: Annotated[str | None, typer.Option(help="A new description.")] = None,
-        tags: Tags = None,
-        untag: Annotated[list[str] | None, typer.Option(metavar="TAG", help="Drop a tag.")] = None,
-        unlink: Annotated[
-            list[str] | None, typer.Option(metavar="ISSUE", help="Drop a link to an issue.")
-        ] = None,
-        merge: Annotated[
-            str, typer.Option(metavar="ID", help="Fold that trajectory into this one.")
-        ] = "",
-        split: Annotated[
-            str,
-            typer.Option(
-                metavar="AT",
-                help="Move the rest into a new one, from an event id, a chapter or a time on.",
-            ),
-        ] = "",
-    ) -> None:
-        """Retitle, tag, merge or split a trajectory."""
-        from trajectories.tasks import editing, lifecycle
-
-        call = invocation(ctx)
-        if (
-            title is None
-            and description is None
-            and not (tags or untag or unlink or merge or split)
-        ):
-            raise BadInput("Say what to change. See `trajectory edit --help`.")
-        project = call.project()
-        with project.store.transaction():
-            if merge:
-                ref = editing.merge(project, merge, ref).id
-            if split:
-                ref = editing.split(project, split, ref).id
-            changed = editing.edit(
-                project,
-                ref,
-                title=title,
-                description=description,
-                tags=tags or (),
-                untag=untag or (),
-                unlink=unlink or (),
-            )
-        report(call, "Split off" if split else "Updated", lifecycle.Outcome(changed))
+    report(call, "Split off" if split else "Updated", lifecycle.Outcome(changed))

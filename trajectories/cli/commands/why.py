@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trajectories import times
-from trajectories.cli.command import AsJson, command, invocation
+from trajectories.cli.command import AsJson, Invocation, command
 from trajectories.text import one_line
 
 if TYPE_CHECKING:
@@ -45,20 +45,18 @@ def _text(answer: Explanation) -> str:
     return "\n".join(lines + [line for reason in answer.reasons for line in _reason_lines(reason)])
 
 
-def register(app: typer.Typer) -> None:
-    @command(app, "Read")
-    def why(
-        ctx: typer.Context,
-        target: Annotated[str, typer.Argument(metavar="PATH[:LINE] | COMMIT")],
-        limit: Annotated[int, typer.Option(min=1, help="The most trajectories to give.")] = 5,
-        as_json: AsJson = False,
-    ) -> None:
-        """Go from a file, a line or a commit to the request and decisions behind it."""
-        from trajectories.why.answers import why
+@command("Read")
+def why(
+    call: Invocation,
+    target: Annotated[str, typer.Argument(metavar="PATH[:LINE] | COMMIT")],
+    limit: Annotated[int, typer.Option(min=1, help="The most trajectories to give.")] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Go from a file, a line or a commit to the request and decisions behind it."""
+    from trajectories.why.answers import why
 
-        call = invocation(ctx)
-        answer = why(call.project(), target, limit=limit)
-        if as_json:
-            call.json(answer)
-        else:
-            call.say(_text(answer))
+    answer = why(call.project(), target, limit=limit)
+    if as_json:
+        call.json(answer)
+    else:
+        call.say(_text(answer))
