@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
+from datetime import UTC
 from pathlib import Path
 
 import msgspec
@@ -12,20 +13,12 @@ import msgspec
 from trajectories import times
 from trajectories.errors import BadInput
 from trajectories.model import Json, Story, Tokens, short_hash
+from trajectories.parse.coerce import items, mapping, text, texts, typed
 from trajectories.plugins import Item, Selection, Site
 from trajectories.sightings import Call, Prompt, Reply, Sighting, Skipped, Thinking, Usage
 from trajectories.story.record_format import ATIF_EVENT_KEY, ATIF_RECORD_KEY
 
-from .loose_json import (
-    documents,
-    items,
-    json_head,
-    mapping,
-    moment,
-    text,
-    texts,
-    typed,
-)
+from .json_files import documents, json_head
 from .selecting import in_period, is_selected
 from .trail_record import Reading
 
@@ -107,7 +100,7 @@ def _sightings(
 ) -> Iterator[Sighting | Skipped]:
     """`ts` is used if no step has a time. Steps without one are a millisecond apart."""
     steps, agent = items(document.get("steps")), mapping(document.get("agent"))
-    stamps = [moment(mapping(step).get("timestamp")) for step in steps]
+    stamps = [times.from_stamp(mapping(step).get("timestamp"), UTC) for step in steps]
     names = [text(document.get(name)) for name in ("session_id", "trajectory_id")]
     # Ids such as `call_1` recur in every run, so keys are made from how this one opens.
     opening = next((each for each in steps if _source(each) == "user"), steps[:1])

@@ -9,7 +9,7 @@ from pathlib import Path
 from trajectories.errors import BadInput
 from trajectories.plugins import Item, Selection, Site
 
-from .loose_json import LIMIT_MIB
+from .json_files import LIMIT_MIB
 
 _FORMAT = re.compile(rb'"format"\s*:\s*"trajectory-capsule"')
 

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import UTC
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,9 +18,10 @@ from trajectories.ingest.relay_files import relay_files
 from trajectories.model import Event, Json, event_id
 from trajectories.plugins import Item, Selection, Site
 from trajectories.sightings import Skipped
+from trajectories.times import from_stamp
 
 from . import their_database
-from .loose_json import head_text, moment
+from .json_files import head_text
 from .selecting import any_wanted, in_period
 
 #: The longest gap between two deliveries of one broadcast. 1.0 does not mark them.
@@ -48,7 +50,7 @@ def _delivery(fields: object, path: Path, line: int | None) -> _Delivery | Skipp
         delivery = msgspec.convert(fields, _Delivery, strict=False)
     except msgspec.ValidationError as error:
         return Skipped(str(path), line, f"Not a message: {error}.")
-    delivery.ts = moment(delivery.ts)
+    delivery.ts = from_stamp(delivery.ts, UTC)
     return delivery if delivery.ts else Skipped(str(path), line, "Its `ts` is not a time.")
 
 

@@ -11,7 +11,7 @@ from trajectories.model import Story
 from trajectories.plugins import Selection, Site
 from trajectories.sightings import Skipped
 
-from .loose_json import documents, json_head
+from .json_files import documents, json_head
 from .selecting import is_selected
 from .trail_record import Reading
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from datetime import UTC
 
 import msgspec
 from msgspec import Struct
@@ -24,9 +26,10 @@ from trajectories.model import (
     Story,
     Tokens,
     Trajectory,
+    event_id,
     short_hash,
 )
-from trajectories.parse.coerce import decision_from
+from trajectories.parse.coerce import decision_from, items, mapping, text, texts, typed
 from trajectories.story.record_format import (
     DOUBLED,
     EVENT_KEY,
@@ -37,9 +40,9 @@ from trajectories.story.record_format import (
     TRAIL,
     TRAJECTORY_ID,
 )
+from trajectories.times import from_stamp
 
-from .loose_json import EventIds, is_event_id, items, mapping, moment, text, texts, typed
-
+_EVENT_ID = re.compile(r"evt_[A-Za-z0-9_]{1,64}")
 _STATUSES: dict[str, Status] = {
     "active": "active",
     "completed": "completed",
@@ -133,7 +136,7 @@ class Reading:
         self.faults: list[str] = []
         self.tags, self.gaps = _split_tags(document.get("tags"))
         self.beyond = typed(document.get(STORY_KEY), _Beyond) or _Beyond()
-        self.ids = EventIds()
+        self._seen: Counter[tuple[str, ...]] = Counter()
         self.trajectory = self._trajectory()
 
     def story(self) -> Story:
@@ -160,7 +163,7 @@ class Reading:
 
     def _time(self, fields: Json, name: str) -> int | None:
         written = fields.get(name)
-        ts = moment(written)
+        ts = from_stamp(written, UTC) or None
         if ts is None and written not in (None, ""):
             self.faults.append(f"{name} {written!r:.60} is not an ISO time, so it was left out.")
         return ts
@@ -171,8 +174,8 @@ class Reading:
             raise BadInput("It is not a trajectory: it has no `task` and no `chapters`.")
         if (typed(document.get("version"), int) or 1) > 1:
             raise BadInput("Its `version` is newer than 1. Upgrade trajectory.")
-        started_at = moment(document.get("startedAt"))
-        if started_at is None:
+        started_at = from_stamp(document.get("startedAt"), UTC)
+        if not started_at:
             written = document.get("startedAt")
             raise BadInput(f"startedAt is {written!r:.60}. Write it like 2026-03-14T09:00:00Z.")
         task = self._fields(document.get("task"), "title")
@@ -195,7 +198,7 @@ class Reading:
         }
         given = {"title": title, "title_source": "given", "named": True}
         ours = {"title": title} | self.beyond.trajectory if STORY_KEY in document else given
-        stated["last_at"] = moment(ours.get("last_at")) or 0
+        stated["last_at"] = from_stamp(ours.get("last_at"), UTC)
         it = typed(ours | stated, Trajectory) or msgspec.convert(given | stated, Trajectory)
         it.issues = it.issues or ([issue] if issue.id else [])
         it.extra.pop(TRAIL, None)
@@ -254,7 +257,11 @@ class Reading:
         significance = text(fields.get("significance")).strip().lower()
         if significance not in ("", *SIGNIFICANCES):
             tags, significance = [*tags, significance], ""
-        ts = self._time(fields, "ts") or moment(fields.get("timestamp")) or chapter.started_at
+        ts = (
+            self._time(fields, "ts")
+            or from_stamp(fields.get("timestamp"), UTC)
+            or chapter.started_at
+        )
         type = text(fields.get("type"), "note")
         if (usual := type.strip().lower()) in _USUAL_TYPES:
             type = usual
@@ -269,8 +276,11 @@ class Reading:
             **({"significance": significance} if significance else {}),
         }
         event = typed(mapping(raw.pop(EVENT_KEY, None)) | stated, Event)
-        if event is None or not all(map(is_event_id, [event.id, *event.parents])):
-            id = self.ids.make(self.trajectory.id, ts, type, content)
+        if event is None or not all(map(_EVENT_ID.fullmatch, [event.id, *event.parents])):
+            # The id stays the same when the file gains events. Identical events are numbered.
+            key = (self.trajectory.id, str(ts), type, content)
+            self._seen[key] += 1
+            id = event_id("imported", *key, str(self._seen[key]))
             event = msgspec.convert(stated | {"id": id, "agent": chapter.agent}, Event)
             event.chapter, event.source = chapter.id, event.source or TRAIL
         if event.kind:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import Struct
 
+from trajectories.parse.coerce import as_input, text_of
 from trajectories.sightings import Answer, Call, Hook, Prompt, Reply, Sighting, Signal
 
 from . import lines, payloads
@@ -86,7 +87,7 @@ def _call(event: str, payload: _Payload, turn: str, ts: int) -> Call:
     call = Call(
         key=call_key(payload.tool_use_id, turn if payload.tool_use_id else str(ts)),
         tool=RENAMED_TOOLS.get(payload.tool_name, payload.tool_name),
-        input=payloads.as_input(payload.tool_input),
+        input=as_input(payload.tool_input),
         status="pending",
         duration_ms=duration,
         model=payload.model_name,
@@ -95,7 +96,7 @@ def _call(event: str, payload: _Payload, turn: str, ts: int) -> Call:
     if event == "post-tool-use":
         _succeed(call, payload.tool_response)
     else:
-        fail(call, payloads.text_of(payload.error), "interrupted" if payload.is_interrupt else None)
+        fail(call, text_of(payload.error), "interrupted" if payload.is_interrupt else None)
     return call
 
 
@@ -108,7 +109,7 @@ def _words(event: str, payload: _Payload, turn: str, ts: int) -> Sighting | None
     if said and (event == "stop" or (event == "subagent-stop" and payload.agent_type)):
         return Reply(key=text_key("reply", payload.agent_id or turn, said), text=said, **here)
     if event == "stop-failure":
-        text = said or payloads.text_of(payload.error)
+        text = said or text_of(payload.error)
         return Signal(key=text_key("api_error", turn, ""), what="api_error", text=text, **here)
     if event == "interrupt":
         return Signal(key=text_key("interrupt", turn, ""), what="interrupt", **here)

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from trajectories.parse.coerce import items, text_of
 from trajectories.sightings import Call
 
 from .transcript import Status
@@ -71,9 +72,7 @@ class Text(Struct, gc=False):
 def joined(content: str | list[Text | str] | Text | None) -> str:
     if isinstance(content, str):
         return content
-    blocks = content if isinstance(content, list) else [content]
-    texts = (block.text if isinstance(block, Text) else block for block in blocks)
-    return "\n".join(text for text in texts if isinstance(text, str))
+    return text_of([each.text if isinstance(each, Text) else each for each in items(content)])
 
 
 class _Hunk(Struct, rename="camel", gc=False):

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from trajectories.model import short_hash
+from trajectories.parse.coerce import as_input
 from trajectories.sightings import Call, Prompt, Reply, Signal, Thinking
 
 from . import lines
@@ -25,7 +26,7 @@ from .claude_code_records import (
     succeed,
     typed_text,
 )
-from .payloads import as_input, subagent_name
+from .payloads import subagent_name
 from .transcript import Reader, State, Status, is_unique, text_key
 
 #: Agents that the client runs for itself. Their files can repeat the whole conversation.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from trajectories.parse.coerce import text_of
 from trajectories.sightings import Answer, Call, Hook, Prompt, Reply
 
 from . import codex_tools as tools
@@ -41,7 +42,7 @@ def _call(payload: _Payload, turn: str, ts: int, meta: Meta | None) -> Call | No
     response = next(lines.records([bytes(payload.tool_response)], _ANY), None)
     if tool == "Bash":
         # The hook gives a command's output and no exit status, which the rollout will supply.
-        call.status, call.output = "pending", payloads.text_of(response)
+        call.status, call.output = "pending", text_of(response)
     else:
         tools.conclude(call, response)
     return call

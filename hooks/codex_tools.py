@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from trajectories.model import Json
+from trajectories.parse.coerce import as_input, text_of
 from trajectories.sightings import Call
 
-from .payloads import as_input, text_of
 from .transcript import text_key
 
 CLIENT = "codex"

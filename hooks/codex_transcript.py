@@ -11,12 +11,14 @@ import msgspec
 from msgspec import Struct
 
 from trajectories.model import Json
+from trajectories.parse.coerce import as_input, text_of
 from trajectories.sightings import Call, Prompt, Reply, Signal, Thinking
+from trajectories.times import from_stamp
 
 from . import codex_tools as tools
 from . import lines
-from .payloads import as_input, subagent_name, text_of
-from .transcript import Reader, State, Status, is_unique, text_key, time_of
+from .payloads import subagent_name
+from .transcript import Reader, State, Status, is_unique, text_key
 
 _TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
@@ -360,7 +362,7 @@ class CodexReader(Reader[_State]):
             if not id.startswith(tools.NESTED) or (item.changes and state.patching):
                 return
             call = self.pending(*_nested(item), state.model)
-            call.key, call.ts = id, time_of(began) or state.ts
+            call.key, call.ts = id, from_stamp(began) or state.ts
         state.processes = {number: by for number, by in state.processes.items() if by != id}
         shown = as_input(item.result).get("content") or as_input(item.error).get("message")
         call.output = item.aggregated_output or item.stdout or item.stderr or text_of(shown)

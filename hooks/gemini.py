@@ -14,12 +14,14 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import Struct
 
+from trajectories.parse.coerce import text_of
 from trajectories.sightings import Answer, Call, Hook, Prompt, Reply, Sighting
+from trajectories.times import from_stamp
 
 from . import gemini_tools as tools
 from . import lines, payloads
 from .gemini_transcript import GeminiReader, Record, Shown, last_response, prompt_key, typed_text
-from .transcript import Transcribed, call_key, text_key, time_of
+from .transcript import Transcribed, call_key, text_key
 
 if TYPE_CHECKING:
     from trajectories.plugins import Installer
@@ -44,7 +46,7 @@ def _call(payload: _Payload, key: str, ts: int) -> Call:
     tool, input = tools.translate(payload.tool_name, payload.tool_input)
     call = Call(key=key, tool=tool, input=input, status="ok", **payload.here(tools.CLIENT, ts))
     response = next(lines.records([bytes(payload.tool_response)], _RESPONSE), _Response())
-    output = payloads.text_of(response.llm_content)
+    output = text_of(response.llm_content)
     status = "error" if response.error else "success"
     tools.conclude(call, status, output, response.return_display)
     return call
@@ -64,7 +66,7 @@ def _sighting(hook: Hook, payload: _Payload, ts: int) -> Sighting | None:
     has_file = os.path.isfile(path)
     if has_file and (hook.moment == "stop" or path.suffix == ".json"):
         return None
-    response = last_response(path, time_of(payload.timestamp) or ts) if has_file else None
+    response = last_response(path, from_stamp(payload.timestamp) or ts) if has_file else None
     here = payload.here(tools.CLIENT, ts)
     if hook.moment == "prompt" and (text := typed_text(payload.prompt or "")):
         before = response.id if response else "" if payload.transcript_path else str(ts)

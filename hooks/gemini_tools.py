@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 
 from trajectories.model import Json
+from trajectories.parse.coerce import as_input, text_of
 from trajectories.sightings import Call
-
-from .payloads import as_input, text_of
 
 CLIENT = "gemini"
 

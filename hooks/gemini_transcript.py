@@ -11,12 +11,14 @@ import msgspec
 from msgspec import Struct, field
 
 from trajectories.model import short_hash
+from trajectories.parse.coerce import as_input, text_of
 from trajectories.sightings import Cursor, Prompt, Reply, Sighting, Signal, Skipped, Thinking
+from trajectories.times import from_stamp
 
 from . import gemini_tools as tools
 from . import lines
-from .payloads import as_input, subagent_name, text_of
-from .transcript import Reader, State, is_unique, text_key, time_of
+from .payloads import subagent_name
+from .transcript import Reader, State, is_unique, text_key
 
 _FINISHED = ("success", "error", "cancelled")
 _NOT_TYPED = ("<session_context>", "This is the Gemini CLI.", "I ran the following shell command")
@@ -105,7 +107,7 @@ def prompt_key(response: str, session: str, text: str) -> str:
 def last_response(path: Path, ts: int) -> Record | None:
     """The model's latest message at a given time. Raises `OSError`."""
     for record in lines.records(lines.backwards(path), RECORD):
-        if record.is_response and time_of(record.timestamp) <= ts:
+        if record.is_response and from_stamp(record.timestamp) <= ts:
             return record
     return None
 
@@ -177,7 +179,7 @@ class GeminiReader(Reader[_State]):
         state = self.state
         if record.session_id and not state.session:
             state.session, state.cwd = record.session_id, _project_root(self.path)
-            state.ts = time_of(record.start_time)
+            state.ts = from_stamp(record.start_time)
             if record.kind == "subagent":
                 state.session, state.subagent = self.path.parent.name, record.session_id
                 state.agent = subagent_name(self.client, None)
@@ -185,7 +187,7 @@ class GeminiReader(Reader[_State]):
         latest = state.ts if state.reported else 0
         for raw in record.messages or []:
             message = lines.decode(RECORD, raw)
-            if time_of(message.timestamp) > latest:
+            if from_stamp(message.timestamp) > latest:
                 self._message(message)
         if record.summary and not state.subagent:
             self.clock(None)

@@ -103,21 +103,6 @@ def subagent_name(client: str, type: object) -> str:
     return f"{client}/{type if named else 'subagent'}"
 
 
-def as_input(value: object) -> dict[str, Any]:
-    if isinstance(value, dict):
-        return value
-    return {} if value is None else {"input": value}
-
-
-def text_of(content: object) -> str:
-    """The text in a string or in a list of content blocks."""
-    if isinstance(content, str):
-        return content
-    blocks = content if isinstance(content, list) else [content]
-    texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
-    return "\n".join(text for text in texts if isinstance(text, str))
-
-
 def render(hook: Hook, answer: Answer, stop_verdict: str = "") -> str:
     """`stop_verdict` is the decision that forces another turn, where context alone does not."""
     printed: dict[str, Any] = {}

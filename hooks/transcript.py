@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, ClassVar, Generic, Literal, TypeVar
@@ -15,6 +14,7 @@ from msgspec import Struct
 
 from trajectories.model import Json, Tokens, short_hash
 from trajectories.sightings import Call, Cursor, Sighting, Skipped, Usage
+from trajectories.times import from_stamp
 
 from . import lines
 
@@ -25,7 +25,6 @@ Counts = tuple[int, int, int, int]
 _PIECE = 1 << 16
 _OPEN_CALLS = 200
 _RECENT_MESSAGES = 32
-_YEAR_3000 = 32_503_680_000_000
 # What scrubbers leave in place of an id, and what some gateways number afresh in every response.
 _REUSED_ID = re.compile(r"(?i)|.*redacted.*|(call_?|functions\.[\w-]+:)?\d{1,4}")
 _TIMESTAMP = re.compile(rb'"(?:timestamp|startTime)": ?"([^"]+)"')
@@ -46,25 +45,11 @@ def call_key(id: str, turn: str, repeat: int = 0) -> str:
     return id if is_unique(id) else f"call:{short_hash(turn, id, str(repeat))}"
 
 
-def time_of(stamp: object) -> int:
-    """A record's time, or 0 if it has none that can be believed."""
-    try:
-        if isinstance(stamp, str):
-            ts = round(datetime.fromisoformat(stamp).timestamp() * 1000)
-        elif isinstance(stamp, int | float):
-            ts = int(stamp if stamp > 1e11 else stamp * 1000)
-        else:
-            return 0
-    except (ValueError, OverflowError, OSError):
-        return 0
-    return ts if 0 < ts < _YEAR_3000 else 0
-
-
 def _first_time(path: Path) -> int:
     """When a transcript begins."""
     with lines.open_bytes(path) as file:
         stamps = _TIMESTAMP.findall(file.read(1 << 16))
-    times = (time_of(stamp.decode(errors="replace")) for stamp in stamps)
+    times = (from_stamp(stamp.decode(errors="replace")) for stamp in stamps)
     return next(filter(None, times), 0) or path.stat().st_mtime_ns // 1_000_000
 
 
@@ -187,7 +172,7 @@ class Reader(ABC, Generic[S]):
 
     def clock(self, stamp: object) -> None:
         """A record with no time happened when the one before it did."""
-        self.state.ts = time_of(stamp) or self.state.ts or _first_time(self.path)
+        self.state.ts = from_stamp(stamp) or self.state.ts or _first_time(self.path)
 
     def here(self) -> dict[str, Any]:
         """The fields that every sighting has, but for its key."""

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, get_args
 
 from trajectories.errors import BadSettings
 from trajectories.model import Finding, Json
+from trajectories.parse.coerce import array, mapping
 from trajectories.plugins import Scope, Site
 from trajectories.text import some
 
@@ -25,22 +26,17 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 SERVER = "trajectory"
 
 
-def _entries(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
 def _handlers(group: Any) -> list[Any]:
-    return _entries(group.get("hooks")) if isinstance(group, dict) else []
+    return array(mapping(group).get("hooks"))
 
 
 def _line(handler: Any) -> str:
-    return str(handler.get("command", "")) if isinstance(handler, dict) else ""
+    return str(mapping(handler).get("command", ""))
 
 
 def _groups(file: SettingsFile) -> Iterator[tuple[str, Any]]:
-    hooks = file.data.get("hooks")
-    for event, groups in hooks.items() if isinstance(hooks, dict) else ():
-        yield from ((event, group) for group in _entries(groups))
+    for event, groups in mapping(file.data.get("hooks")).items():
+        yield from ((event, group) for group in array(groups))
 
 
 def _calls(file: SettingsFile) -> list[tuple[str, str]]:

@@ -10,6 +10,7 @@ import re
 from itertools import groupby
 from urllib.parse import quote as percent_encode
 
+from trajectories.parse.markdown import split_code
 from trajectories.text import printable
 
 # GitHub finds mentions, references and addresses after it has undone backslashes, so only a code
@@ -24,7 +25,6 @@ _SPECIAL = re.compile(
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[-+=>#:]))")
 _HEADING_END = re.compile(r"(?<= )(?=#+$)")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|(\d{1,3})[.)]) +(?=\S)")
-_FENCED = re.compile(r"^ *```[^`\n]*\n(.*?)(?:\n *``` *$|\Z)", re.MULTILINE | re.DOTALL)
 _WEB_URL = re.compile(
     r"https?://(?:[A-Za-z][\w-]*(?:\.[A-Za-z0-9][\w-]*)*(?<!\.\d)|\d{1,3}(?:\.\d{1,3}){3})"
     r"(?::[1-5]?\d{1,4}|:6[0-4]\d{3})?(?:[/?#]\S*)?",
@@ -117,9 +117,10 @@ def paragraphs(text: str) -> str:
 
 def quote(text: str) -> str:
     """A block quote. Lists and code blocks keep their shape, since they cannot leave it."""
-    blocks = [
-        fence(part) if position % 2 else "\n".join(map(_quoted_line, part.splitlines())).strip()
-        for position, part in enumerate(_FENCED.split(printable(text)))
-    ]
+    blocks = []
+    for prose, block in split_code(printable(text)):
+        blocks.append("\n".join(map(_quoted_line, prose.splitlines())).strip())
+        if block:
+            blocks.append(fence(block["code"]))
     lines = "\n\n".join(filter(None, blocks)).split("\n")
     return "\n".join(f"> {line}".rstrip() for line in lines)

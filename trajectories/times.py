@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from trajectories.errors import BadInput
 
@@ -16,6 +16,7 @@ END_OF_TIME = 2**62
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_YEAR_3000 = 32_503_680_000_000
 _UNITS = {
     "mo": 30 * DAY,
     "s": SECOND,
@@ -29,6 +30,7 @@ _AGO = re.compile(
     r"(\d+(?:\.\d+)?)\s*(mo(?:nths?)?|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?"
     r"|d(?:ays?)?|w(?:(?:ee)?ks?)?|y(?:ears?)?)(?:\s+ago)?"
 )
+_NUMBER = re.compile(r"[\d.]+(?:E\+?\d+)?")
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
@@ -50,6 +52,38 @@ def local_day(ts: int) -> str:
     return datetime.fromtimestamp(ts / 1000).date().isoformat()
 
 
+def _from_epoch(number: float) -> int:
+    # As seconds 1e11 is in the year 5138, and as milliseconds in 1973.
+    return int(number if number > 1e11 else number * 1000)
+
+
+def _from_iso(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        # Slower, but it also knows `2026-03` and `T24:00`.
+        from dateutil.parser import isoparse
+
+        return isoparse(text)
+
+
+def from_stamp(stamp: object, zone: tzinfo | None = None) -> int:
+    """An ISO time or an epoch in another tool's record, or 0 if it is not a plausible time.
+
+    `zone` is for a time that names none, which is otherwise local.
+    """
+    text = str(stamp).strip().upper() if isinstance(stamp, str | int | float) else ""
+    try:
+        if not text or _NUMBER.fullmatch(text):
+            ts = _from_epoch(float(text or 0))
+        else:
+            moment = _from_iso(text)
+            ts = to_ms(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+    except (ValueError, OverflowError, OSError):
+        return 0
+    return ts if 0 < ts < _YEAR_3000 else 0
+
+
 def parse(text: str, at: int | None = None) -> int:
     """A time as typed: a date, an ISO time, `2d`, `yesterday`, `monday` or an epoch."""
     at = now() if at is None else at
@@ -67,7 +101,7 @@ def parse(text: str, at: int | None = None) -> int:
         # Nothing was recorded before 1970.
         return at - int(min(float(match[1]) * unit, at))
     if re.fullmatch(r"0|\d{9,13}(\.\d+)?", word):
-        return int(float(word) * (1 if float(word) > 1e11 else 1000))
+        return _from_epoch(float(word))
     from dateutil import parser
 
     def read(default: datetime, day_first: bool = False) -> datetime:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from trajectories.model import Alternative, Decision
-from trajectories.parse.topics import FENCED, REACH, SENTENCE_END, topic_of, unmarked
+from trajectories.parse.markdown import sentences, unmarked, without_code
+from trajectories.parse.topics import REACH, topic_of
 from trajectories.text import one_line
 
 _OPTION = re.compile(
@@ -47,13 +48,13 @@ def may_answer(prompt: str) -> bool:
 
 
 def _closing_lines(reply: str) -> list[str]:
-    return [line for line in FENCED.sub("", reply)[-REACH:].splitlines() if line.strip()]
+    return [line for line in without_code(reply)[-REACH:].splitlines() if line.strip()]
 
 
 def _question_in(line: str) -> str:
     """The last question of a line, if at most one sentence follows it."""
-    sentences = [part for part in SENTENCE_END.split(unmarked(line)) if part]
-    ends = ((part, part.rstrip("*_)\"' ")) for part in sentences[-2:])
+    parts = [part for part in sentences(unmarked(line)) if part]
+    ends = ((part, part.rstrip("*_)\"' ")) for part in parts[-2:])
     # A bare `??` is how git marks an untracked file.
     asked = [part for part, end in ends if end.endswith(("?", "？")) and not end.endswith(" ??")]
     return one_line(asked[-1], 300) if asked else ""
@@ -61,7 +62,7 @@ def _question_in(line: str) -> str:
 
 def _completed(lead_in: str, options: list[Alternative]) -> str:
     """The question that "Do you want me to:" and its list make together."""
-    start = SENTENCE_END.split(unmarked(lead_in))[-1]
+    start = sentences(unmarked(lead_in))[-1]
     return one_line(f"{start} {', or '.join(each.option for each in options)}?", 300)
 
 
@@ -134,7 +135,7 @@ def picked_option(reply: str, prompt: str) -> Decision | None:
     others = [_option(text) for _, text in options]
     chosen = others.pop(labels.index(which))
     asked = [question for line in around if (question := _question_in(line))]
-    lead_in = SENTENCE_END.split(unmarked(lines[first - 1]))[-1] if first else ""
+    lead_in = sentences(unmarked(lines[first - 1]))[-1] if first else ""
     # "Which do you prefer?" says nothing of the matter, where the line above the list may.
     telling = [text for text in (*asked, lead_in) if len(text.split()) > 5]
     question = next(filter(None, (*telling, *asked, lead_in)), "Which option?")

@@ -1,18 +1,87 @@
-"""Decisions and retrospectives from the loose objects that models and other tools write."""
+"""Reading loose JSON from models, people and other tools. A bad field costs only itself."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from trajectories.errors import BadInput
 from trajectories.model import Alternative, Decision, Json, Retrospective
+
+T = TypeVar("T")
 
 _CONFIDENCE_WORDS = {"low": 0.3, "medium": 0.6, "high": 0.9}
 _CONFIDENCE = re.compile(r"(\d{1,3}(?:\.\d+)?|\.\d+) ?(%|/ ?(?:5|10|100))?")
 _OPTION = ("option", "name", "title", "label", "alternative", "choice")
 _REASON = ("reason", "why", "whynot", "rejectedbecause", "because", "reasoning", "description")
+
+
+def text(*candidates: object) -> str:
+    """The first of them that is text or a number."""
+    usable = (each for each in candidates if type(each) in (str, int, float) and each != "")
+    return str(next(usable, ""))
+
+
+def mapping(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def array(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def strings(value: object) -> list[str]:
+    """The strings in a list. Nothing else is converted."""
+    return [each for each in array(value) if isinstance(each, str)]
+
+
+def items(value: object) -> list[Any]:
+    """A lone value counts as a list of one."""
+    listed = value if isinstance(value, list) else [value]
+    return [each for each in listed if each is not None]
+
+
+def texts(value: object) -> list[str]:
+    """Each item as text. An object gives its values, joined."""
+    flat = (" ".join(texts([*each.values()])) if mapping(each) else each for each in items(value))
+    return list(filter(None, map(text, flat)))
+
+
+def typed(value: object, shape: type[T]) -> T | None:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except (msgspec.ValidationError, UnicodeError):
+        return None
+
+
+def text_at(fields: Any, *names: str) -> str:
+    """The first of these fields that holds text. A model can put anything in a tool's input."""
+    for name in names if isinstance(fields, dict) else ():
+        if isinstance(value := fields.get(name), str) and value:
+            return value
+    return ""
+
+
+def objects_at(fields: Json, name: str) -> list[Json]:
+    return [item for item in array(fields.get(name)) if isinstance(item, dict)]
+
+
+def as_input(value: object) -> Json:
+    """A tool's input as an object, whatever the client sent."""
+    if isinstance(value, dict):
+        return value
+    return {} if value is None else {"input": value}
+
+
+def text_of(content: object) -> str:
+    """The text in a string or in a list of content blocks."""
+    if isinstance(content, str):
+        return content
+    parts = [each.get("text") if isinstance(each, dict) else each for each in items(content)]
+    return "\n".join(strings(parts))
 
 
 def _first(fields: Mapping[Any, Any], *names: str) -> Any:
@@ -25,7 +94,7 @@ def _scalar(value: Any) -> str:
     return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
-def _text(value: Any) -> str:
+def _flattened(value: Any) -> str:
     parts = value.values() if isinstance(value, dict) else value
     if isinstance(value, dict | list):
         return "; ".join(filter(None, map(_scalar, parts)))
@@ -33,26 +102,25 @@ def _text(value: Any) -> str:
 
 
 def text_field(fields: Json, *names: str) -> str:
-    return _text(_first(fields, *names))
+    return _flattened(_first(fields, *names))
 
 
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def _texts(fields: Json, *names: str) -> list[str]:
-    return [text for item in _items(_first(fields, *names)) if (text := _text(item))]
+def _list_field(fields: Json, *names: str) -> list[str]:
+    return list(filter(None, map(_flattened, items(_first(fields, *names)))))
 
 
 def _alternatives(value: Any) -> list[Alternative]:
     found = []
-    for item in _items(value):
+    for item in items(value):
         if not isinstance(item, dict):
-            found.append(Alternative(_text(item)))
+            found.append(Alternative(_flattened(item)))
         elif option := text_field(item, *_OPTION):
             found.append(Alternative(option, text_field(item, *_REASON)))
         else:
-            found += [Alternative(_text(option), _text(reason)) for option, reason in item.items()]
+            found += [
+                Alternative(_flattened(option), _flattened(reason))
+                for option, reason in item.items()
+            ]
     return [alternative for alternative in found if alternative.option]
 
 
@@ -74,10 +142,10 @@ def decision_from(fields: Json) -> Decision:
 
 def _confidence(value: Any) -> float | None:
     """From 0.8, "80%", 80, "8/10" or "high". Anything else is left out and not guessed at."""
-    text = _scalar(value).lower()
-    match = _CONFIDENCE.fullmatch(text)
+    word = _scalar(value).lower()
+    match = _CONFIDENCE.fullmatch(word)
     if not match:
-        return _CONFIDENCE_WORDS.get(text)
+        return _CONFIDENCE_WORDS.get(word)
     number, unit = float(match[1]), match[2] or ""
     scale = int(unit[1:]) if "/" in unit else 100 if unit or number > 10 else 1
     return number / scale if number <= scale else None
@@ -88,18 +156,20 @@ def retrospective_from(fields: Json) -> Retrospective:
     if not summary:
         raise BadInput('A retrospective needs a "summary". Add one.')
     decisions = []
-    for item in _items(_first(fields, "decisions", "keydecisions")):
+    for item in items(_first(fields, "decisions", "keydecisions")):
         try:
             decisions.append(decision_from(item if isinstance(item, dict) else {"title": item}))
         except BadInput:
-            if text := _text(item):
-                decisions.append(Decision(question=text))
+            if question := _flattened(item):
+                decisions.append(Decision(question=question))
     return Retrospective(
         summary=summary,
         approach=text_field(fields, "approach"),
         decisions=decisions,
-        challenges=_texts(fields, "challenges", "challenge"),
-        learnings=_texts(fields, "learnings", "learning", "lessons", "learned", "lessonslearned"),
-        suggestions=_texts(fields, "suggestions", "suggestion", "nextsteps", "followups"),
+        challenges=_list_field(fields, "challenges", "challenge"),
+        learnings=_list_field(
+            fields, "learnings", "learning", "lessons", "learned", "lessonslearned"
+        ),
+        suggestions=_list_field(fields, "suggestions", "suggestion", "nextsteps", "followups"),
         confidence=_confidence(_first(fields, "confidence")),
     )

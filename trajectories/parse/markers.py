@@ -14,6 +14,7 @@ import msgspec
 from trajectories.errors import BadInput
 from trajectories.model import Json
 from trajectories.parse.coerce import decision_from, retrospective_from, text_field
+from trajectories.parse.markdown import CODE_BLOCK
 
 MAX_CHARACTERS = 16_000
 MAX_DEPTH = 8
@@ -46,8 +47,7 @@ EXAMPLES = {
 _KINDS = {"retro": "retrospective", "learning": "lesson"}
 
 _OPEN = r"\[\[ ?TRAJECTORY ?: ?(?P<kind>[\w-]{1,30}) ?\]\]"
-_FENCE = r"^[ \t>]*+(?:[-*] |\d+\. )?(?P<fence>`{3,}+(?![^\n`]*+`)|~{3,}+)(?P<info>[^\n]?)"
-_START = re.compile(f"{_FENCE}|{_OPEN}", re.IGNORECASE | re.MULTILINE)
+_START = re.compile(f"{CODE_BLOCK.pattern}|{_OPEN}", re.IGNORECASE | re.MULTILINE)
 _END = re.compile(rf"(?P<close>\[\[ ?/ ?TRAJECTORY(?: ?: ?\w{{1,30}})? ?\]\]?)|{_OPEN}", re.I)
 _ANY = re.compile(r"\[\[ ?(?i:TRAJECTORY)")
 _OBJECT = re.compile(r"\s*+(?:`{1,3}(?:json)?\s*+)?(?=\{)")
@@ -163,17 +163,10 @@ def _extent(text: str, start: int) -> tuple[int, int] | None:
 
 def _candidates(text: str) -> Iterator[tuple[int, int, str, str]]:
     """The start, end, kind and body of each marker outside code."""
-    fence = ""
     position = 0
     while found := _START.search(text, position):
         position = found.end()
-        if found["fence"]:
-            position = found.end("fence")
-            if not fence:
-                fence = found["fence"]
-            elif found["fence"].startswith(fence) and not found["info"].strip():
-                fence = ""
-        elif not fence and (extent := _extent(text, position)):
+        if not found["fence"] and (extent := _extent(text, position)):
             body = text[position : extent[0]]
             start, position = found.start(), extent[1]
             wrap = next((w for w in ("`", "**") if text.endswith(w, 0, start)), "")

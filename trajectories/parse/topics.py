@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
+from trajectories.parse.markdown import sentences, unmarked, without_code
 from trajectories.text import clip, one_line
 
 TITLE_LENGTH = 72
 #: Only this much of the start of a prompt, or the end of a reply, is looked at.
 REACH = 6000
-FENCED = re.compile(r"^[ \t]*+```.*?(?:^[ \t]*+```|\Z)", re.DOTALL | re.MULTILINE)
 _ELEMENT = re.compile(r"<([a-z]+[_-][\w-]+)[^<>]*>.*?(?:</\1>|\Z)", re.DOTALL)
 _ATTACHMENT = re.compile(r"\[(?:Image|Pasted text|private|REDACTED)[^\]\n]{0,200}\]:?")
 _COMMAND_NAME = re.compile(r"<command-name>\s*/?([^<\s]+)")
@@ -40,7 +40,6 @@ _HEADING_ALONE = re.compile(
     r":?|you are .*"
 )
 _GITHUB_LINK = re.compile(r"https?://github\.com/[\w.-]+/([\w.-]+)/(?:pull|issues)/(\d+)\S*")
-SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
 _CLAUSE_END = re.compile(r"[,;:] | [-–—] | \(| (?:so that|so|because|which|and then|but) ")
 _FILLER = re.compile(
     r"""(?x) y|n|ye[sp]|yeah|yup|no|nope|ok|okay|sure|fine|good|great|cool|nice|perfect|thanks?|you
@@ -52,13 +51,6 @@ _FILLER = re.compile(
     |what|why|how|hm+|carry|changes|from|where|left|off|claude|morning|are|up|of"""
 )
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-
-
-def unmarked(text: str) -> str:
-    """Without Markdown's emphasis, headings, bullets and link targets."""
-    text = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", text)
-    text = re.sub(r"\*\*|`|(?<!\S)##+ |^\s*\*(?=\S)|(?<=[^\s*./])\*(?=\s|$)", "", text)
-    return re.sub(r"^\s*(?:#+|[-*•>]|\d+[.)])\s+", "", text).strip()
 
 
 def _request(prompt: str) -> str:
@@ -76,7 +68,7 @@ def _request(prompt: str) -> str:
         return f"{re.sub('[-_]', ' ', name.rpartition(':')[2])} {text}"
     if plan := _PLAN.match(text):
         text = text[plan.end() :]
-    return _ATTACHMENT.sub("", _ELEMENT.sub("", FENCED.sub("", text)))
+    return _ATTACHMENT.sub("", _ELEMENT.sub("", without_code(text)))
 
 
 def _says_something(text: str) -> bool:
@@ -101,7 +93,7 @@ def topic_of(prompt: str) -> str:
     lines = [line for line in _request(prompt).splitlines() if line.strip()]
     typed = [line for line in lines if not _PASTED.match(line)]
     for line in typed:
-        for sentence in SENTENCE_END.split(unmarked(line)):
+        for sentence in sentences(unmarked(line)):
             sentence = _without_opening(" ".join(sentence.split()))
             if _says_something(sentence) and not _HEADING_ALONE.fullmatch(sentence):
                 return sentence

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from itertools import groupby
-from typing import Any
 
 from msgspec import Struct
 
 from trajectories.model import Json, short_hash
+from trajectories.parse.coerce import objects_at, text_at
 from trajectories.sightings import Call
 
 MAX_SWAPS = 50
@@ -29,19 +29,6 @@ class Edit(Struct):
     #: Lines that begin with `+`, `-`, a space or `@@`.
     diff: list[str] = []
     lines: list[list[int]] = []
-
-
-def text_at(fields: Any, *names: str) -> str:
-    """The first of these fields that holds text. A model can put anything in a tool's input."""
-    for name in names if isinstance(fields, dict) else ():
-        if isinstance(value := fields.get(name), str) and value:
-            return value
-    return ""
-
-
-def objects_at(fields: Json, name: str) -> list[Json]:
-    items = fields.get(name)
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def _replacement(old: str, new: str) -> list[str]:

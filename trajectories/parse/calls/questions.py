@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from trajectories.model import Alternative, Decision, Json
-from trajectories.parse.calls.edits import objects_at, text_at
 from trajectories.parse.choices import option_name
+from trajectories.parse.coerce import mapping, objects_at, text_at
 from trajectories.parse.topics import title_from
 from trajectories.redact import REDACTED, Redactor
 from trajectories.sightings import Call
@@ -26,8 +26,7 @@ def plan_title(plan: str) -> str:
 
 def _answer(call: Call, question: str) -> str:
     for fields in (call.result, call.input):
-        answers = fields.get("answers")
-        if isinstance(answers, dict) and (answer := answers.get(question)):
+        if answer := mapping(fields.get("answers")).get(question):
             return ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
     told = call.output.partition(f'"{question}"="')[2]
     return re.split(r'"(?:, "|\. |\.?$| user notes| selected)', told, maxsplit=1)[0]
@@ -50,8 +49,7 @@ def _answered(call: Call, asked: Json, redactor: Redactor) -> Decision | None:
         picked = [label for label in options if f", {label}, " in f", {answer}, "]
     if not picked and " " not in answer.strip() and _ASKS_FOR_SECRET.search(question):
         answer = REDACTED
-    annotations = call.result.get("annotations")
-    notes = text_at(annotations.get(question), "notes") if isinstance(annotations, dict) else ""
+    notes = text_at(mapping(call.result.get("annotations")).get(question), "notes")
     return Decision(
         question=kept(question),
         chosen=option_name(kept(answer)),

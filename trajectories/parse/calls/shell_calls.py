@@ -7,11 +7,11 @@ import re
 from trajectories.model import CHECKS
 from trajectories.parse.calls import exposure
 from trajectories.parse.calls.checks import Verdict, verdict
-from trajectories.parse.calls.edits import text_at
 from trajectories.parse.calls.paths import Paths
 from trajectories.parse.calls.programs import from_subcommand
 from trajectories.parse.calls.scripts import Script
 from trajectories.parse.calls.summary import INPUT, ROUTINE_OUTPUT, CallSummary, as_code
+from trajectories.parse.coerce import text_at
 from trajectories.redact import Redactor
 from trajectories.sightings import Call
 from trajectories.text import one_line, some

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import msgspec
 
-from trajectories.parse.calls.edits import MAX_RANGES, MAX_SWAPS, edits_of, objects_at, text_at
+from trajectories.parse.calls.edits import MAX_RANGES, MAX_SWAPS, edits_of
 from trajectories.parse.calls.paths import Paths, holds_secrets, secret_file_in
 from trajectories.parse.calls.questions import plan_of, plan_title
 from trajectories.parse.calls.shell_calls import summarize_shell
@@ -16,6 +16,7 @@ from trajectories.parse.calls.summary import (
     ROUTINE_OUTPUT,
     CallSummary,
 )
+from trajectories.parse.coerce import array, objects_at, strings, text_at
 from trajectories.redact import Redactor
 from trajectories.sightings import Call
 from trajectories.text import count, one_line, some
@@ -73,14 +74,8 @@ class CallSummarizer:
         return any(map(self._paths.excluded, named))
 
     def _named(self, call: Call) -> list[str]:
-        several = call.input.get("paths")
-        names = [
-            *map(call.input.get, _PATH_FIELDS),
-            *(several if isinstance(several, list) else ()),
-        ]
-        return [
-            self._paths.relative(name, call.cwd) for name in names if name and isinstance(name, str)
-        ]
+        names = [*map(call.input.get, _PATH_FIELDS), *array(call.input.get("paths"))]
+        return [self._paths.relative(name, call.cwd) for name in strings(names) if name]
 
     def _short(self, text: str, limit: int = 120) -> str:
         return one_line(self._redactor.excerpt(text, limit * 4), limit)

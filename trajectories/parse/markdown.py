@@ -1,0 +1,42 @@
+"""Code blocks and sentences in Markdown.
+
+Hooks run this, so it uses regular expressions: importing markdown-it takes tens of milliseconds.
+"""
+
+from __future__ import annotations
+
+import re
+
+_MARGIN = r"^[ \t>]*+(?:[-*] |\d+\. )?"
+#: A fence closes on one that is at least as long, or at the end of the text.
+CODE_BLOCK = re.compile(
+    rf"{_MARGIN}(?P<fence>`{{3,}}+(?![^\n`]*+`)|~{{3,}}+)[^\n]*+\n?"
+    rf"(?P<code>(?s:.*?))(?:{_MARGIN}(?P=fence)[`~]*+(?!\S)|\Z)",
+    re.MULTILINE,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
+
+
+def split_code(text: str) -> list[tuple[str, re.Match[str] | None]]:
+    """Each stretch of prose, with the `CODE_BLOCK` that follows it. The last has none."""
+    parts: list[tuple[str, re.Match[str] | None]] = []
+    position = 0
+    for block in CODE_BLOCK.finditer(text):
+        parts.append((text[position : block.start()], block))
+        position = block.end()
+    return [*parts, (text[position:], None)]
+
+
+def without_code(text: str, replacement: str = "") -> str:
+    return CODE_BLOCK.sub(replacement, text)
+
+
+def sentences(line: str) -> list[str]:
+    return _SENTENCE_END.split(line)
+
+
+def unmarked(line: str) -> str:
+    """Without emphasis, heading marks, bullets and link targets."""
+    line = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", line)
+    line = re.sub(r"\*\*|`|(?<!\S)##+ |^\s*\*(?=\S)|(?<=[^\s*./])\*(?=\s|$)", "", line)
+    return re.sub(r"^\s*(?:#+|[-*•>]|\d+[.)])\s+", "", line).strip()
