@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import IntEnum
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
@@ -50,6 +51,16 @@ def is_subagent(agent: str) -> bool:
 def lead_agent(agent: str) -> str:
     """The agent at the top of a subagent's name, or the agent itself."""
     return agent.partition("/")[0]
+
+
+class Rank(IntEnum):
+    """Where two records of one key disagree on a field, the higher rank wins."""
+
+    FOREIGN = 0
+    PARTIAL = 1
+    HOOK = 2
+    OBSERVED = 3
+    STATED = 4
 
 
 class Event(Struct, kw_only=True, omit_defaults=True):

@@ -11,7 +11,7 @@ from trajectories.importing.report import Report
 from trajectories.ingest import dedupe
 from trajectories.ingest.chapters import Chaptering
 from trajectories.ingest.recorder import file_change
-from trajectories.model import Event, Trajectory, short_hash
+from trajectories.model import Event, Rank, Trajectory, short_hash
 from trajectories.parse.describe import PROMPT, Describer
 from trajectories.parse.requests import is_request
 from trajectories.parse.topics import title_from
@@ -20,7 +20,6 @@ from trajectories.redact import PRIVATE
 from trajectories.settings import Privacy
 from trajectories.store import bindings as whereabouts
 from trajectories.store import events, places, sessions, trajectories
-from trajectories.store.record import Rank
 
 #: In `Trajectory.extra`: the source whose events formed it.
 _FORMED_FROM = "formedFrom"

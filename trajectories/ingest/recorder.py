@@ -13,7 +13,7 @@ from trajectories.git.checkout import Checkout
 from trajectories.ingest import dedupe, echoes, fixes, reverts
 from trajectories.ingest.attribution import Attribution
 from trajectories.ingest.chapters import Chaptering
-from trajectories.model import STORY_TYPES, Event, Json, event_id
+from trajectories.model import STORY_TYPES, Event, Json, Rank, event_id
 from trajectories.parse.choices import closing_question, is_substantial, may_answer, picked_option
 from trajectories.parse.describe import Describer
 from trajectories.parse.observations import Observation
@@ -23,7 +23,7 @@ from trajectories.settings import Privacy
 from trajectories.store import events
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.log import IN_LIST
-from trajectories.store.record import Rank, encode
+from trajectories.store.record import encode
 from trajectories.store.sessions import Session
 from trajectories.story import steps, story_files
 from trajectories.text import some

@@ -13,11 +13,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from trajectories.git.checkout import Checkout, find_checkout
-from trajectories.model import Event
+from trajectories.model import Event, Rank
 from trajectories.parse.describe import Describer
 from trajectories.settings import Privacy
 from trajectories.sightings import Call, Sighting, Signal
-from trajectories.store.record import Rank
 from trajectories.text import one_line
 
 _REMOVED_WORKTREE = re.compile(r".*/\.?worktrees/[^/]+")

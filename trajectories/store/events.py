@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from trajectories.model import PRIVATE_NOTE, STORY_TYPES, Event, Json
+from trajectories.model import PRIVATE_NOTE, STORY_TYPES, Event, Json, Rank
 from trajectories.store import names
 from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import Audience, Rank, Record, decode, encode, new_record
+from trajectories.store.record import Audience, Record, decode, encode, new_record
 from trajectories.times import END_OF_TIME
 
 OLDEST_FIRST = "ORDER BY ts, clock, id"

@@ -18,8 +18,9 @@ from typing import Any
 from msgspec.structs import astuple
 
 from trajectories.errors import StoreError
+from trajectories.model import Rank
 from trajectories.store import schema
-from trajectories.store.record import Projection, Rank, Record, decode, encode
+from trajectories.store.record import Projection, Record, decode, encode
 
 #: Matches a list passed through `encode`, with no limit on its length.
 IN_LIST = "IN (SELECT value FROM json_each(?))"

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from trajectories.model import short_hash
+from trajectories.model import Rank, short_hash
 
 if TYPE_CHECKING:
     from trajectories.store.log import Store
@@ -22,16 +21,6 @@ decode: Callable[[str], Any] = msgspec.json.Decoder().decode
 
 def encode(value: object) -> str:
     return _encode(value).decode()
-
-
-class Rank(IntEnum):
-    """Where two records of one key disagree on a field, the higher rank stands."""
-
-    FOREIGN = 0
-    PARTIAL = 1
-    HOOK = 2
-    OBSERVED = 3
-    STATED = 4
 
 
 class Record(msgspec.Struct, array_like=True):

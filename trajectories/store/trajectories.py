@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from trajectories.model import PLANNED, Issue, Json, Trajectory
+from trajectories.model import PLANNED, Issue, Json, Rank, Trajectory
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import Rank, Record, decode, encode, new_record
+from trajectories.store.record import Record, decode, encode, new_record
 
 UNTITLED = "Untitled work"
 REOPENED: Json = {"status": "active", "completed_at": None, "lapsed": False}

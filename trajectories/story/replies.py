@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from trajectories.parse.markdown import split_code, without_code
 from trajectories.text import one_line
 
 GIST_LIMIT = 320
@@ -13,7 +14,6 @@ _BOLD = re.compile(r"(?<![\w/*])\*\*(?![\s/*])([^*\n]{1,400})\*\*")
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,500})\)")
 _HEADING = re.compile(r"^#{1,6} +(.*?)[:.]?$", re.MULTILINE)
 _RULE = re.compile(r"^(?:-{3,}|\|[-:| ]+\|)$", re.MULTILINE)
-_FENCED = re.compile(r"(```.*?(?:```|\Z))", re.DOTALL)
 _BULLET = re.compile(r"(?:[-*]|\d+\.) +")
 
 
@@ -29,14 +29,14 @@ def _plain(prose: str) -> str:
 
 def undecorated(text: str) -> str:
     """Without the marks that would only be clutter. Code blocks stay as they are."""
-    parts = enumerate(_FENCED.split(text))
-    return "".join(part if position % 2 else _plain(part) for position, part in parts).strip()
+    parts = (_plain(prose) + (block[0] if block else "") for prose, block in split_code(text))
+    return "".join(parts).strip()
 
 
 def gist(reply: str) -> str:
     """The opening on one line: whole sentences, up to a list or heading that it can do without."""
     taken = ""
-    for line in _FENCED.sub("…", reply[: GIST_LIMIT * 6]).splitlines():
+    for line in without_code(reply[: GIST_LIMIT * 6], "…").splitlines():
         line = line.strip()
         opens_part = line.startswith(("#", "|", "…")) or _BULLET.match(line) or line.endswith(":")
         if opens_part and len(taken) >= _ENOUGH and not taken.endswith(":"):

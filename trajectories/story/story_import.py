@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from trajectories.model import FOREIGN_SOURCE, Event, Json, Story, Trajectory, event_id
+from trajectories.model import FOREIGN_SOURCE, Event, Json, Rank, Story, Trajectory, event_id
 from trajectories.project import Project
 from trajectories.store import events, trajectories
 from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import Rank, encode
+from trajectories.store.record import encode
 from trajectories.text import some
 
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from trajectories.model import Alternative, Issue, Json, Participant, Status
-from trajectories.store.record import Rank, Record, decode, encode
+from trajectories.model import Alternative, Issue, Json, Participant, Rank, Status
+from trajectories.store.record import Record, decode, encode
 from trajectories.story.record_format import TRAJECTORY_ID
 from trajectories.story.sharing import map_texts
 from trajectories.text import printable

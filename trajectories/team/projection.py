@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 import msgspec
 
-from trajectories.model import PLANNED
+from trajectories.model import PLANNED, Rank
 from trajectories.store import trajectories
 from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import Projection, Rank, Record, encode
+from trajectories.store.record import Projection, Record, encode
 
 EVERYBODY = "*"
 
