@@ -20,7 +20,6 @@ from trajectories.lessons.curating import remember as remember
 from trajectories.lessons.curating import share_lesson as share_lesson
 from trajectories.lessons.digest import digest as digest
 from trajectories.lessons.listing import decision_log as decision_log
-from trajectories.lessons.listing import lesson as lesson
 from trajectories.lessons.listing import list_lessons as list_lessons
 from trajectories.lessons.model import Lesson as Lesson
 from trajectories.lessons.review import review_queue as review_queue
@@ -40,6 +39,7 @@ from trajectories.plugins import Selection as Selection
 from trajectories.project import Project as Project
 from trajectories.search.filters import Filters as Filters
 from trajectories.search.model_files import download_model as download_model
+from trajectories.search.related import lesson as lesson
 from trajectories.search.related import related as related
 from trajectories.search.search import search as search
 from trajectories.search.upkeep import build_index as build_index

@@ -77,6 +77,8 @@ class LessonPayload(TypedDict, total=False):
     key: str
     scope: str
     supersedes: str
+    #: Worked out when read, and never stored.
+    replacedBy: str
 
 
 class CommitPayload(TypedDict, total=False):

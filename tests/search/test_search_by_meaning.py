@@ -232,11 +232,10 @@ def test_a_chroma_server(repo, project, decided, recall, server):
 LARGE_RECORD = """
 import sys
 from trajectories import api
-from trajectories.recall import chroma
-from trajectories.search.feature import feature
+from trajectories.search import chroma, upkeep as search_upkeep
 
 def upkeep():
-    while feature.background(project):
+    while search_upkeep.step(project):
         pass
     print("chromadb" in sys.modules)
 

@@ -14,7 +14,8 @@ from trajectories.importing import finding, placing, reading
 from trajectories.importing.finding import Job
 from trajectories.importing.report import Report
 from trajectories.ingest import autoclose, transcripts
-from trajectories.lessons import imported, mining
+from trajectories.lessons import mining
+from trajectories.lessons.proposals import propose_imported
 from trajectories.model import Event, Proposal, Story
 from trajectories.parse.calls.paths import Paths
 from trajectories.parse.observations import Observation, is_excluded
@@ -49,7 +50,7 @@ def _keep_story(project: Project, story: Story, report: Report) -> None:
 
 def _keep_proposals(project: Project, proposals: list[Proposal], report: Report) -> None:
     with project.store.transaction():
-        new = [imported.keep(project, each) for each in proposals]
+        new = [propose_imported(project, each) for each in proposals]
     report.added += new.count(True)
     report.known += new.count(False)
     report.left_out += new.count(None)

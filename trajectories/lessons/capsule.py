@@ -62,16 +62,18 @@ def chosen(project: Project, choice: Choice, status: str) -> tuple[list[Trajecto
         tasks = list(filter(is_chosen, every))
     mining.finish(project)
     lessons = list_lessons(project, status=status, kinds=choice.kinds, scope=choice.scope, limit=-1)
-    ids = {it.id for it in tasks}
+    ids = {task.id for task in tasks}
 
-    def covered(it: Lesson) -> bool:
+    def covered(lesson: Lesson) -> bool:
         if choice.ref or choice.tag:
-            occasions = records_of(project.store, it.id).occasions
+            occasions = records_of(project.store, lesson.id).occasions
             return any(support.trajectory in ids for _, support in occasions)
-        return it.last_at >= (choice.since or 0)
+        return lesson.last_at >= (choice.since or 0)
 
-    oldest_first = sorted(filter(covered, lessons), key=lambda it: (it.created_at, it.id))
-    return sorted(tasks, key=lambda it: (it.started_at, it.id)), oldest_first
+    oldest_first = sorted(
+        filter(covered, lessons), key=lambda lesson: (lesson.created_at, lesson.id)
+    )
+    return sorted(tasks, key=lambda task: (task.started_at, task.id)), oldest_first
 
 
 def _checksum(contents: Json) -> str:
@@ -87,22 +89,22 @@ def capsule(project: Project, choice: Choice | None = None) -> str:
     sharing = Sharing(project)
     proposals = [
         Proposal(
-            text=sharing.without_machine_paths(it.text),
-            kind=it.kind,
-            key=it.key,
+            text=sharing.without_machine_paths(lesson.text),
+            kind=lesson.kind,
+            key=lesson.key,
             evidence=[
                 support.event
-                for record, support in records_of(project.store, it.id).occasions
+                for record, support in records_of(project.store, lesson.id).occasions
                 if support.event and record.audience == "story"
             ],
         )
-        for it in lessons
-        if it.settled
+        for lesson in lessons
+        if lesson.settled
     ]
     contents = _Contents(
         project=project.name,
         lessons=proposals,
-        stories=[] if only_lessons else [shareable_story(project, it.id) for it in tasks],
+        stories=[] if only_lessons else [shareable_story(project, task.id) for task in tasks],
     )
     plain = msgspec.json.decode(msgspec.json.encode(contents))
     sealed = _Capsule(format=FORMAT, version=_VERSION, sha256=_checksum(plain), contents=plain)

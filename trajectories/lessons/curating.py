@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from trajectories import lookup
 from trajectories.errors import BadInput, NotFound
 from trajectories.git import commands as git
-from trajectories.lessons import mining, projection, similarity, staleness, writing
+from trajectories.lessons import mining, projection, queries, similarity, staleness, writing
 from trajectories.lessons.model import (
     KINDS,
     RELATIONS,
@@ -26,17 +26,19 @@ from trajectories.lessons.reduce import records_of
 from trajectories.model import FOREIGN_SOURCE, Event, Json
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
-from trajectories.store import events, names, sessions
-from trajectories.store.log import IN_LIST
-from trajectories.store.record import Audience, encode
+from trajectories.store import events, listings, names, sessions
+from trajectories.store.record import Audience
 from trajectories.story import decisions
 from trajectories.story.sharing import is_in_repository
 from trajectories.tasks.notes import PERSON, author, checked
 from trajectories.text import some
+from trajectories.times import END_OF_TIME
 
 _KEY_LIMIT = 100
 _KEYED_DECISIONS = 20
-_APART = "A private note and what is shared cannot supersede each other. Reject the lesson instead."
+_MIXED_OWNERS = (
+    "A private note and what is shared cannot supersede each other. Reject the lesson instead."
+)
 
 
 def _statement(project: Project, text: str) -> str:
@@ -50,7 +52,7 @@ def _key(project: Project, key: str) -> str:
     return checked(project, "key", key, _KEY_LIMIT).lower() if key.strip() else ""
 
 
-def _said(project: Project, action: str, why: str) -> Change:
+def _change_by_person(project: Project, action: str, why: str) -> Change:
     if project.by_agent:
         raise BadInput("That takes a person. Ask the user to run it in their own terminal.")
     name = (git.run(project.root, "config", "user.name") or "").strip()
@@ -63,7 +65,7 @@ def _view(project: Project) -> View:
     return View(project)
 
 
-def _now(project: Project, id: str) -> Lesson:
+def _reload(project: Project, id: str) -> Lesson:
     return View(project, agent=PERSON).find(id)
 
 
@@ -89,21 +91,21 @@ def _paths(project: Project, files: Sequence[str]) -> list[str]:
 
 
 def _cite(project: Project, id: str, cited: list[Event], by: str) -> None:
-    it = _now(project, id)
-    audience: Audience = "story" if it.scope == "project" and it.accepted_at else "private"
+    lesson = _reload(project, id)
+    audience: Audience = "story" if lesson.scope == "project" and lesson.accepted_at else "private"
     for event in cited:
         support = Support(source="cited", by=by, event=event.id, trajectory=event.trajectory)
-        support.fingerprint = str(event.raw.get("fingerprint", ""))
+        support.fingerprint = event.as_call.get("fingerprint", "")
         record = writing.support_record(id, project.now(), support, event.session, audience)
         project.store.append(record)
 
 
 def shared_lesson(project: Project, ref: str) -> Lesson:
     """One that a decision may supersede."""
-    it = _view(project).find(ref)
-    if it.agent:
-        raise BadInput(_APART)
-    return it
+    lesson = _view(project).find(ref)
+    if lesson.agent:
+        raise BadInput(_MIXED_OWNERS)
+    return lesson
 
 
 def _replaceable(view: View, ref: str, owner: str) -> str:
@@ -114,36 +116,39 @@ def _replaceable(view: View, ref: str, owner: str) -> str:
             raise BadInput(f"{decision.id} is no decision. See `trajectory lessons --decisions`.")
         id, whose = decision.id, ""
     else:
-        it = view.find(ref)
-        id, whose = it.id, it.agent
+        lesson = view.find(ref)
+        id, whose = lesson.id, lesson.agent
     if whose != owner:
-        raise BadInput(_APART)
+        raise BadInput(_MIXED_OWNERS)
     return id
 
 
-def _supersede(project: Project, it: Lesson, older: Sequence[str], said: Change) -> None:
-    """With all that is live and has its key, unless this is for all projects and that is not."""
+def _supersede(project: Project, lesson: Lesson, older: Sequence[str], change: Change) -> None:
+    """Replace `older`, and all that has its key. A global lesson replaces only global ones."""
     store, view = project.store, View(project, agent=PERSON)
-    keyed = view.each(projection.with_key(store, it.key, it.agent))
+    keyed = view.each(queries.with_key(store, lesson.key, lesson.agent))
     rivals = [
         other.id
         for other in keyed
-        if other.status != "retired" and (it.scope != "global" or other.scope == "global")
+        if other.status != "retired" and (lesson.scope != "global" or other.scope == "global")
     ]
-    if it.scope == "project":
-        decided = events.named(store, names.matters({"key": it.key}), _KEYED_DECISIONS)
+    if lesson.scope == "project":
+        decided = events.named(store, names.matters({"key": lesson.key}), _KEYED_DECISIONS)
         replaced = decisions.replaced_by(store, decided)
         rivals += [each.id for each in decided if each.id not in replaced]
         # A lesson that was shared must not live on here as its global copy.
-        sql = f"SELECT source FROM connection WHERE relation = 'derived-from' AND target {IN_LIST}"
-        copies = view.each(store.column(sql, encode(list(older))))
+        copies = view.each(
+            each.source
+            for id in older
+            for each in queries.connections(store, id, END_OF_TIME)
+            if each.relation == "derived-from" and each.target == id
+        )
         rivals += [copy.id for copy in copies if copy.scope == "global"]
-    for id in {*older, *rivals} - {it.id}:
-        writing.connect(project, it.id, "supersedes", id, said)
-        if project.store.value(
-            "SELECT 1 FROM connection WHERE source = ? AND target = ?", id, it.id
-        ):
-            writing.connect(project, id, "supersedes", it.id, said, holds=False)
+    for id in {*older, *rivals} - {lesson.id}:
+        writing.connect(project, lesson.id, "supersedes", id, change)
+        stated = queries.connections(store, id, END_OF_TIME)
+        if any(each.target == lesson.id for each in stated):
+            writing.connect(project, id, "supersedes", lesson.id, change, holds=False)
 
 
 def _from_agent(project: Project, draft: Lesson, name: str, session: str) -> str:
@@ -151,12 +156,10 @@ def _from_agent(project: Project, draft: Lesson, name: str, session: str) -> str
         raise BadInput("This session is not being recorded. Start another to record again.")
     calling = sessions.calling(project)
     own = lookup.current(project) if calling is None or calling.trajectory else None
-    clause = f"trajectory = ? AND type != 'usage' {events.NEWEST_FIRST} LIMIT 1"
-    latest = events.select(project.store, clause, own.id) if own else []
     support = Support(
         source="agent",
         by=name,
-        event=latest[0].id if latest else "",
+        event=listings.last_event_id(project.store, own.id) if own else "",
         trajectory=own.id if own else "",
         counts=True,
         **{field: getattr(draft, field) for field in ("text", "kind", "key", "files", "agent")},
@@ -170,29 +173,34 @@ def _from_agent(project: Project, draft: Lesson, name: str, session: str) -> str
 
 def _from_person(view: View, draft: Lesson, older: list[str], chosen: Json) -> str:
     project = view.project
-    said = _said(project, "remembered", "")
+    change = _change_by_person(project, "remembered", "")
     if draft.scope == "global":
         compared = projection.alike(view.store, draft.text, "")
-        same = (it for it in view.each(compared) if compared[it.id] == "same")
-        twin = next((it for it in same if it.scope == "global" and it.status == "active"), None)
+        same = (lesson for lesson in view.each(compared) if compared[lesson.id] == "same")
+        existing = next(
+            (lesson for lesson in same if lesson.scope == "global" and lesson.status == "active"),
+            None,
+        )
     else:
-        twin = writing.twin(View(project, agent=PERSON), draft.text, draft.agent, draft.key)
+        existing = writing.find_existing(
+            View(project, agent=PERSON), draft.text, draft.agent, draft.key
+        )
     # A person's two statements are both kept unless they differ in nothing that matters.
-    reworded = twin and similarity.identity(twin.text) != similarity.identity(draft.text)
+    reworded = existing and similarity.identity(existing.text) != similarity.identity(draft.text)
     if (
-        twin
-        and twin.status != "retired"
-        and twin.id not in older
-        and not (reworded and twin.accepted_at)
+        existing
+        and existing.status != "retired"
+        and existing.id not in older
+        and not (reworded and existing.accepted_at)
     ):
         draft = replace(
-            twin, text=draft.text, files=twin.files | draft.files, source="person", **chosen
+            existing, text=draft.text, files=existing.files | draft.files, source="person", **chosen
         )
     else:
         owner = "*" if draft.scope == "global" else draft.agent
         draft.id = writing.unused_id(view.store, draft.text, owner)
-    writing.change(project, draft, replace(said, fields=writing.whole(draft)))
-    _supersede(project, draft, older, said)
+    writing.log_change(project, draft, replace(change, fields=writing.accepted_fields(draft)))
+    _supersede(project, draft, older, change)
     return draft.id
 
 
@@ -232,139 +240,153 @@ def remember(
     with project.store.transaction():
         if project.by_agent:
             id = _from_agent(project, draft, name, session)
-            said = Change(action="proposed", by=name)
+            change = Change(action="proposed", by=name)
             # Only a proposal: a lesson that a person has accepted would take effect at once.
-            for other in older if _now(project, id).accepted_at is None else ():
+            for other in older if _reload(project, id).accepted_at is None else ():
                 if other != id:
-                    writing.connect(project, id, "supersedes", other, said)
+                    writing.connect(project, id, "supersedes", other, change)
         else:
             id = _from_person(view, draft, older, chosen)
         _cite(project, id, cited, name)
-    return _now(project, id)
+    return _reload(project, id)
 
 
-def receipt(it: Lesson) -> str:
+def receipt(lesson: Lesson) -> str:
     """What `remember` made of a statement, for whoever said it."""
-    if it.status == "retired":
-        return f"This is {it.id}, which was {it.retired_as}. It stays so."
-    lines = [
-        f"{'Remembered' if it.status == 'active' else 'Proposed'} {it.id} ({it.kind}): {it.text}"
-    ]
-    if it.conflicts:
-        settle = f"`trajectory review --accept {it.id}`"
+    if lesson.status == "retired":
+        return f"This is {lesson.id}, which was {lesson.retired_as}. It stays so."
+    verb = "Remembered" if lesson.status == "active" else "Proposed"
+    lines = [f"{verb} {lesson.id} ({lesson.kind}): {lesson.text}"]
+    if lesson.conflicts:
+        settle = f"`trajectory review --accept {lesson.id}`"
         lines.append(
-            f"It disagrees with {some(it.conflicts)}. Neither is given out until {settle}."
+            f"It disagrees with {some(lesson.conflicts)}. Neither is given out until {settle}."
         )
-    elif it.status == "proposed":
+    elif lesson.status == "proposed":
         lines.append("It becomes active once the user accepts it or three trajectories support it.")
     return "\n".join(lines)
 
 
-def _origin(project: Project, it: Lesson) -> list[str]:
+def _origin(project: Project, lesson: Lesson) -> list[str]:
     """The event whose text a lesson repeats, if it repeats one."""
-    records = records_of(project.store, it.id)
+    records = records_of(project.store, lesson.id)
     worded = [record for record, change in records.changes if "text" in change.fields]
     source = worded[-1] if worded else records.wording and records.wording[0]
     return source.parents.split() if source else []
 
 
-def _stand_behind(project: Project, it: Lesson, said: Change, rivals: Sequence[str]) -> Lesson:
-    parents = _origin(project, it)
-    there = (path for path in it.files if (project.root / path).exists())
-    it.files = staleness.sampled(project.root, there)
+def _accept(project: Project, lesson: Lesson, change: Change, rivals: Sequence[str]) -> Lesson:
+    parents = _origin(project, lesson)
+    there = (path for path in lesson.files if (project.root / path).exists())
+    lesson.files = staleness.sampled(project.root, there)
     with project.store.transaction():
-        writing.change(project, it, replace(said, fields=writing.whole(it)), parents)
-        _supersede(project, it, rivals, said)
-    return _now(project, it.id)
+        writing.log_change(
+            project, lesson, replace(change, fields=writing.accepted_fields(lesson)), parents
+        )
+        _supersede(project, lesson, rivals, change)
+    return _reload(project, lesson.id)
 
 
 def accept_lesson(project: Project, ref: str, *, why: str = "") -> Lesson:
     """Make it active and no longer stale. It supersedes whatever it is in conflict with."""
-    said, it = _said(project, "accepted", why), _view(project).find(ref)
+    change, lesson = _change_by_person(project, "accepted", why), _view(project).find(ref)
     replacing = (
-        [it.replaced_by] if it.retired_as == "superseded" and is_lesson(it.replaced_by) else []
+        [lesson.replaced_by]
+        if lesson.retired_as == "superseded" and is_lesson(lesson.replaced_by)
+        else []
     )
-    return _stand_behind(project, it, said, it.conflicts + replacing)
+    return _accept(project, lesson, change, lesson.conflicts + replacing)
 
 
 def edit_lesson(
     project: Project, ref: str, text: str = "", *, kind: str = "", key: str = "", why: str = ""
 ) -> Lesson:
     """Reword it, which accepts it too. It keeps its evidence."""
-    said, it = _said(project, "edited", why), _view(project).find(ref)
+    change, lesson = _change_by_person(project, "edited", why), _view(project).find(ref)
     if not (text.strip() or kind.strip() or key.strip()):
         raise BadInput("There is nothing to change. Give a text, a kind or a key.")
     if text.strip():
-        it.text, it.source = _statement(project, text), "person"
-        it.files = {} if it.scope == "global" else writing.files_in(project, it.text, it.files)
-    it.kind, it.key = one_of("kind", kind, KINDS) or it.kind, _key(project, key) or it.key
-    return _stand_behind(project, it, said, [])
+        lesson.text, lesson.source = _statement(project, text), "person"
+        lesson.files = (
+            {} if lesson.scope == "global" else writing.files_in(project, lesson.text, lesson.files)
+        )
+    lesson.kind, lesson.key = (
+        one_of("kind", kind, KINDS) or lesson.kind,
+        _key(project, key) or lesson.key,
+    )
+    return _accept(project, lesson, change, [])
 
 
 def reject_lesson(project: Project, ref: str, *, why: str = "") -> Lesson:
     """Retire it. However often it comes up again, it is not proposed again."""
-    said, it = _said(project, "rejected", why), _view(project).find(ref)
-    said.fields = {"status": "retired", "retired_as": "rejected"}
+    change, lesson = _change_by_person(project, "rejected", why), _view(project).find(ref)
+    change.fields = {"status": "retired", "retired_as": "rejected"}
     with project.store.transaction():
-        writing.change(project, it, said)
-        for rival in it.conflicts:
+        writing.log_change(project, lesson, change)
+        for rival in lesson.conflicts:
             writing.publish(project, rival)
-    return _now(project, it.id)
+    return _reload(project, lesson.id)
 
 
 def merge_lessons(project: Project, ref: str, into: str, *, why: str = "") -> Lesson:
     """Retire one, and give its evidence to the other, which is returned."""
-    said, view = _said(project, "merged", why), _view(project)
-    it, kept = view.find(ref), view.find(into)
-    if it.id == kept.id or kept.status == "retired":
-        raise BadInput(f"{it.id} cannot be merged into itself or a retired lesson. Name another.")
-    if it.scope != kept.scope or it.agent != kept.agent:
+    change, view = _change_by_person(project, "merged", why), _view(project)
+    lesson, kept = view.find(ref), view.find(into)
+    if lesson.id == kept.id or kept.status == "retired":
+        raise BadInput(
+            f"{lesson.id} cannot be merged into itself or a retired lesson. Name another."
+        )
+    if lesson.scope != kept.scope or lesson.agent != kept.agent:
         raise BadInput("Lessons of different scopes cannot be merged. Reject one instead.")
-    said.fields = {"status": "retired", "retired_as": "merged", "replaced_by": kept.id}
+    change.fields = {"status": "retired", "retired_as": "merged", "replaced_by": kept.id}
     with project.store.transaction():
-        for old, support in records_of(project.store, it.id).occasions:
-            moved = writing.unworded(support)
+        for old, support in records_of(project.store, lesson.id).occasions:
+            moved = writing.without_text(support)
             project.store.append(
                 writing.support_record(kept.id, old.ts, moved, old.session, old.audience)
             )
-        writing.change(project, it, said)
-        if it.accepted_at and not kept.accepted_at:
-            return _stand_behind(project, kept, replace(said, action="accepted"), [])
+        writing.log_change(project, lesson, change)
+        if lesson.accepted_at and not kept.accepted_at:
+            return _accept(project, kept, replace(change, action="accepted"), [])
         writing.publish(project, kept.id)
-    return _now(project, kept.id)
+    return _reload(project, kept.id)
 
 
 def keep_both(project: Project, ref: str, other: str, *, why: str = "") -> Lesson:
-    """Say that two lessons are neither duplicates nor at odds."""
-    said, view = _said(project, "kept", why), _view(project)
+    """Say that two lessons are neither duplicates nor in conflict."""
+    change, view = _change_by_person(project, "kept", why), _view(project)
     ids = sorted([view.find(ref).id, view.find(other).id])
     with project.store.transaction():
-        writing.connect(project, ids[0], DISTINCT, ids[1], said)
+        writing.connect(project, ids[0], DISTINCT, ids[1], change)
         for id in ids:
             writing.publish(project, id)
-    return _now(project, view.find(ref).id)
+    return _reload(project, view.find(ref).id)
 
 
 def share_lesson(project: Project, ref: str, *, share: bool = True, why: str = "") -> Lesson:
     """Make a global copy of a lesson and return it, or say that it is for this project alone."""
-    said = _said(project, "shared" if share else "kept to this project", why)
-    it = _view(project).find(ref)
-    if it.scope == "global" or it.status == "retired":
-        raise BadInput(f"{it.id} is global already, or retired. Name a live lesson of the project.")
-    parents = _origin(project, it)
+    change = _change_by_person(project, "shared" if share else "kept to this project", why)
+    lesson = _view(project).find(ref)
+    if lesson.scope == "global" or lesson.status == "retired":
+        raise BadInput(
+            f"{lesson.id} is global already, or retired. Name a live lesson of the project."
+        )
+    parents = _origin(project, lesson)
     with project.store.transaction():
-        writing.change(project, it, replace(said, fields={"for_all": False}))
+        writing.log_change(project, lesson, replace(change, fields={"for_all": False}))
         if not share:
-            return _now(project, it.id)
-        if it.accepted_at is None:
-            _stand_behind(project, it, replace(said, action="accepted"), it.conflicts)
-        id = writing.unused_id(project.store, it.text, "*")
-        copy = replace(it, id=id, scope="global", agent="", files={})
-        said.why = said.why or f"Learned in {project.name}"
-        writing.change(project, copy, replace(said, fields=writing.whole(copy)), parents)
-        writing.connect(project, id, "derived-from", it.id, said)
-        _supersede(project, copy, [], said)
-    return _now(project, id)
+            return _reload(project, lesson.id)
+        if lesson.accepted_at is None:
+            _accept(project, lesson, replace(change, action="accepted"), lesson.conflicts)
+        id = writing.unused_id(project.store, lesson.text, "*")
+        copy = replace(lesson, id=id, scope="global", agent="", files={})
+        change.why = change.why or f"Learned in {project.name}"
+        writing.log_change(
+            project, copy, replace(change, fields=writing.accepted_fields(copy)), parents
+        )
+        writing.connect(project, id, "derived-from", lesson.id, change)
+        _supersede(project, copy, [], change)
+    return _reload(project, id)
 
 
 def resolve(view: View, ref: str) -> str:
@@ -379,16 +401,16 @@ def resolve(view: View, ref: str) -> str:
 def connect(
     project: Project, source: str, relation: str, target: str, *, holds: bool = True, why: str = ""
 ) -> None:
-    """State how two lessons, decisions or trajectories relate, or with `holds=False` unsay it."""
-    said, view = _said(project, "connected", why), _view(project)
+    """State how two lessons, decisions or trajectories relate. `holds=False` withdraws that."""
+    change, view = _change_by_person(project, "connected", why), _view(project)
     relation = one_of("relation", relation.strip() or "?", RELATIONS)
     ends = resolve(view, source), resolve(view, target)
     if ends[0] == ends[1]:
         raise BadInput("Both ends are the same. Name two different things.")
     if relation == "supersedes":
-        owners = [it.agent for it in view.each(ends)]
+        owners = [lesson.agent for lesson in view.each(ends)]
         for end in ends:
             if not (is_lesson(end) or _is_event(end)):
                 raise BadInput(f"{end} is no lesson or decision, and only those are superseded.")
             _replaceable(view, end, owners[0] if owners else "")
-    writing.connect(project, ends[0], relation, ends[1], said, holds)
+    writing.connect(project, ends[0], relation, ends[1], change, holds)

@@ -8,16 +8,15 @@ from itertools import pairwise
 from msgspec import Struct
 
 from trajectories import lookup, times
-from trajectories.lessons import mining
+from trajectories.lessons import mining, queries
 from trajectories.lessons.listing import LoggedDecision
 from trajectories.lessons.model import Lesson
 from trajectories.lessons.reading import View
 from trajectories.lessons.reduce import records_of
 from trajectories.model import Event, Tokens, Trajectory
 from trajectories.project import Project
-from trajectories.store import events
-from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import encode
+from trajectories.store import listings
+from trajectories.store.log import Store
 from trajectories.story import decisions, stories, usage
 
 _USUAL_PERIOD = 7 * times.DAY
@@ -72,16 +71,16 @@ class Digest(Struct, kw_only=True, rename="camel"):
     model_written: str = ""
 
 
-def _work(store: Store, it: Trajectory, since: int, turns: list[Event]) -> Work:
-    sql = "SELECT ts FROM event WHERE trajectory = ? AND ts >= ? ORDER BY ts"
-    gaps = (later - earlier for earlier, later in pairwise(store.column(sql, it.id, since)))
-    written = stories.retrospective_of(store, it.id)
+def _work(store: Store, task: Trajectory, since: int, turns: list[Event]) -> Work:
+    timestamps = listings.event_times(store, task.id, since)
+    gaps = (later - earlier for earlier, later in pairwise(timestamps))
+    written = stories.retrospective_of(store, task.id)
     return Work(
-        id=it.id,
-        title=it.title,
-        status=it.status,
+        id=task.id,
+        title=task.title,
+        status=task.status,
         summary=written.summary if written else "",
-        commits=sum(commit.ts >= since for commit in stories.standing_commits(store, it.id)),
+        commits=sum(commit.ts >= since for commit in stories.standing_commits(store, task.id)),
         active_ms=sum(gap for gap in gaps if gap <= _PAUSE),
         tokens=usage.total(turns),
     )
@@ -90,11 +89,11 @@ def _work(store: Store, it: Trajectory, since: int, turns: list[Event]) -> Work:
 def _repeated(failures: list[Event]) -> list[RepeatedError]:
     groups: dict[str, list[Event]] = {}
     for failure in failures:
-        if failure.raw.get("fingerprint"):
-            groups.setdefault(failure.raw["fingerprint"], []).append(failure)
+        if fingerprint := failure.as_call.get("fingerprint"):
+            groups.setdefault(fingerprint, []).append(failure)
     repeated = [
         RepeatedError(
-            error=str(group[-1].raw.get("error", "")),
+            error=str(group[-1].as_call.get("error", "")),
             command=group[-1].signature,
             times=len(group),
             trajectories=len({each.trajectory for each in group}),
@@ -103,27 +102,24 @@ def _repeated(failures: list[Event]) -> list[RepeatedError]:
         for group in groups.values()
         if len(group) > 1
     ]
-    return sorted(repeated, key=lambda it: (-it.trajectories, -it.times))[:_ERRORS]
+    return sorted(repeated, key=lambda error: (-error.trajectories, -error.times))[:_ERRORS]
 
 
 def _outcomes(view: View, since: int, failures: list[Event]) -> list[Outcome]:
-    given: dict[str, dict[str, int]] = {}
-    sql = "SELECT lesson, session, ts FROM lesson_given WHERE ts >= ? ORDER BY ts DESC"
-    for id, session, ts in view.store.rows(sql, since):
-        given.setdefault(id, {})[session] = ts
+    given = queries.given_since(view.store, since)
     outcomes = []
-    for it in view.each(given):
-        told = given[it.id]
-        supports = records_of(view.store, it.id).supports
+    for lesson in view.each(given):
+        given_at = given[lesson.id]
+        supports = records_of(view.store, lesson.id).supports
         if about := {support.fingerprint for _, support in supports} - {""}:
             again = [
                 each.id
                 for each in failures
-                if each.raw.get("fingerprint") in about
-                and each.ts > told.get(each.session, each.ts)
+                if each.as_call.get("fingerprint") in about
+                and each.ts > given_at.get(each.session, each.ts)
             ]
-            outcomes.append(Outcome(lesson=it, given=len(told), recurred=again))
-    return sorted(outcomes, key=lambda it: -len(it.recurred))
+            outcomes.append(Outcome(lesson=lesson, given=len(given_at), recurred=again))
+    return sorted(outcomes, key=lambda outcome: -len(outcome.recurred))
 
 
 def digest(project: Project, since: int | None = None) -> Digest:
@@ -132,14 +128,12 @@ def digest(project: Project, since: int | None = None) -> Digest:
     store, view = project.store, View(project)
     since = view.now - _USUAL_PERIOD if since is None else since
     worked = {
-        it.id: it for it in lookup.list_trajectories(project, since=since, foreign=False, limit=-1)
+        task.id: task
+        for task in lookup.list_trajectories(project, since=since, foreign=False, limit=-1)
     }
-    within = f"type = ? AND trajectory {IN_LIST} AND ts >= ?"
 
     def of_type(type: str) -> list[Event]:
-        return events.select(
-            store, f"{within} {events.OLDEST_FIRST}", type, encode([*worked]), since
-        )
+        return listings.events_since(store, type, [*worked], since)
 
     decided, failures = of_type("decision")[::-1], of_type("error")
     replaced = decisions.replaced_by(store, decided)
@@ -148,25 +142,19 @@ def digest(project: Project, since: int | None = None) -> Digest:
     for turn in turns:
         by_task.setdefault(turn.trajectory, []).append(turn)
     tool_ms: Counter[str] = Counter()
-    sql = f"SELECT kind, total(json_extract(rest, '$.raw.durationMs')) FROM event WHERE {within}"
     for type in ("tool_call", "error"):
-        spent = store.rows(f"{sql} GROUP BY kind", type, encode([*worked]), since)
-        tool_ms += Counter({kind: int(ms) for kind, ms in spent})
-    work = [_work(store, it, since, by_task.get(id, [])) for id, it in worked.items()]
-    sql = "SELECT id FROM lesson WHERE created_at >= ? ORDER BY status, standing DESC"
+        tool_ms += Counter(listings.milliseconds_by_kind(store, type, [*worked], since))
+    work = [_work(store, task, since, by_task.get(id, [])) for id, task in worked.items()]
+    learned = view.each(queries.created_since(store, since))
     return Digest(
         since=since,
         until=view.now,
-        work=sorted(work, key=lambda it: -it.active_ms),
+        work=sorted(work, key=lambda each: -each.active_ms),
         decisions=[
-            LoggedDecision(
-                event=it,
-                title=worked[it.trajectory].title,
-                replaced_by=replaced[it.id].id if it.id in replaced else "",
-            )
-            for it in decided
+            LoggedDecision.of(event, worked[event.trajectory], replaced.get(event.id))
+            for event in decided
         ],
-        lessons=[it for it in view.each(store.column(sql, since)) if it.status != "retired"],
+        lessons=[lesson for lesson in learned if lesson.status != "retired"],
         tool_ms=dict(tool_ms.most_common()),
         tokens=usage.by_model(turns),
         errors=_repeated(failures),

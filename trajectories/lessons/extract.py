@@ -27,14 +27,14 @@ _BREAK = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+|\n")
 _CLAUSE_END = re.compile(r"; |, so | [-—] ")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 #: It makes sense only beside what came before it.
-_LEANS = _any(
+_NEEDS_CONTEXT = _any(
     r"^(?:it|its|this|that|these|those|they|their|both|such|so|but|and|then|also|instead)\b",
     r"^(?:otherwise|however|same|here|each)\b",
     r"^the (?:same|other|former|latter|rest|script|code|function)\b",
     r"\b(?:above|below|this one|that one)\b",
 )
 #: It is about the task in hand.
-_PASSING = _any(
+_TEMPORARY = _any(
     r"\b(?:for now|right now|this time|today|tomorrow|yet|at the moment|temporarily|until)\b",
     r"\b(?:this|that|the current) (?:pr|branch|task|change|commit|ticket|issue|session|fix|bug)\b",
     r"\[REDACTED|\[private",
@@ -49,11 +49,11 @@ _NO_LESSON = _any(
 _CORRECTING = _any(
     r"^(?:no+|nope|wrong|wait|stop|actually|again|ugh|hmm+|that'?s (?:wrong|not right))"
     r"(?:\s*[,.!:—–-]+\s*|\s+(?=use\b|we\b|don'?t\b))",
-    r"^(?:I(?:'ve| have)?(?: already| just)? told you|I keep telling you|as I said"
+    r"^(?:I(?:'ve| have)?(?: already| just)? told you|I keep specific you|as I said"
     r"|how many times do I have to (?:tell you|say it))(?: before| already| again)?[,:]? (?:to )?",
 )
 _HERE = r"in this (?:repo|repository|project|codebase)"
-_STANDING = _any(
+_LASTING = _any(
     r"^(?:from now on|going forward(?! with)|as a rule|by convention|for future reference"
     r"|(?:please )?(?:remember|keep in mind)"
     r"(?=[:,]| that (?:the|we|our|all|every|\S+ (?:is|are|has|\w+s))\b| we (?!\w+ed\b)"
@@ -142,8 +142,8 @@ def _sentences(text: str) -> Iterator[str]:
 
 
 def _stands_alone(sentence: str, terms: int) -> bool:
-    telling = len(similarity.gist(sentence).terms) >= terms
-    return telling and not (sentence.endswith(("?", ":")) or _PASSING.search(sentence))
+    specific = len(similarity.analyse(sentence).terms) >= terms
+    return specific and not (sentence.endswith(("?", ":")) or _TEMPORARY.search(sentence))
 
 
 def _capital(sentence: str) -> str:
@@ -152,12 +152,12 @@ def _capital(sentence: str) -> str:
 
 
 def asked(prompt: str) -> list[str]:
-    """A user's standing rules, preferences and corrections."""
+    """A user's lasting rules, preferences and corrections."""
     found = []
     typed, correcting = len(prompt) <= _TYPED_PROMPT, False
     for sentence in _sentences(prompt):
         sentence, corrects = _CORRECTING.subn("", _AFTERTHOUGHT.sub("", sentence))
-        sentence, standing = _STANDING.subn("", _POLITE.sub("", sentence))
+        sentence, lasting = _LASTING.subn("", _POLITE.sub("", sentence))
         sentence, widened = _WIDENING.subn("", sentence)
         sentence = _POLITE.sub("", sentence)
         correcting = bool(corrects or correcting)
@@ -166,14 +166,14 @@ def asked(prompt: str) -> list[str]:
             or (correcting and _CORRECTION.search(sentence))
             or (widened and _INSTRUCTION.search(sentence))
         )
-        vague = _LEANS.search(sentence) or _POINTS.search(sentence)
-        if (standing or (typed and rule)) and not vague and _stands_alone(sentence, 1):
+        vague = _NEEDS_CONTEXT.search(sentence) or _POINTS.search(sentence)
+        if (lasting or (typed and rule)) and not vague and _stands_alone(sentence, 1):
             found.append(_capital(re.sub(r"^not to ", "do not ", sentence)))
     return found[:_MOST]
 
 
 def _is_constraint(text: str) -> bool:
-    if not _CONSTRAINT.search(text) or _NARRATIVE.search(text) or _LEANS.search(text):
+    if not _CONSTRAINT.search(text) or _NARRATIVE.search(text) or _NEEDS_CONTEXT.search(text):
         return False
     names_something = similarity.entities(text) or len(_PROPER.findall(text)) > 1
     return bool(names_something) and _stands_alone(text, 5)
@@ -197,7 +197,7 @@ def _items(retrospective: Json, field: str) -> list[str]:
 
 
 def learned(retrospective: Json) -> list[str]:
-    """Its author chose the learnings, so only the empty and the passing among them are dropped."""
+    """Its author chose the learnings, so only the empty and the temporary ones are dropped."""
     chosen = (" ".join(each.split()) for each in _items(retrospective, "learnings"))
     found = [each for each in chosen if _stands_alone(each, 2) and not _NO_LESSON.search(each)]
     return found + constraints("\n".join(_items(retrospective, "challenges")))

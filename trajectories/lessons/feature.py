@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from trajectories.features import Feature
 from trajectories.lessons.steps import step
@@ -23,24 +23,10 @@ class Lessons(Feature):
     def background(self, project: Project) -> bool:
         return step(project, _SPARE_SECONDS)
 
-    def documents(
-        self,
-        project: Project,
-        keys: list[str],
-        purpose: Literal["index", "search", "hint"],
-        as_of: int | None,
-    ) -> list[Event]:
-        if ids := [key for key in keys if key.startswith("les_")]:
-            from trajectories.lessons.delivery import documents
-
-            return documents(project, ids, purpose, as_of)
-        return []
-
     def about(self, project: Project, path: str) -> list[str]:
-        sql = """SELECT id FROM lesson WHERE id IN
-                 (SELECT lesson FROM lesson_name WHERE name = ? LIMIT 100)
-                 ORDER BY status, standing DESC LIMIT 10"""
-        return project.store.column(sql, f"entity:{path.lower()}")
+        from trajectories.lessons.queries import about_file
+
+        return about_file(project.store, path)
 
     def successor(self, store: Store, decision: Event, until: int) -> Event | None:
         sql = """SELECT source FROM connection WHERE target = ? AND relation = 'supersedes'
@@ -50,11 +36,6 @@ class Lessons(Feature):
 
             return first_in_force(store, stated, until)
         return None
-
-    def disowns(self, project: Project, event: Event) -> bool:
-        from trajectories.lessons.delivery import disowned
-
-        return disowned(project, event)
 
     def scrub(self, project: Project) -> list[str]:
         from trajectories.lessons import global_store

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from trajectories.model import short_hash
 from trajectories.project import DATABASE, Project, open_store
+from trajectories.store import listings
 from trajectories.store.log import Store
 from trajectories.store.record import new_record
 
@@ -28,12 +29,12 @@ def copy_some(project: Project, wait: float | None = None) -> bool:
     """Returns whether there were any."""
     if not exists(project):
         return False
-    shelf = store_of(project)
-    origin, position = project.store.local(_POSITION) or (shelf.origin, 0)
-    records = shelf.records_after(position if origin == shelf.origin else 0, _BATCH)
+    shared = store_of(project)
+    origin, position = project.store.local(_POSITION) or (shared.origin, 0)
+    records = shared.records_after(position if origin == shared.origin else 0, _BATCH)
     if records:
         with project.store.transaction(wait):
-            project.store.set_local(_POSITION, (shelf.origin, records[-1].seq))
+            project.store.set_local(_POSITION, (shared.origin, records[-1].seq))
             project.store.append(*records)
     return bool(records)
 
@@ -52,18 +53,16 @@ def erase_forgotten(project: Project) -> list[str]:
 
     if not exists(project):
         return []
-    shelf = store_of(project)
-    rows = shelf.rows("SELECT key, parents FROM record WHERE kind = 'lesson'")
-    gone = project.store.forgotten(
-        name for key, parents in rows for name in [key, *parents.split()]
-    )
-    ids = sorted({key for key, parents in rows if gone.intersection([key, *parents.split()])})
+    shared = store_of(project)
+    lessons = listings.parents_by_key(shared, "lesson")
+    gone = project.store.forgotten(id for key, parents in lessons for id in [key, *parents])
+    ids = sorted({key for key, parents in lessons if gone.intersection([key, *parents])})
     if not ids:
         return []
     key = f"tombstone:{short_hash('global', *ids)}"
-    shelf.append(new_record("tombstone", key, project.now(), ids, audience="private"))
-    shelf.execute("VACUUM")
-    shelf.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    shared.append(new_record("tombstone", key, project.now(), ids, audience="private"))
+    shared.execute("VACUUM")
+    shared.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     elsewhere = []
     for each in project.all_projects():
         copy_all(each)

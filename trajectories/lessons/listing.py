@@ -1,4 +1,4 @@
-"""Lists of lessons, one lesson in full, and the decision log."""
+"""Lists of lessons, a lesson's evidence and history, and the decision log."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from trajectories.lessons import mining, similarity, writing
+from trajectories.lessons import mining, queries, similarity, writing
 from trajectories.lessons.model import (
     KINDS,
     SCOPES,
@@ -20,9 +20,9 @@ from trajectories.lessons.model import (
 )
 from trajectories.lessons.reading import DISTINCT, View
 from trajectories.lessons.reduce import records_of
-from trajectories.model import FOREIGN_SOURCE, Event
+from trajectories.model import Event, Trajectory
 from trajectories.project import Project
-from trajectories.store import events, trajectories
+from trajectories.store import events, listings, trajectories
 from trajectories.story import decisions
 from trajectories.times import END_OF_TIME
 
@@ -43,15 +43,18 @@ class LoggedDecision(Struct, kw_only=True, rename="camel"):
     #: The id of the decision that replaced it.
     replaced_by: str = ""
 
+    @classmethod
+    def of(cls, event: Event, task: Trajectory, newer: Event | None) -> LoggedDecision:
+        return cls(event=event, title=task.title, replaced_by=newer.id if newer else "")
+
 
 def best_first(view: View, statuses: Sequence[str], text: str = "") -> Iterator[Lesson]:
     """By the statuses that their own records give, in that order. Only those taken are loaded."""
-    sql = "SELECT id, text, key FROM lesson WHERE status = ? ORDER BY standing DESC"
-    wanted = set(similarity.gist(text).terms)
+    wanted = set(similarity.analyse(text).terms)
     for status in statuses:
-        for id, said, key in view.store.execute(sql, status):
-            has_text = text.casefold() in f"{said} {key}".casefold()
-            if has_text or (wanted and wanted <= set(similarity.gist(said).terms)):
+        for id, statement, key in queries.texts_by_rank(view.store, status):
+            has_text = text.casefold() in f"{statement} {key}".casefold()
+            if has_text or (wanted and wanted <= set(similarity.analyse(statement).terms)):
                 yield from view.each([id])
 
 
@@ -82,72 +85,75 @@ def list_lessons(
     # Another lesson can demote or retire one that is active by its own records.
     stored = ["active", "proposed", "retired"][: 1 if status == "active" and as_of is None else 3]
     found = (
-        it
-        for it in best_first(view, stored, text.strip())
-        if (it.status in wanted or status in it.flags or (it.versions and not status))
-        and (not kinds or it.kind in kinds)
-        and scope in ("", it.scope)
-        and agent.casefold() in ("", it.agent)
-        and (not path or any(f"{each}/".startswith(f"{path}/") for each in it.files))
+        lesson
+        for lesson in best_first(view, stored, text.strip())
+        if (lesson.status in wanted or status in lesson.flags or (lesson.versions and not status))
+        and (not kinds or lesson.kind in kinds)
+        and scope in ("", lesson.scope)
+        and agent.casefold() in ("", lesson.agent)
+        and (not path or any(f"{each}/".startswith(f"{path}/") for each in lesson.files))
     )
     if as_of is not None:
-        found = (it for it in sorted(found, key=lambda it: (it.status != "active", -it.rank)))
+        found = (
+            lesson
+            for lesson in sorted(
+                found, key=lambda lesson: (lesson.status != "active", -lesson.rank)
+            )
+        )
     page = list(islice(found, offset, None if limit < 0 else offset + limit))
-    writing.note_given(project, project.session, (it.id for it in page), used=False)
+    writing.note_given(project, project.session, (lesson.id for lesson in page), used=False)
     return page
 
 
 def evidence_of(view: View, id: str) -> list[Evidence]:
     records = records_of(view.store, id, view.until)
-    worded = {it.event or record.ts: it.text for record, it in records.supports if it.text}
-    found = events.by_id(view.store, (it.event for _, it in records.occasions))
+    worded = {
+        support.event or record.ts: support.text
+        for record, support in records.supports
+        if support.text
+    }
+    found = events.by_id(view.store, (support.event for _, support in records.occasions))
     evidence = []
-    for record, it in records.occasions:
-        trajectory, event = trajectories.get(view.store, it.trajectory), found.get(it.event)
-        shown = event.content if event and it.source in ("fix", "cited") else ""
+    for record, support in records.occasions:
+        trajectory, event = (
+            trajectories.get(view.store, support.trajectory),
+            found.get(support.event),
+        )
+        shown = event.content if event and support.source in ("fix", "cited") else ""
         evidence.append(
             Evidence(
                 ts=record.ts,
-                source=it.source,
-                by=it.by,
-                event_id=it.event,
-                trajectory_id=trajectory.id if trajectory else it.trajectory,
+                source=support.source,
+                by=support.by,
+                event_id=support.event,
+                trajectory_id=trajectory.id if trajectory else support.trajectory,
                 title=trajectory.title if trajectory else "",
-                text=shown or worded.get(it.event or record.ts, ""),
-                counts=it.counts,
+                text=shown or worded.get(support.event or record.ts, ""),
+                counts=support.counts,
             )
         )
     return evidence
 
 
-def _history(view: View, id: str) -> list[Entry]:
+def history(view: View, id: str) -> list[Entry]:
     records = records_of(view.store, id, view.until)
-    history = [
-        Entry(ts=record.ts, action=it.action, by=it.by, why=it.why, text=it.fields.get("text", ""))
-        for record, it in records.changes
+    entries = [
+        Entry(
+            ts=record.ts,
+            action=change.action,
+            by=change.by,
+            why=change.why,
+            text=change.fields.get("text", ""),
+        )
+        for record, change in records.changes
     ]
     if records.wording:
         record, first = records.wording
-        history.insert(0, Entry(ts=record.ts, action="proposed", by=first.by, text=first.text))
-    sql = """SELECT source, relation, target, ts, by, why FROM connection
-             WHERE (source = ?1 OR target = ?1) AND ts <= ?2"""
-    for source, relation, target, ts, by, why in view.store.rows(sql, id, view.until):
+        entries.insert(0, Entry(ts=record.ts, action="proposed", by=first.by, text=first.text))
+    for source, relation, target, ts, by, why in queries.connections(view.store, id, view.until):
         verb = "is distinct from" if relation == DISTINCT else relation
-        history.append(Entry(ts=ts, action=f"{source} {verb} {target}", by=by, why=why))
-    return sorted(history, key=lambda entry: entry.ts)
-
-
-def lesson(project: Project, ref: str, *, as_of: int | None = None) -> LessonPage:
-    """By id, unique prefix or key."""
-    from trajectories.search.related import neighbours
-
-    mining.catch_up(project)
-    view = View(project, as_of)
-    id = view.find(ref).id
-    writing.note_given(project, project.session, [id], used=True)
-    return LessonPage(
-        view.find(id), evidence_of(view, id), _history(view, id), neighbours(view, id)
-    )
+        entries.append(Entry(ts=ts, action=f"{source} {verb} {target}", by=by, why=why))
+    return sorted(entries, key=lambda entry: entry.ts)
 
 
 def decision_log(
@@ -161,16 +167,12 @@ def decision_log(
 ) -> list[LoggedDecision]:
     """The project's own decisions, newest first. `replaced`: with those that no longer stand."""
     store, until = project.store, END_OF_TIME if as_of is None else as_of
-    sql = f"""SELECT id FROM event WHERE type = 'decision' AND ts <= ? AND source != ?
-              AND instr(lower(content || rest), lower(?)) {events.NEWEST_FIRST}"""
 
     def logged() -> Iterator[LoggedDecision]:
-        for id in store.column(sql, until, FOREIGN_SOURCE, text.strip()):
+        for id in listings.decision_ids(store, text.strip(), until):
             event = events.by_id(store, [id])[id]
             newer = decisions.replaced_by(store, [event], until).get(id)
-            if (replaced or not newer) and (it := trajectories.get(store, event.trajectory)):
-                yield LoggedDecision(
-                    event=event, title=it.title, replaced_by=newer.id if newer else ""
-                )
+            if (replaced or not newer) and (task := trajectories.get(store, event.trajectory)):
+                yield LoggedDecision.of(event, task, newer)
 
     return list(islice(logged(), offset, None if limit < 0 else offset + limit))

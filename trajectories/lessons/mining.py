@@ -12,23 +12,20 @@ from trajectories import error_log
 from trajectories.errors import TrajectoryError
 from trajectories.lessons import global_store
 from trajectories.project import Project
+from trajectories.store import listings
 
 _POSITION = "lessons:mined"
 _PATIENCE_SECONDS = 2
 _RECORDS = 2000
 #: With nothing to mine, the position is saved only this often, so that a hook takes no lock.
 _UNSAVED = 200
-# What another machine wrote, it has mined.
-_WAITING = """SELECT seq, key FROM record CROSS JOIN event ON event.id = key
-    WHERE seq > ? AND seq <= ? AND record.kind = 'event' AND origin = ? AND rank > 0
-    AND type IN ('prompt', 'retrospective', 'decision', 'lesson', 'fix') ORDER BY seq"""
 
 
 def _waiting(project: Project) -> tuple[int, int, list[tuple[int, str]]]:
     store = project.store
     after = store.local(_POSITION) or 0
     through = min(after + _RECORDS, store.last_seq)
-    return after, through, store.rows(_WAITING, after, through, store.origin)
+    return after, through, listings.events_to_mine(store, after, through)
 
 
 def _mine(project: Project, event: str) -> None:

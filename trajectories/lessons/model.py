@@ -1,4 +1,4 @@
-"""A lesson as readers see it, and the records that it is folded from."""
+"""A lesson as readers see it, and the records that it is built from."""
 
 from __future__ import annotations
 
@@ -35,16 +35,16 @@ def is_lesson(ref: str) -> bool:
     return ref.strip().lower().startswith(PREFIX)
 
 
-def spelled(typed: str) -> str:
+def normalise(typed: str) -> str:
     word = "-".join(typed.lower().replace("_", " ").split())
     return _SPELLINGS.get(word, word)
 
 
 def one_of(what: str, typed: str, choices: tuple[str, ...]) -> str:
-    """A choice as it is stored, however it was typed. Nothing stays nothing."""
-    if typed.strip() and spelled(typed) not in choices:
+    """A choice as it is stored, however it was typed. It may be empty."""
+    if typed.strip() and normalise(typed) not in choices:
         raise BadInput(f"{typed[:40]!r} is no {what}. Use one of: {', '.join(choices)}.")
-    return spelled(typed)
+    return normalise(typed)
 
 
 class Support(Struct, kw_only=True, omit_defaults=True, tag="support"):
@@ -98,7 +98,7 @@ class Lesson(Struct, kw_only=True, rename="camel"):
     created_at: int = 0
     #: When it was last supported, accepted or used.
     last_at: int = 0
-    #: When a person first stood behind it.
+    #: When a person first accepted it.
     accepted_at: int | None = None
     #: How many independent trajectories support it.
     support: int = 0
@@ -131,9 +131,9 @@ class Lesson(Struct, kw_only=True, rename="camel"):
         """What a reader must know before trusting it."""
         flags = [
             self.retired_as or self.status if self.status != "active" else "",
-            "conflict" * self.disputed,
-            "stale" * bool(self.stale),
-            "model-written" * (self.source == "model"),
+            "conflict" if self.disputed else "",
+            "stale" if self.stale else "",
+            "model-written" if self.source == "model" else "",
         ]
         return [flag for flag in flags if flag]
 

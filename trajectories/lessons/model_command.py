@@ -10,7 +10,7 @@ from typing import Annotated
 import msgspec
 
 from trajectories.errors import BadSettings, RemoteError
-from trajectories.lessons import extract, imported
+from trajectories.lessons import extract, proposals
 from trajectories.lessons.digest import Digest
 from trajectories.model import Proposal, Retrospective
 from trajectories.project import SESSION_VARIABLES, Project
@@ -75,8 +75,8 @@ def _ask(project: Project, instruction: str, material: str) -> str:
         late = f"The model command took over {settings.seconds} s. Raise [llm] seconds."
         raise RemoteError(late) from error
     if done.returncode or not done.stdout.strip():
-        said = one_line(project.redactor.text(done.stderr or done.stdout)) or "no answer"
-        raise RemoteError(f"The model command failed ({said}). Fix it, or go without --llm.")
+        output = one_line(project.redactor.text(done.stderr or done.stdout)) or "no answer"
+        raise RemoteError(f"The model command failed ({output}). Fix it, or go without --llm.")
     return done.stdout.strip()
 
 
@@ -85,11 +85,11 @@ def model_prose(project: Project, digest: Digest) -> str:
     material = {
         "work": digest.work[:_ITEMS],
         "decisions": [
-            {"decision": it.event.content, "why": it.event.raw.get("reasoning", "")}
-            for it in digest.decisions[:_ITEMS]
-            if not it.replaced_by
+            {"decision": each.event.content, "why": each.event.as_decision.get("reasoning", "")}
+            for each in digest.decisions[:_ITEMS]
+            if not each.replaced_by
         ],
-        "lessons": [[it.text, *it.flags] for it in digest.lessons[:_ITEMS] if not it.agent],
+        "lessons": [[each.text, *each.flags] for each in digest.lessons[:_ITEMS] if not each.agent],
         "errors": digest.errors,
     }
     return clip(project.redactor.text(_ask(project, _DIGEST, encode(material))), _ANSWER)
@@ -113,7 +113,9 @@ def model_retrospective(
     earlier = stories.retrospective_of(project.store, task)
     if own or (earlier and not earlier.model_written):
         for text in extract.learned({"learnings": written.learnings}):
-            imported.keep(project, Proposal(text=text, origin="model command"), "model", task)
+            proposals.propose_imported(
+                project, Proposal(text=text, origin="model command"), "model", task
+            )
         return own
     return msgspec.structs.replace(
         written, model_written=True, derived=False, confidence=None, decisions=[]

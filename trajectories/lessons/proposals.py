@@ -1,4 +1,4 @@
-"""The lessons that one event proposes."""
+"""The lessons that an event, an import or a model proposes."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 
 from trajectories.lessons import extract, similarity, writing
-from trajectories.lessons.model import KINDS, TEXT_LIMIT, Support, spelled
-from trajectories.model import FOREIGN_SOURCE, PRIVATE_NOTE, Event
+from trajectories.lessons.model import KINDS, TEXT_LIMIT, Support, normalise
+from trajectories.model import FOREIGN_SOURCE, PRIVATE_NOTE, Event, Proposal, lead_agent
 from trajectories.parse.calls.failures import is_generic
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
@@ -22,7 +22,7 @@ FROM_CAPSULE = "capsule"
 _FAILURES = {name for name in dir(builtins) if name.endswith("Error")} | {*errno.errorcode.values()}
 _MOST_FILES = 3
 #: A command that only looks or waits is no part of a remedy.
-_LOOKS = re.compile(
+_READ_ONLY = re.compile(
     r"^(?:sleep|echo|which|env|printenv|pwd|ps|lsof|netstat|ss|curl|ping|df)\b"
     r"|^\S+ (?:\S+ )?(?:ps|logs?|status|list|ls|show|info|inspect|freeze|-*version)(?: |$)"
 )
@@ -32,25 +32,26 @@ _CHOSEN_TESTS = re.compile(r"\b(\w*test|jest|rspec|mocha)(?: (?:-\S+|\S*[/.:]\S*
 
 def _from_marker(project: Project, event: Event) -> Support:
     session = sessions.get(project.store, event.session)
-    name = (session and session.given_name) or event.agent.partition("/")[0]
-    kind, scope = (spelled(str(event.raw.get(field, ""))) for field in ("kind", "scope"))
+    name = (session and session.given_name) or lead_agent(event.agent)
+    kind, scope = (normalise(str(event.as_lesson.get(field, ""))) for field in ("kind", "scope"))
     return Support(
         source="marker",
         by=name,
         text=event.excerpt.get(PRIVATE_NOTE, "") if scope == "agent" else event.content,
         kind=kind if kind in KINDS else "",
-        key=one_line(str(event.raw.get("key") or ""), 100).lower(),
+        key=one_line(str(event.as_lesson.get("key") or ""), 100).lower(),
         agent=name.casefold() if scope == "agent" else "",
         for_all=scope == "global",
     )
 
 
 def _from_fix(event: Event) -> Iterator[Support]:
-    command, error = str(event.raw.get("command") or ""), str(event.raw.get("error"))
-    steps = [it for it in map(str, event.raw.get("steps") or []) if not _LOOKS.search(it)]
-    if not command or not event.raw.get("fingerprint") or len(event.files) > _MOST_FILES:
+    fix = event.as_fix
+    command, error = str(fix.get("command") or ""), str(fix.get("error"))
+    steps = [step for step in map(str, fix.get("steps") or []) if not _READ_ONLY.search(step)]
+    if not command or not fix.get("fingerprint") or len(event.files) > _MOST_FILES:
         return
-    # Mending the code that a test checks is ordinary work, however often it is the same file.
+    # Fixing the code that a test checks is ordinary work, however often it is the same file.
     if not steps and (not event.files or is_generic(error)):
         return
     command = _CHOSEN_TESTS.sub(r"\1", command) if steps else command
@@ -59,7 +60,7 @@ def _from_fix(event: Event) -> Iterator[Support]:
     known = (word for word in re.findall(r"\w+", error) if word in _FAILURES)
     symptom = next((f" with {word}" for word in known), "")
     text = f"When `{one_line(command, 120)}` fails{symptom}, {' and '.join(how)} has fixed it."
-    yield Support(source="fix", text=text, kind="how-to", fingerprint=str(event.raw["fingerprint"]))
+    yield Support(source="fix", text=text, kind="how-to", fingerprint=str(fix["fingerprint"]))
 
 
 def _drafts(project: Project, event: Event) -> Iterator[Support]:
@@ -69,28 +70,59 @@ def _drafts(project: Project, event: Event) -> Iterator[Support]:
         yield from _from_fix(event)
     elif event.type == "prompt":
         yield from (
-            Support(source="prompt", by="user", text=it) for it in extract.asked(event.content)
+            Support(source="prompt", by="user", text=text) for text in extract.asked(event.content)
         )
     elif event.raw.get("derived"):
         return
     elif event.type == "decision":
-        reasons = extract.constraints(str(event.raw.get("reasoning", "")))
-        yield from (Support(source="decision", text=it) for it in reasons)
+        reasons = extract.constraints(str(event.as_decision.get("reasoning", "")))
+        yield from (Support(source="decision", text=text) for text in reasons)
     else:
         source = "model" if event.raw.get("model_written") else "retrospective"
-        yield from (Support(source=source, text=it) for it in extract.learned(event.raw))
+        yield from (Support(source=source, text=text) for text in extract.learned(event.raw))
 
 
 def propose_from(project: Project, id: str) -> None:
     event = events.by_id(project.store, [id])[id]
-    drafts = [it for it in _drafts(project, event) if it.text.replace(PRIVATE, "").strip()]
+    drafts = [draft for draft in _drafts(project, event) if draft.text.replace(PRIVATE, "").strip()]
     trajectory = trajectories.get(project.store, event.trajectory) if drafts else None
     if trajectory is None or trajectory.foreign or event.source == FOREIGN_SOURCE:
         return
-    for it in drafts:
-        it.text = one_line(it.text, TEXT_LIMIT)
-        it.kind = it.kind or similarity.kind_of(it.text)
-        it.by, it.event, it.trajectory = it.by or event.agent, event.id, event.trajectory
-        it.counts = it.source != "model" and FROM_CAPSULE not in trajectory.extra
-        it.files = writing.files_in(project, it.text)
-        writing.propose(project, it, event.ts, event.session)
+    for draft in drafts:
+        draft.text = one_line(draft.text, TEXT_LIMIT)
+        draft.kind = draft.kind or similarity.kind_of(draft.text)
+        draft.by, draft.event, draft.trajectory = (
+            draft.by or event.agent,
+            event.id,
+            event.trajectory,
+        )
+        draft.counts = draft.source != "model" and FROM_CAPSULE not in trajectory.extra
+        draft.files = writing.files_in(project, draft.text)
+        writing.propose(project, draft, event.ts, event.session)
+
+
+def propose_imported(
+    project: Project, proposal: Proposal, source: str = "import", trajectory: str = ""
+) -> bool | None:
+    """Returns whether the lesson is new, or None if it is private or was forgotten."""
+    store, clean = project.store, project.redactor.text
+    text = one_line(clean(proposal.text), TEXT_LIMIT)
+    if not text.replace(PRIVATE, "").strip():
+        return None
+    kind = normalise(proposal.kind)
+    cited = next(iter(events.by_id(store, proposal.evidence).values()), None)
+    support = Support(
+        source=source,
+        by=one_line(clean(proposal.origin), 100),
+        event=cited.id if cited else "",
+        trajectory=cited.trajectory if cited else trajectory,
+        text=text,
+        kind=kind if kind in KINDS else similarity.kind_of(text),
+        key=one_line(clean(proposal.key), 100).lower(),
+        files=writing.files_in(project, text),
+    )
+    with store.transaction():
+        before = store.last_seq
+        id = writing.propose(project, support, project.now())
+        records = store.records([id])[id]
+    return all(record.seq > before for record in records) if records else None

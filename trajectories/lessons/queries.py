@@ -1,4 +1,4 @@
-"""The queries that read lessons' tables. Every hook imports this module, so it stays light."""
+"""The queries that read lessons' tables. Hooks import this module, so it stays light."""
 
 from __future__ import annotations
 
@@ -36,6 +36,14 @@ def texts_by_rank(store: Store, status: str) -> Iterable[tuple[str, str, str]]:
 
 def with_prefix(store: Store, prefix: str) -> list[str]:
     return store.column("SELECT id FROM lesson WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 5", prefix)
+
+
+def starting_with(store: Store, prefix: str, limit: int) -> list[tuple[str, str]]:
+    """Ids and texts for shell completion, best first."""
+    sql = (
+        "SELECT id, text FROM lesson WHERE status != 'retired' AND agent = '' AND instr(id, ?) = 1"
+    )
+    return store.rows(f"{sql} ORDER BY standing DESC LIMIT ?", prefix, limit)
 
 
 def has_active(store: Store) -> bool:

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from trajectories.errors import NotFound
-from trajectories.lessons import staleness
+from trajectories.lessons import queries, staleness
 from trajectories.lessons.model import HALF_LIFE, PREFIX, Lesson, is_lesson
-from trajectories.lessons.projection import decode_lesson, weigh
-from trajectories.lessons.reduce import fold, records_of
+from trajectories.lessons.projection import load, weigh
+from trajectories.lessons.reduce import build_lesson, records_of
 from trajectories.project import Project
 from trajectories.store import events, names
 from trajectories.story import decisions
@@ -20,12 +20,10 @@ from trajectories.times import END_OF_TIME
 #: A person has said that two lessons are neither duplicates nor at odds.
 DISTINCT = "distinct"
 _DECISIONS = 20
-_STATED = """SELECT target, relation, 1, ts FROM connection WHERE source = ?1 AND ts <= ?2
-    UNION ALL SELECT source, relation, 0, ts FROM connection WHERE target = ?1 AND ts <= ?2"""
 
 
 class View:
-    """For one read: it keeps what it has loaded."""
+    """Caches what it loads, so use one for each read."""
 
     def __init__(self, project: Project, as_of: int | None = None, agent: str = "") -> None:
         self.project, self.store = project, project.store
@@ -38,83 +36,92 @@ class View:
         """A person curates every agent's notes. An agent sees only its own."""
         return not lesson.agent or self.caller.casefold() in (PERSON, lesson.agent)
 
-    def _alone(self, id: str) -> Lesson | None:
+    def _stored(self, id: str) -> Lesson | None:
         """By its own records."""
         if id not in self._own:
             if self.until == END_OF_TIME:
-                data = self.store.value("SELECT data FROM lesson WHERE id = ?", id)
-                self._own[id] = decode_lesson(data) if data else None
+                self._own[id] = next(iter(load(self.store, [id])), None)
             else:
                 records = records_of(self.store, id, self.until)
-                self._own[id] = fold(self.store, id, records)
+                self._own[id] = build_lesson(self.store, id, records)
         return self._own[id]
 
     def _successor(self, id: str) -> str:
         """A lesson supersedes on a person's word. Two that supersede each other are a conflict."""
-        stated = [row for row in self.store.rows(_STATED, id, self.until) if row[1] == "supersedes"]
-        replaced = {other for other, _, outward, _ in stated if outward}
+        connections = queries.connections(self.store, id, self.until)
+        stated = [each for each in connections if each.relation == "supersedes"]
+        replaced = {each.target for each in stated if each.source == id}
         decided = []
-        for other, _, outward, ts in sorted(stated, key=lambda row: (-row[3], row[0])):
-            if outward or other in replaced:
+        for other, _, _, ts, *_ in sorted(stated, key=lambda each: (-each.ts, each.source)):
+            if other == id or other in replaced:
                 continue
             if not is_lesson(other):
                 decided.append((ts, other))
-            elif (newer := self._alone(other)) and newer.accepted_at is not None:
+            elif (newer := self._stored(other)) and newer.accepted_at is not None:
                 return newer.id
-        it = self._alone(id)
-        decided += self._decided_against(it) if it else ()
+        lesson = self._stored(id)
+        decided += self._decided_against(lesson) if lesson else ()
         ts, decision = max((each for each in decided if each[1] not in replaced), default=(0, ""))
-        return decision if decision and ts >= self._vouched_at(id) else ""
+        return decision if decision and ts >= self._last_accepted_at(id) else ""
 
-    def _decided_against(self, it: Lesson) -> Iterator[tuple[int, str]]:
+    def _decided_against(self, lesson: Lesson) -> Iterator[tuple[int, str]]:
         """The decisions that name it or its key, or that replace the one whose reason it was."""
-        matters = names.matters({"supersedes": it.id, "key": "" if it.agent else it.key})
+        matters = names.matters(
+            {"supersedes": lesson.id, "key": "" if lesson.agent else lesson.key}
+        )
         for each in events.named(self.store, matters, _DECISIONS):
-            if it.created_at <= each.ts <= self.until and each.id != it.origin:
+            if lesson.created_at <= each.ts <= self.until and each.id != lesson.origin:
                 yield each.ts, each.id
-        if it.source == "decision":
-            origin = events.by_id(self.store, [it.origin]).values()
-            newer = decisions.replaced_by(self.store, origin, self.until).get(it.origin)
-            yield from [(newer.ts, newer.id)] if newer and newer.id != it.id else []
+        if lesson.source == "decision":
+            origin = events.by_id(self.store, [lesson.origin]).values()
+            newer = decisions.replaced_by(self.store, origin, self.until).get(lesson.origin)
+            yield from [(newer.ts, newer.id)] if newer and newer.id != lesson.id else []
 
-    def _vouched_at(self, id: str) -> int:
-        """When a person last stood behind it, which outweighs any decision before then."""
+    def _last_accepted_at(self, id: str) -> int:
+        """When a person last accepted it, which outweighs any decision before then."""
         changes = records_of(self.store, id, self.until).changes
         return max(
-            (it.ts for it, said in changes if said.fields.get("status") == "active"), default=0
+            (record.ts for record, change in changes if change.fields.get("status") == "active"),
+            default=0,
         )
 
     def _is_live(self, id: str) -> bool:
-        it = self._alone(id)
-        return bool(it and it.status != "retired" and not self._successor(id))
+        lesson = self._stored(id)
+        return bool(lesson and lesson.status != "retired" and not self._successor(id))
 
     def paired(self, id: str, relation: str) -> list[str]:
         """The live lessons that are a `conflict` with this one, or its `duplicate`."""
-        sql = "SELECT other FROM lesson_pair WHERE lesson = ? AND relation = ?"
-        others = set(self.store.column(sql, id, relation))
-        stated = self.store.rows(_STATED, id, self.until)
+        others = set(queries.paired(self.store, id, relation))
+        stated = [
+            (each.target if each.source == id else each.source, each.relation)
+            for each in queries.connections(self.store, id, self.until)
+        ]
         if relation == "conflict":
-            others |= {row[0] for row in stated if row[1] in ("contradicts", "supersedes")}
-        others -= {row[0] for row in stated if row[1] == DISTINCT}
+            others |= {other for other, how in stated if how in ("contradicts", "supersedes")}
+        others -= {other for other, how in stated if how == DISTINCT}
         return sorted(filter(self._is_live, others))
 
     def get(self, id: str) -> Lesson | None:
-        alone = self._alone(id)
-        if alone is None or not self.may_see(alone):
+        stored = self._stored(id)
+        if stored is None or not self.may_see(stored):
             return None
-        it = replace(alone)
-        if it.status != "retired" and (successor := self._successor(id)):
-            it.status, it.retired_as, it.replaced_by = "retired", "superseded", successor
-        if it.status == "retired" and not it.versions:
-            it.for_all = None
+        lesson = replace(stored)
+        if lesson.status != "retired" and (successor := self._successor(id)):
+            lesson.status, lesson.retired_as, lesson.replaced_by = (
+                "retired",
+                "superseded",
+                successor,
+            )
+        if lesson.status == "retired" and not lesson.versions:
+            lesson.for_all = None
         else:
-            it.conflicts = self.paired(id, "conflict")
-            it.stale = staleness.stale(self.project.root, it.files)
-        if it.conflicts and it.status == "active" and it.accepted_at is None:
-            it.status = "proposed"
-        standing = weigh(self.store, it, self.until)
-        it.rank = round(2 ** (standing - max(self.now, it.last_at) / HALF_LIFE), 4)
-        return it
+            lesson.conflicts = self.paired(id, "conflict")
+            lesson.stale = staleness.stale(self.project.root, lesson.files)
+        if lesson.conflicts and lesson.status == "active" and lesson.accepted_at is None:
+            lesson.status = "proposed"
+        log_rank = weigh(self.store, lesson, self.until)
+        lesson.rank = round(2 ** (log_rank - max(self.now, lesson.last_at) / HALF_LIFE), 4)
+        return lesson
 
     def each(self, ids: Iterable[str]) -> Iterator[Lesson]:
         return filter(None, map(self.get, ids))
@@ -131,12 +138,10 @@ class View:
         """By id, unique prefix or key."""
         typed = ref.strip().lower()
         prefix = typed if typed.startswith(PREFIX) else PREFIX + typed
-        sql = "SELECT id FROM lesson WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 5"
-        owners = ["", self.caller.casefold()]
-        keyed = "SELECT lesson FROM lesson_name WHERE name IN (?, ?)"
-        ids = self.store.column(keyed, *(f"key:{owner}:{typed}" for owner in owners))
-        found = [it for it in self.each(ids) if it.status != "retired"]
-        found = found or list(self.each(self.store.column(sql, prefix) if typed else ()))
+        owners = dict.fromkeys(["", self.caller.casefold()])
+        ids = [id for owner in owners for id in queries.with_key(self.store, typed, owner)]
+        found = [lesson for lesson in self.each(ids) if lesson.status != "retired"]
+        found = found or list(self.each(queries.with_prefix(self.store, prefix) if typed else ()))
         if len(found) > 1:
             raise NotFound(f"{ref!r} could be {found[0].id} or {found[1].id}. Type the whole id.")
         if not found:

@@ -19,12 +19,12 @@ _CHANGEABLE = (
     *("status", "for_all", "retired_as", "replaced_by"),
 )
 _LABELS = ("kind", "key")
-#: One fix is an event. It takes this many trajectories to make it a proposal.
+#: A fix becomes a proposal only once this many trajectories have made it.
 _SEVERAL = 2
 
 
 class Records:
-    """A lesson's records, sorted out."""
+    """A lesson's records, split into supports and changes."""
 
     def __init__(self, records: Iterable[Record], until: int = END_OF_TIME) -> None:
         self.supports: list[tuple[Record, Support]] = []
@@ -64,13 +64,17 @@ class Records:
             fields["for_all"] = any(support.for_all for _, support in self.supports) or None
         for record, change in self.changes:
             if only is None or record.id in only:
-                fields |= {name: it for name, it in change.fields.items() if name in _CHANGEABLE}
+                fields |= {
+                    name: value for name, value in change.fields.items() if name in _CHANGEABLE
+                }
         return fields
 
     def versions(self) -> list[str]:
         """What concurrent changes made of it, if they differ."""
         seen = {id for _, change in self.changes for id in change.saw}
-        heads = [[it.id, *change.saw] for it, change in self.changes if it.id not in seen]
+        heads = [
+            [record.id, *change.saw] for record, change in self.changes if record.id not in seen
+        ]
         versions = set()
         for fields in map(self.fields, heads if len(heads) > 1 else ()):
             about = (fields.get("retired_as") or fields.get("status"), *map(fields.get, _LABELS))
@@ -92,8 +96,8 @@ def _support(store: Store, occasions: list[tuple[Record, Support]]) -> int:
     return max(len(group | groups[""]) for group in groups.values())
 
 
-def fold(store: Store, id: str, records: Records) -> Lesson | None:
-    """None while nothing words it."""
+def build_lesson(store: Store, id: str, records: Records) -> Lesson | None:
+    """None while no record gives it a text."""
     fields = records.fields()
     if not fields.get("text"):
         return None
@@ -101,7 +105,9 @@ def fold(store: Store, id: str, records: Records) -> Lesson | None:
     support = _support(store, occasions)
     if not records.changes and fields["source"] == "fix" and support < _SEVERAL:
         return None
-    accepted = [it.ts for it, change in records.changes if change.fields.get("status") == "active"]
+    accepted = [
+        record.ts for record, change in records.changes if change.fields.get("status") == "active"
+    ]
     supported = [record.ts for record, _ in occasions]
     fields.setdefault("status", "active" if support >= ENOUGH else "proposed")
     fields.setdefault("scope", "agent" if fields.get("agent") else "project")

@@ -1,4 +1,4 @@
-"""The curator's one queue."""
+"""The queue of lessons and trajectories that need a person's review."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from trajectories import times
 from trajectories.errors import StoreError
-from trajectories.lessons import mining, projection
+from trajectories.lessons import mining, projection, queries
 from trajectories.lessons.listing import best_first
 from trajectories.lessons.model import ENOUGH, Lesson
 from trajectories.lessons.reading import View
 from trajectories.model import Trajectory
 from trajectories.project import Project
-from trajectories.store import trajectories
+from trajectories.store import listings
 from trajectories.text import count, some
 
 Reason = Literal["conflict", "duplicate", "global", "stale", "overdue", "proposal", "idle"]
@@ -36,33 +36,40 @@ class ReviewItem(Struct, kw_only=True):
 
 
 def _conflicts(view: View) -> Iterator[ReviewItem]:
-    sql = """SELECT lesson FROM lesson_pair WHERE relation = 'conflict'
-        UNION SELECT source FROM connection WHERE relation IN ('contradicts', 'supersedes')
-        UNION SELECT id FROM lesson WHERE data NOT LIKE '%"versions":[]%'"""
-    disputed = [it for it in view.each(view.store.column(sql)) if it.disputed]
-    for it in sorted(disputed, key=lambda it: (-it.created_at, it.id)):
-        concurrent = f"Changed on two machines at once: {' | '.join(it.versions)}"
-        note = concurrent if it.versions else "These disagree, so agents are told neither."
-        yield ReviewItem(reason="conflict", note=note, lesson=it, others=[*view.each(it.conflicts)])
+    disputed = [
+        lesson for lesson in view.each(queries.possible_conflicts(view.store)) if lesson.disputed
+    ]
+    for lesson in sorted(disputed, key=lambda lesson: (-lesson.created_at, lesson.id)):
+        concurrent = f"Changed on two machines at once: {' | '.join(lesson.versions)}"
+        note = concurrent if lesson.versions else "These disagree, so agents are told neither."
+        yield ReviewItem(
+            reason="conflict", note=note, lesson=lesson, others=[*view.each(lesson.conflicts)]
+        )
 
 
 def _duplicates(view: View) -> Iterator[ReviewItem]:
-    sql = "SELECT DISTINCT lesson FROM lesson_pair WHERE relation = 'duplicate'"
+    lessons = view.each(queries.possible_duplicates(view.store))
     # The weaker of two comes first, since it is the one to merge into the other.
-    for it in sorted(view.each(view.store.column(sql)), key=lambda it: (it.rank, it.id)):
+    for lesson in sorted(lessons, key=lambda lesson: (lesson.rank, lesson.id)):
         others = [
-            each for each in view.each(view.paired(it.id, "duplicate")) if each.scope == it.scope
+            each
+            for each in view.each(view.paired(lesson.id, "duplicate"))
+            if each.scope == lesson.scope
         ]
-        if others and it.status != "retired":
-            yield ReviewItem(reason="duplicate", note="These look alike.", lesson=it, others=others)
+        if others and lesson.status != "retired":
+            yield ReviewItem(
+                reason="duplicate", note="These look alike.", lesson=lesson, others=others
+            )
 
 
 def _is_backed(view: View, text: str, scope: str) -> bool:
     compared = projection.alike(view.store, text, "")
     same = view.each(id for id, relation in compared.items() if relation == "same")
     return any(
-        it.scope == scope and it.status != "retired" and (it.support or it.accepted_at)
-        for it in same
+        lesson.scope == scope
+        and lesson.status != "retired"
+        and (lesson.support or lesson.accepted_at)
+        for lesson in same
     )
 
 
@@ -70,57 +77,57 @@ def _for_all(view: View) -> Iterator[ReviewItem]:
     """An agent learns nothing of other projects, not even their names."""
     project = view.project
     live = islice(best_first(view, ["active", "proposed"]), _COMPARED)
-    open_to_it = [
-        it
-        for it in live
-        if it.scope == "project" and it.status != "retired" and it.for_all is not False
+    eligible = [
+        lesson
+        for lesson in live
+        if lesson.scope == "project" and lesson.status != "retired" and lesson.for_all is not False
     ]
-    backed = [it for it in open_to_it if it.support or it.accepted_at]
+    backed = [lesson for lesson in eligible if lesson.support or lesson.accepted_at]
     others = [] if project.by_agent else project.all_projects()
-    names: dict[str, list[str]] = {it.id: [project.name] for it in open_to_it}
+    names: dict[str, list[str]] = {lesson.id: [project.name] for lesson in eligible}
     for other in others if backed and len(others) >= ENOUGH else ():
         try:
             if other.id != project.id:
                 mining.catch_up(other)
                 theirs = View(other)
-                for it in backed:
-                    names[it.id] += [other.name] * _is_backed(theirs, it.text, "project")
+                for lesson in backed:
+                    if _is_backed(theirs, lesson.text, "project"):
+                        names[lesson.id].append(other.name)
         except StoreError:
             continue
-    for it in open_to_it:
-        widely = len(names[it.id]) >= ENOUGH
-        if (widely or it.for_all) and not _is_backed(view, it.text, "global"):
-            note = f"Learned in {some(names[it.id])}." if widely else "Proposed for every project."
-            yield ReviewItem(reason="global", note=note, lesson=it)
+    for lesson in eligible:
+        widely = len(names[lesson.id]) >= ENOUGH
+        if (widely or lesson.for_all) and not _is_backed(view, lesson.text, "global"):
+            note = (
+                f"Learned in {some(names[lesson.id])}." if widely else "Proposed for every project."
+            )
+            yield ReviewItem(reason="global", note=note, lesson=lesson)
 
 
 def _stale(view: View) -> Iterator[ReviewItem]:
-    sql = """SELECT id FROM lesson WHERE status = 'active' AND data NOT LIKE '%"files":{}%'
-             ORDER BY standing DESC"""
-    for it in view.each(view.store.column(sql)):
-        if it.stale:
+    for lesson in view.each(queries.active_with_files(view.store)):
+        if lesson.stale:
             yield ReviewItem(
-                reason="stale", note=f"Gone or rewritten: {some(it.stale)}.", lesson=it
+                reason="stale", note=f"Gone or rewritten: {some(lesson.stale)}.", lesson=lesson
             )
 
 
 def _proposals(view: View) -> Iterator[ReviewItem]:
-    for it in best_first(view, ["proposed"]):
-        if it.status == "proposed":
-            waited = view.now - it.created_at
-            note = f"Supported by {count(it.support, 'trajectory', 'trajectories')}."
-            note += f" It has waited {times.duration(waited)}." * (waited > _OVERDUE)
+    for lesson in best_first(view, ["proposed"]):
+        if lesson.status == "proposed":
+            waited = view.now - lesson.created_at
+            note = f"Supported by {count(lesson.support, 'trajectory', 'trajectories')}."
+            if waited > _OVERDUE:
+                note += f" It has waited {times.duration(waited)}."
             yield ReviewItem(
-                reason="overdue" if waited > _OVERDUE else "proposal", note=note, lesson=it
+                reason="overdue" if waited > _OVERDUE else "proposal", note=note, lesson=lesson
             )
 
 
 def _idle(view: View) -> Iterator[ReviewItem]:
-    clause = """status = 'active' AND NOT is_foreign AND merged_into = '' AND last_at < ?
-                ORDER BY last_at"""
-    for it in trajectories.select(view.store, clause, view.now - _IDLE):
-        note = f"Last worked {times.ago(it.last_at, view.now)}."
-        yield ReviewItem(reason="idle", note=note, trajectory=it)
+    for task in listings.idle(view.store, view.now - _IDLE):
+        note = f"Last worked {times.ago(task.last_at, view.now)}."
+        yield ReviewItem(reason="idle", note=note, trajectory=task)
 
 
 def review_queue(project: Project, *, limit: int = 50) -> list[ReviewItem]:
@@ -133,7 +140,7 @@ def review_queue(project: Project, *, limit: int = 50) -> list[ReviewItem]:
         for source in (_conflicts, _duplicates, _for_all, _stale, _proposals, _idle):
             for item in source(view):
                 if item.lesson is None or item.lesson.id not in seen:
-                    seen |= {it.id for it in (item.lesson, *item.others) if it}
+                    seen |= {lesson.id for lesson in (item.lesson, *item.others) if lesson}
                     yield item
 
     return list(islice(items(), None if limit < 0 else limit))

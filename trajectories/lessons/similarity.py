@@ -13,8 +13,8 @@ from trajectories.parse import words
 
 _SAME, _NEARLY_ALL, _SIMILAR = 0.7, 0.85, 0.55
 _TOKEN = re.compile(r"[,;:!?()—]|\.(?=\s|$)| - |\w+(?:[./'+-]\w+)*")
-_DENIAL = re.compile(r"not?|never|avoid\w*|stop|without|cannot|instead|rather|over|\w+n't|dont")
-_TURNS = frozenset({"but", "because", "since", "so", "unless", "otherwise"})
+_NEGATION = re.compile(r"not?|never|avoid\w*|stop|without|cannot|instead|rather|over|\w+n't|dont")
+_CONJUNCTIONS = frozenset({"but", "because", "since", "so", "unless", "otherwise"})
 _ORDERING = frozenset({"before", "after", "than", "then", "into", "from"})
 _FILLER = (words.STOP_WORDS - {"before", "after"}) | {
     *("always", "use", "uses", "using", "used", "prefer", "remember", "make", "sure", "need"),
@@ -55,8 +55,8 @@ _KIND_CUES = (
 )
 
 
-class Gist(NamedTuple):
-    #: Its telling words, in order.
+class Analysis(NamedTuple):
+    #: Its significant words, in order.
     terms: tuple[str, ...]
     denied: frozenset[str]
     #: Its terms, with each number and choice replaced by what it is one of.
@@ -67,15 +67,15 @@ class Gist(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def gist(text: str) -> Gist:
+def analyse(text: str) -> Analysis:
     terms: dict[str, None] = {}
     denied, names = set(), set()
     denying = False
     tokens = _TOKEN.findall(words.normal(text).replace("’", "'").casefold())
     for token in tokens:
-        if token in _TURNS or not (token[0].isalnum() or token[0] == "_"):
+        if token in _CONJUNCTIONS or not (token[0].isalnum() or token[0] == "_"):
             denying = False
-        elif _DENIAL.fullmatch(token):
+        elif _NEGATION.fullmatch(token):
             denying = True
         elif token not in _FILLER:
             unspaced = words.UNSPACED_RUN.search(token)
@@ -87,14 +87,16 @@ def gist(text: str) -> Gist:
                     names.add(term)
     frame = frozenset("#" if term[0].isdigit() else _CHOICES.get(term, term) for term in terms)
     ordered = not _ORDERING.isdisjoint(tokens)
-    return Gist(tuple(terms), frozenset(denied), frame, frozenset(names), ordered)
+    return Analysis(tuple(terms), frozenset(denied), frame, frozenset(names), ordered)
 
 
 def identity(text: str) -> str:
     """The same for statements that differ only in case, endings and filler."""
-    it = gist(text)
+    analysis = analyse(text)
     return (
-        short_hash(*it.terms, "", *sorted(it.denied)) if it.terms else short_hash(text.casefold())
+        short_hash(*analysis.terms, "", *sorted(analysis.denied))
+        if analysis.terms
+        else short_hash(text.casefold())
     )
 
 
@@ -103,7 +105,7 @@ def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
 
 
 def _disagree(one: str, other: str) -> bool:
-    a, b = gist(one), gist(other)
+    a, b = analyse(one), analyse(other)
     ours, theirs = frozenset(a.terms), frozenset(b.terms)
     if a.frame == b.frame and ours - theirs and theirs - ours:
         differing = ours ^ theirs
@@ -118,8 +120,8 @@ def _disagree(one: str, other: str) -> bool:
         return alike >= _SIMILAR
     # "Never mock the clock" and "Mock the clock": all that one denies, the other asks for.
     return any(
-        denied and denied == hit and (alike >= _SAME or denied == said)
-        for denied, hit, said in zip((a.denied, b.denied), flipped, affirmed[::-1], strict=True)
+        denied and denied == hit and (alike >= _SAME or denied == asked)
+        for denied, hit, asked in zip((a.denied, b.denied), flipped, affirmed[::-1], strict=True)
     )
 
 
@@ -129,14 +131,14 @@ def compare(one: str, other: str) -> Literal["same", "duplicate", "conflict", ""
         return "same"
     if _disagree(one, other):
         return "conflict"
-    a, b = gist(one), gist(other)
+    a, b = analyse(one), analyse(other)
     ours, theirs = frozenset(a.terms), frozenset(b.terms)
     alike = _overlap(ours, theirs)
     if alike < _SIMILAR or (a.names - b.names and b.names - a.names):
         return ""
     if (a.denied ^ b.denied) & ours & theirs:
         return ""
-    shared = [[term for term in it.terms if term in ours & theirs] for it in (a, b)]
+    shared = [[term for term in analysis.terms if term in ours & theirs] for analysis in (a, b)]
     reordered = (a.ordered or b.ordered) and shared[0] != shared[1]
     enough = _SAME if ours <= theirs or theirs <= ours else _NEARLY_ALL
     return "same" if alike >= enough and not reordered else "duplicate"
@@ -149,7 +151,7 @@ def _hashes(term: str) -> tuple[int, ...]:
 
 def bands(text: str) -> list[str]:
     """MinHash bands: statements that are alike almost surely share one, and others seldom do."""
-    hashes = map(_hashes, gist(text).frame or [text.casefold()])
+    hashes = map(_hashes, analyse(text).frame or [text.casefold()])
     least = [min(column) for column in zip(*hashes, strict=True)]
     return [f"~{at:x}{least[2 * at]:04x}{least[2 * at + 1]:04x}" for at in range(16)]
 

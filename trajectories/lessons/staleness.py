@@ -22,14 +22,14 @@ def _hashed(path: Path, _version: tuple[int, int]) -> frozenset[int]:
     with path.open("rb") as file:
         lines = file.read(_BYTES_READ).splitlines()
     # Too few bits to give a line away. Braces and blank lines outlive any rewrite.
-    return frozenset(zlib.crc32(it) & 0x3FFFF for line in lines if len(it := line.strip()) > 3)
+    return frozenset(zlib.crc32(text) & 0x3FFFF for line in lines if len(text := line.strip()) > 3)
 
 
 def _lines(path: Path) -> frozenset[int] | None:
     try:
-        about = os.stat(path)
-        is_file = stat.S_ISREG(about.st_mode)
-        return _hashed(path, (about.st_mtime_ns, about.st_size)) if is_file else frozenset()
+        info = os.stat(path)
+        is_file = stat.S_ISREG(info.st_mode)
+        return _hashed(path, (info.st_mtime_ns, info.st_size)) if is_file else frozenset()
     except (OSError, ValueError):
         return None
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from importlib import import_module
+from functools import partial
 from typing import TYPE_CHECKING
 
-from trajectories.store import upkeep
-from trajectories.store.record import Projection, Record, Refresh
+from trajectories.store import listings
+from trajectories.store.record import Projection, Record
 
 if TYPE_CHECKING:
     from trajectories.project import Project
@@ -16,28 +16,21 @@ if TYPE_CHECKING:
 _LOCK_WAIT_SECONDS = 0.05
 
 
-def _lazily(name: str) -> Refresh:
-    def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
-        getattr(import_module("trajectories.lessons.projection"), name)(store, changed)
+def _refresh(kind: str, store: Store, changed: Mapping[str, list[Record]]) -> None:
+    if kind == "trajectory":
+        # Only a merge affects lessons.
+        changed = {id: changed[id] for id in listings.merged(store, changed)}
+    if changed:
+        from trajectories.lessons import projection
 
-    return refresh
-
-
-def _refresh_merged(store: Store, changed: Mapping[str, list[Record]]) -> None:
-    if merged := upkeep.merged_among(store, list(changed)):
-        _lazily("refresh_supported")(store, {id: changed[id] for id in merged})
+        projection.REFRESH[kind](store, changed)
 
 
 LESSONS = Projection(
     "lessons",
     1,
     "trajectories.lessons.tables",
-    {
-        "trajectory": _refresh_merged,
-        "given": _lazily("refresh_given"),
-        "lesson": _lazily("refresh_lessons"),
-        "connection": _lazily("refresh_connections"),
-    },
+    {kind: partial(_refresh, kind) for kind in ("trajectory", "given", "lesson", "connection")},
 )
 
 

@@ -21,14 +21,14 @@ class LessonRow(SQLModel, table=True):
     status: str
     created_at: int
     accepted_at: int | None
-    #: Orders lessons as their ranks do, on any day.
+    #: The log2 of its rank at time zero, which orders lessons as their ranks do on any day.
     standing: float
     #: A `Lesson` as JSON.
     data: str
 
 
 class NameRow(SQLModel, table=True):
-    """One way to a lesson: a band of its wording, a word, its key, an entity or its evidence."""
+    """A look-up term: a MinHash band, a word, its key, an entity or its evidence."""
 
     __tablename__ = "lesson_name"
     __table_args__ = (Index("lesson_name_lesson", "lesson"), _CLUSTERED)

@@ -56,18 +56,22 @@ class _Vault:
     def __init__(self, project: Project, choice: Choice) -> None:
         self.project, self.view = project, View(project)
         tasks, lessons = chosen(project, choice, "all")
-        self.lessons = [it for it in lessons if it.retired_as not in ("rejected", "merged")]
-        self.evidence = {it.id: evidence_of(self.view, it.id) for it in self.lessons}
-        self.stories = [shareable_story(project, it.id) for it in tasks]
+        self.lessons = [
+            lesson for lesson in lessons if lesson.retired_as not in ("rejected", "merged")
+        ]
+        self.evidence = {lesson.id: evidence_of(self.view, lesson.id) for lesson in self.lessons}
+        self.stories = [shareable_story(project, task.id) for task in tasks]
         self.decisions = [
             (event, story.trajectory.id)
             for story in self.stories
             for event in story.events
             if event.type == "decision"
         ]
-        # A story does not point at work that stays on this machine, but what stands must be true.
+        # A story does not point at work that stays on this machine, but replacements must show.
         decisions.mark_replaced(project.store, [event for event, _ in self.decisions])
-        self.titles = {it.id: it.title for it in tasks} | {it.id: it.text for it in self.lessons}
+        self.titles = {task.id: task.title for task in tasks} | {
+            lesson.id: lesson.text for lesson in self.lessons
+        }
         self.titles |= {event.id: event.content for event, _ in self.decisions}
         self.supported: dict[str, dict[str, None]] = {}
         for id, evidence in self.evidence.items():
@@ -86,61 +90,73 @@ class _Vault:
         matter = yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=10_000)
         return f"---\n{matter}---\n\n" + "\n\n".join(filter(None, blocks)).strip() + "\n"
 
-    def lesson(self, it: Lesson) -> str:
-        fields = {"type": "lesson", "id": it.id, "title": it.text, "created": _day(it.created_at)}
-        fields |= {name: getattr(it, name) for name in ("kind", "scope", "status", "key")}
+    def lesson(self, lesson: Lesson) -> str:
+        fields = {
+            "type": "lesson",
+            "id": lesson.id,
+            "title": lesson.text,
+            "created": _day(lesson.created_at),
+        }
+        fields |= {name: getattr(lesson, name) for name in ("kind", "scope", "status", "key")}
         evidence = [
             " ".join(filter(None, (_day(each.ts), each.source, *map(self.link, ends))))
-            for each in self.evidence[it.id]
+            for each in self.evidence[lesson.id]
             for ends in [filter(None, (each.trajectory_id, each.event_id))]
         ]
         return self.page(
-            {**fields, "support": it.support, "tags": [f"lesson/{it.kind}", *it.flags]},
-            inline(it.text),
-            _section("Superseded by", [self.link(it.replaced_by)] if it.replaced_by else []),
-            _section("In conflict with", [*map(self.link, it.conflicts)]),
-            _section("Files", [*map(code, it.files)]),
+            {**fields, "support": lesson.support, "tags": [f"lesson/{lesson.kind}", *lesson.flags]},
+            inline(lesson.text),
+            _section(
+                "Superseded by", [self.link(lesson.replaced_by)] if lesson.replaced_by else []
+            ),
+            _section("In conflict with", [*map(self.link, lesson.conflicts)]),
+            _section("Files", [*map(code, lesson.files)]),
             _section("Evidence", evidence),
         )
 
     def decision(self, event: Event, trajectory: str) -> str:
-        newer = str(event.raw.get("replacedBy", ""))
+        newer = str(event.as_decision.get("replacedBy", ""))
         rejected = [
             inline(": ".join(map(str, each.values())) if isinstance(each, dict) else str(each))
-            for each in event.raw.get("alternatives", ())
+            for each in event.as_decision.get("alternatives", ())
         ]
         fields = {"type": "decision", "id": event.id, "title": one_line(event.content)}
         return self.page(
             fields | {"created": _day(event.ts), "status": "replaced" if newer else "standing"},
             f"# {inline(event.content)}",
-            paragraphs(str(event.raw.get("reasoning", ""))),
+            paragraphs(str(event.as_decision.get("reasoning", ""))),
             _section("Rejected", rejected),
             _section("Replaced by", [self.link(newer)] if newer else []),
             _section("Made in", [self.link(trajectory)]),
         )
 
     def story(self, story: Story) -> str:
-        it = story.trajectory
+        task = story.trajectory
         decided = [self.link(event.id) for event in story.events if event.type == "decision"]
-        fields = {"type": "trajectory", "id": it.id, "title": it.title, "status": it.status}
+        fields = {"type": "trajectory", "id": task.id, "title": task.title, "status": task.status}
         return self.page(
-            {**fields, "created": _day(it.started_at), "tags": it.tags},
+            {**fields, "created": _day(task.started_at), "tags": task.tags},
             plugins.exporter("markdown").render(story, self.project.site).strip(),
-            _section("Linked notes", [*decided, *map(self.link, self.supported.get(it.id, ()))]),
+            _section("Linked notes", [*decided, *map(self.link, self.supported.get(task.id, ()))]),
         )
 
     def index(self) -> str:
-        active = [it for it in self.lessons if it.status == "active"]
-        standing = [event.id for event, _ in self.decisions if "replacedBy" not in event.raw]
-        groups = {f"Lessons: {kind}": [it.id for it in active if it.kind == kind] for kind in KINDS}
-        groups["Proposed lessons"] = [it.id for it in self.lessons if it.status == "proposed"]
-        groups["Decisions that stand"] = standing[::-1]
+        active = [lesson for lesson in self.lessons if lesson.status == "active"]
+        current = [event.id for event, _ in self.decisions if "replacedBy" not in event.as_decision]
+        groups = {
+            f"Lessons: {kind}": [lesson.id for lesson in active if lesson.kind == kind]
+            for kind in KINDS
+        }
+        groups["Proposed lessons"] = [
+            lesson.id for lesson in self.lessons if lesson.status == "proposed"
+        ]
+        groups["Decisions that stand"] = current[::-1]
         groups["Trajectories"] = [story.trajectory.id for story in reversed(self.stories)]
         sections = (_section(title, [*map(self.link, ids)]) for title, ids in groups.items())
         return self.page({"type": "index"}, f"# {inline(self.project.name)}", *sections)
 
     def pages(self) -> dict[str, str]:
-        pages = {it.id: self.lesson(it) for it in self.lessons}
+        pages = {lesson.id: self.lesson(lesson) for lesson in self.lessons}
         pages |= {event.id: self.decision(event, whose) for event, whose in self.decisions}
         pages |= {story.trajectory.id: self.story(story) for story in self.stories}
         return {_INDEX: self.index()} | {f"{_place(id)}.md": text for id, text in pages.items()}

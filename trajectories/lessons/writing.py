@@ -9,14 +9,15 @@ from itertools import count
 from msgspec.structs import replace
 
 from trajectories.errors import StoreError
-from trajectories.lessons import global_store, projection, similarity, staleness
+from trajectories.lessons import global_store, projection, queries, similarity, staleness
 from trajectories.lessons.model import PREFIX, Change, Files, Lesson, Support
 from trajectories.lessons.reading import View
 from trajectories.lessons.reduce import records_of
 from trajectories.model import Json, short_hash
 from trajectories.project import Project
-from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import Audience, Record, encode, new_record
+from trajectories.store import listings
+from trajectories.store.log import Store
+from trajectories.store.record import Audience, Record, new_record
 from trajectories.tasks.notes import PERSON
 
 #: What comes from these stays on this machine until the lesson is active.
@@ -36,31 +37,26 @@ def unused_id(store: Store, text: str, owner: str) -> str:
 
 def files_in(project: Project, text: str, given: Iterable[str] = ()) -> Files:
     """Those given, and those that the text names and that are, or were, in the checkout."""
-    touched = "SELECT 1 FROM touch WHERE path = ? LIMIT 1"
     named = (
         path
         for path in similarity.paths(text)
         if len(path) < 200
-        and ((project.root / path).is_file() or project.store.value(touched, path))
+        and ((project.root / path).is_file() or listings.was_touched(project.store, path))
     )
     return staleness.sampled(project.root, [*given, *named])
 
 
-def twin(view: View, text: str, agent: str, key: str = "") -> Lesson | None:
+def find_existing(view: View, text: str, agent: str, key: str = "") -> Lesson | None:
     """The lesson that already says this: a live one if there is one, else a retired one."""
     compared = projection.alike(view.store, text, agent)
     same = view.each(id for id, relation in compared.items() if relation == "same")
-    fitting = (it for it in same if it.scope != "global" and (not key or it.key in ("", key)))
-    found = min(fitting, key=lambda it: it.status == "retired", default=None)
+    fitting = (
+        lesson
+        for lesson in same
+        if lesson.scope != "global" and (not key or lesson.key in ("", key))
+    )
+    found = min(fitting, key=lambda lesson: lesson.status == "retired", default=None)
     return view.current(found) if found and found.retired_as == "merged" else found
-
-
-def was_told(store: Store, lessons: Sequence[str], trajectory: str, session: str, ts: int) -> bool:
-    sql = "SELECT session FROM binding WHERE trajectory = ?"
-    sessions = [session, *store.column(sql, trajectory)]
-    sql = f"""SELECT 1 FROM lesson_given
-              WHERE lesson {IN_LIST} AND session {IN_LIST} AND +ts <= ? LIMIT 1"""
-    return bool(store.value(sql, encode(lessons), encode(sessions), ts))
 
 
 def support_record(id: str, ts: int, support: Support, session: str, audience: Audience) -> Record:
@@ -78,26 +74,29 @@ def support_record(id: str, ts: int, support: Support, session: str, audience: A
     )
 
 
-def unworded(support: Support) -> Support:
+def without_text(support: Support) -> Support:
     return replace(support, text="", kind="", key="", files={}, agent="", for_all=False)
 
 
 def publish(project: Project, id: str) -> None:
-    """Once a project's lesson is active, let it travel: one wording, and ids for the rest."""
-    it = View(project, agent=PERSON).get(id)
-    if it is None or it.scope != "project" or it.status != "active":
+    """Share an active project lesson's records: one with its text, the rest with ids alone."""
+    lesson = View(project, agent=PERSON).get(id)
+    if lesson is None or lesson.scope != "project" or lesson.status != "active":
         return
     records = records_of(project.store, id)
-    worded = records.wording if it.accepted_at is None else None
+    worded = records.wording if lesson.accepted_at is None else None
     held = {
-        record.id: (record, unworded(support))
+        record.id: (record, without_text(support))
         for record, support in records.occasions
         if record.audience == "private" and support.source != "import"
     }
     if worded and worded[0].audience == "private":
         held[worded[0].id] = worded
     project.store.append(
-        *(support_record(id, it.ts, support, it.session, "story") for it, support in held.values())
+        *(
+            support_record(id, old.ts, support, old.session, "story")
+            for old, support in held.values()
+        )
     )
 
 
@@ -105,53 +104,60 @@ def propose(project: Project, support: Support, ts: int, session: str = "") -> s
     """Add an occasion to the lesson that says this, or to a new one. Returns its id."""
     store = project.store
     is_fix = support.source == "fix"
-    same = None if is_fix else twin(View(project, agent=PERSON), support.text, support.agent)
+    same = (
+        None if is_fix else find_existing(View(project, agent=PERSON), support.text, support.agent)
+    )
     id = same.id if same else id_for(support.text, support.agent)
-    said = (support.source, support.trajectory, support.event)
-    earlier = [it for _, it in records_of(store, id).occasions]
-    if any((it.source, it.trajectory, it.event) == said for it in earlier):
+    occasion = (support.source, support.trajectory, support.event)
+    earlier = [each for _, each in records_of(store, id).occasions]
+    if any((each.source, each.trajectory, each.event) == occasion for each in earlier):
         return id
     if support.counts:
         # It may have been told the same thing in other words, or as a global lesson.
         near = projection.alike(store, support.text, "")
         ids = [id, *(other for other, relation in near.items() if relation != "conflict")]
         # A fix is borne out by the check that then passed, whoever suggested it.
-        ids += [] if is_fix else [it.event for it in earlier]
-        support.counts = not was_told(store, ids, support.trajectory, session, ts)
+        ids += [] if is_fix else [each.event for each in earlier]
+        sessions = [session, *listings.sessions_of(store, support.trajectory)]
+        support.counts = not queries.was_given(store, ids, sessions, ts)
     held = support.agent or support.for_all or support.source in _HELD_BACK
     store.append(support_record(id, ts, support, session, "private" if held else "story"))
     publish(project, id)
     return id
 
 
-def change(project: Project, it: Lesson, said: Change, parents: Sequence[str] = ()) -> None:
-    """Log a person's word on a lesson, which need not be in the store yet."""
-    store = global_store.store_of(project) if it.scope == "global" else project.store
+def log_change(
+    project: Project, lesson: Lesson, change: Change, parents: Sequence[str] = ()
+) -> None:
+    """Log a person's change to a lesson, which need not be in the store yet."""
+    store = global_store.store_of(project) if lesson.scope == "global" else project.store
     with store.transaction():
-        records = records_of(store, it.id)
-        said.saw = [record.id for record, _ in records.changes]
+        records = records_of(store, lesson.id)
+        change.saw = [record.id for record, _ in records.changes]
         known = any(each.audience == "story" for each, _ in [*records.changes, *records.supports])
-        shared = it.scope == "project" and (known or said.fields.get("status") == "active")
+        shared = lesson.scope == "project" and (known or change.fields.get("status") == "active")
         audience: Audience = "story" if shared else "private"
         store.append(
-            new_record("lesson", it.id, project.now(), said, audience=audience, parents=parents)
+            new_record(
+                "lesson", lesson.id, project.now(), change, audience=audience, parents=parents
+            )
         )
     global_store.copy_all(project)
-    publish(project, it.id)
+    publish(project, lesson.id)
 
 
-def whole(it: Lesson) -> Json:
+def accepted_fields(lesson: Lesson) -> Json:
     """Every field that another machine needs, since it may have none of the earlier records."""
     names = ("text", "kind", "key", "scope", "agent", "source", "files")
-    fields = {name: getattr(it, name) for name in names}
+    fields = {name: getattr(lesson, name) for name in names}
     return fields | {"status": "active", "retired_as": "", "replaced_by": ""}
 
 
 def connect(
-    project: Project, source: str, relation: str, target: str, said: Change, holds: bool = True
+    project: Project, source: str, relation: str, target: str, change: Change, holds: bool = True
 ) -> None:
     ends = list(View(project, agent=PERSON).each([source, target]))
-    everywhere = [it.scope for it in ends] == ["global", "global"]
+    everywhere = [lesson.scope for lesson in ends] == ["global", "global"]
     store = global_store.store_of(project) if everywhere else project.store
     body = {"source": source, "relation": relation, "target": target, "holds": holds}
     store.append(
@@ -159,8 +165,8 @@ def connect(
             "connection",
             f"connection:{short_hash(source, relation, target)}",
             project.now(),
-            body | {"by": said.by, "why": said.why},
-            audience="story" if all(it.scope == "project" for it in ends) else "private",
+            body | {"by": change.by, "why": change.why},
+            audience="story" if all(lesson.scope == "project" for lesson in ends) else "private",
             parents=[source, target],
             salt=f"{store.origin}:{store.last_seq}",
         )
@@ -169,7 +175,7 @@ def connect(
 
 
 def note_given(project: Project, session: str, ids: Iterable[str], *, used: bool) -> None:
-    """A reader is never kept waiting for this."""
+    """Log that a session was shown these. Skipped if the store is busy, so no reader waits."""
     lessons = sorted(set(ids))
     if not lessons or not session:
         return

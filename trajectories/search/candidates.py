@@ -13,8 +13,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from trajectories.search.database import WAITING, Index
-from trajectories.search.filters import Condition
+from trajectories.search.database import WAITING, Condition, Index
 from trajectories.search.query import Query
 from trajectories.store.log import IN_LIST
 from trajectories.store.record import encode
@@ -22,10 +21,10 @@ from trajectories.store.record import encode
 Numbers = NDArray[np.int64]
 Scores = NDArray[np.float64]
 
-#: Shared between a question's words.
+#: How many matching documents are read, shared between a question's words.
 _POSTINGS = 60_000
 _FEWEST_POSTINGS = 4000
-#: A young record cannot show that a word is common.
+#: A small record cannot show that a word is common.
 _SMALLEST_SAMPLE = 200
 _BY_WORDS = 1200
 _FEW = 200
@@ -47,9 +46,9 @@ class Candidates:
     #: A column for each of the question's terms, and for each two that are adjacent in it.
     has_term: NDArray[np.bool_]
     has_adjacent: NDArray[np.bool_]
-    #: How telling each term is.
+    #: The inverse document frequency of each term.
     rarity: Scores
-    #: That of a word that only one document has.
+    #: The rarity of a word that only one document has.
     top_rarity: float
     #: The average lengths in the whole record.
     usual_length: float
@@ -77,7 +76,7 @@ def _newest(
     return np.sort(_numbers(index, sql, expression, *where.parameters))
 
 
-def _united(lists: list[Numbers]) -> Numbers:
+def _union(lists: list[Numbers]) -> Numbers:
     """`np.unique` hashes, which takes several times as long."""
     numbers = np.sort(np.concatenate(lists))
     return numbers[np.diff(numbers, prepend=0) > 0]
@@ -95,7 +94,7 @@ def _postings(index: Index, query: Query, where: Condition) -> tuple[list[Number
     if not len(common):
         return found, counts
     last = index.value("SELECT max(n) FROM document") or 0
-    # A rare word reaches the whole record. Without one, all words at once or a filter must.
+    # A rare word finds old documents too. Without one, use all words at once, or the filter.
     with_all = [] if rare else [newest(" AND ".join(expressions[at] for at in common), _FEW)]
     scopes = [where, _during(query, where)] if query.period else [where]
     narrowed = [] if rare else [scope for scope in scopes if scope.parameters]
@@ -104,11 +103,11 @@ def _postings(index: Index, query: Query, where: Condition) -> tuple[list[Number
         more = [newest(expressions[at], _FEW, scope) for scope in narrowed]
         if anchor := query.required or " OR ".join(rare):
             more.append(newest(f"{expressions[at]} AND ({anchor})", most))
-        found[at] = _united([found[at], *with_all, *more])
+        found[at] = _union([found[at], *with_all, *more])
     return found, counts
 
 
-def _side_by_side(index: Index, table: str, phrase: str, having_both: Numbers) -> Numbers:
+def _having_phrase(index: Index, table: str, phrase: str, having_both: Numbers) -> Numbers:
     if not len(having_both):
         return having_both
     span = int(having_both.min()), int(having_both.max())
@@ -117,13 +116,13 @@ def _side_by_side(index: Index, table: str, phrase: str, having_both: Numbers) -
     )
 
 
-def _by_promise(postings: list[Numbers], rarity: Scores) -> Numbers:
+def _by_rarity(postings: list[Numbers], rarity: Scores) -> Numbers:
     """Documents by the rarity of the terms that they have, and then the newest first."""
     if not postings:
         return np.zeros(0, np.int64)
     numbers, slots = np.unique(np.concatenate(postings), return_inverse=True)
-    promise = np.bincount(slots, np.repeat(rarity, [len(each) for each in postings]))
-    return numbers[np.argsort(promise, kind="stable")[::-1]]
+    totals = np.bincount(slots, np.repeat(rarity, [len(each) for each in postings]))
+    return numbers[np.argsort(totals, kind="stable")[::-1]]
 
 
 def _rows(index: Index, where: Condition) -> list[tuple[object, ...]]:
@@ -168,13 +167,13 @@ def _newest_with(index: Index, vector_numbers: list[int], where: Condition) -> N
 def gather(
     index: Index, query: Query, where: Condition, near: Callable[[], list[int]]
 ) -> Candidates | None:
-    """`near` lists the vectors nearest to the question. It is asked once the words are found."""
+    """`near` lists the vectors nearest the question. It is called after the word look-ups."""
     postings, counts = _postings(index, query, where)
     total, whole = max(index.state("documents"), 1), query.table == "word"
     # A word that the record lacks counts as a rare one that nothing matches.
     sample = max(total if whole else index.state("conclusions"), _SMALLEST_SAMPLE)
     rarity = np.log1p(sample / np.clip(counts, 1, sample))
-    ranked = _by_promise(postings, rarity)
+    ranked = _by_rarity(postings, rarity)
     others = _newest_with(index, near(), where)
     if query.period:
         during = _during(query, where)
@@ -194,7 +193,7 @@ def gather(
     n, story, ts, place, length, vector, story_length = np.array(figures, np.int64)
     has_term = _columns(n, postings)
     adjacent = [
-        _side_by_side(index, query.table, phrase, n[has_term[:, first] & has_term[:, second]])
+        _having_phrase(index, query.table, phrase, n[has_term[:, first] & has_term[:, second]])
         for phrase, first, second in query.adjacent
     ]
     all_length = max(index.state("length"), 1)

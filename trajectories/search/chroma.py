@@ -2,8 +2,8 @@
 
 Embedded Chroma corrupts itself if two processes open it or one dies while writing, and a damaged
 file can crash the process that reads it. So it is opened under a lock, and only if it has a seal:
-a note of the state in which the last writer left every file. Taking the seal away is the dirty
-mark. Chroma gets numbers and vectors, never text, and SQLite has the last word on both.
+a note of the state in which the last writer left every file. A writer deletes the seal while it
+works. Chroma gets numbers and vectors, never text, and SQLite holds the master copy of both.
 """
 
 from __future__ import annotations
@@ -38,12 +38,12 @@ if TYPE_CHECKING:
 _LINGER_SECONDS = 300
 _POLL_SECONDS = 1.0
 #: Enough for another thread to end one step of upkeep.
-_TURN_SECONDS = 0.1
+_THREAD_WAIT_SECONDS = 0.1
 _SERVER_SECONDS = 3.0
 _RETRY_SECONDS = 30
 #: In vectors. An open Chroma takes nearly 2 kB of memory for each.
 _LARGE = 50_000
-#: So many vectors that Chroma lacks are compared in SQLite in no time.
+#: Chroma may lack this many vectors, since SQLite compares so few quickly.
 MOST_BEHIND = 500
 
 
@@ -71,7 +71,7 @@ def _read_seal(path: Path) -> _Seal | None:
 
 
 def _client(folder: Path, url: str) -> Client:
-    # Importing Chroma reads `.env` in the current folder, and fails on one that it dislikes.
+    # Importing Chroma reads `.env` in the current folder, and fails if it cannot use that file.
     elsewhere = "chromadb" not in sys.modules and os.path.exists(".env")
     with chdir(folder.parent) if elsewhere else nullcontext():
         import chromadb
@@ -121,13 +121,13 @@ class Chroma:
 
     @property
     def should_close(self) -> bool:
-        return time.monotonic() - self.used > _keeper.linger or _recently_wanted(self.folder)
+        return time.monotonic() - self.used > _holder.linger or _recently_wanted(self.folder)
 
     def _files(self) -> list[tuple[str, int, int]]:
         stats = [(path.name, path.stat()) for path in self.folder.rglob("*") if path.is_file()]
         return sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in stats)
 
-    def _sound_seal(self) -> _Seal | None:
+    def _valid_seal(self) -> _Seal | None:
         with suppress(OSError):
             seal = _read_seal(self._seal_file)
             return seal if seal and seal.files == self._files() else None
@@ -159,8 +159,8 @@ class Chroma:
                 self._client.delete_collection(self._name)
 
     def open(self, epoch: str) -> Collection:
-        """The collection, emptied first unless it is known to be sound and of these vectors."""
-        seal = self._sound_seal()
+        """The collection, emptied first unless it is known to be intact and of these vectors."""
+        seal = self._valid_seal()
         if seal is None or (seal.epoch, seal.url) != (epoch, self.url):
             self.erase()
             seal = _Seal(epoch, self.url)
@@ -196,9 +196,9 @@ class Chroma:
             return []
         return [int(id) for id in collection.query(query, n_results=limit, include=[])["ids"][0]]
 
-    def close(self, *, sound: bool = True) -> None:
+    def close(self, *, intact: bool = True) -> None:
         try:
-            if sound and self._client and self._sound_seal():
+            if intact and self._client and self._valid_seal():
                 with self._dirty():
                     self._disconnect()
             elif self._client and not self.url:
@@ -208,31 +208,31 @@ class Chroma:
             self._lock.release()
 
 
-class _Keeper:
+class _Holder:
     """The one Chroma that this process has open."""
 
     def __init__(self) -> None:
-        self.turn = threading.Lock()
+        self.lock = threading.Lock()
         self.held: Chroma | None = None
         self.linger: float = _LINGER_SECONDS
         self.failed_at: dict[str, float] = {}
         self.needed_until: dict[Path, float] = {}
-        atexit.register(self._leave)
+        atexit.register(self._at_exit)
 
-    def release(self, *, sound: bool = True) -> None:
+    def release(self, *, intact: bool = True) -> None:
         held, self.held = self.held, None
         if held:
             with suppress(OSError):
-                held.close(sound=sound)
+                held.close(intact=intact)
 
-    def _leave(self) -> None:
-        if self.turn.acquire(timeout=_POLL_SECONDS):
+    def _at_exit(self) -> None:
+        if self.lock.acquire(timeout=_POLL_SECONDS):
             self.release()
 
     def _watch(self, chroma: Chroma) -> None:
         while self.held is chroma:
             time.sleep(_POLL_SECONDS)
-            with self.turn:
+            with self.lock:
                 if self.held is chroma and chroma.should_close:
                     self.release()
 
@@ -255,7 +255,7 @@ def _recently_wanted(folder: Path) -> bool:
     return False
 
 
-_keeper = _Keeper()
+_holder = _Holder()
 
 
 def server_url(project: Project) -> str:
@@ -267,22 +267,22 @@ def server_url(project: Project) -> str:
 
 def linger(seconds: float) -> None:
     """For a process that runs long and must not keep Chroma from the worker or a command."""
-    _keeper.linger = seconds
+    _holder.linger = seconds
 
 
 def keep_open(index: Index) -> None:
-    _keeper.needed_until[index.folder] = time.monotonic() + _LINGER_SECONDS
+    _holder.needed_until[index.folder] = time.monotonic() + _LINGER_SECONDS
 
 
-def is_resting(project: Project, index: Index) -> bool:
-    """The worker leaves a large Chroma shut, except after a search or to catch up."""
+def stays_closed(project: Project, index: Index) -> bool:
+    """The worker leaves a large Chroma closed, except after a search or to catch up."""
     last = vectors.last(index)
     if last < _LARGE or server_url(project):
         return False
     seal = _read_seal(index.folder / "chroma.seal")
     if seal is None or last - seal.through > MOST_BEHIND:
         keep_open(index)
-    return time.monotonic() > _keeper.needed_until.get(index.folder, 0)
+    return time.monotonic() > _holder.needed_until.get(index.folder, 0)
 
 
 @contextmanager
@@ -291,20 +291,20 @@ def use(project: Project, index: Index, wait: float = 0) -> Iterator[Chroma]:
     url = server_url(project)
     where = "The Chroma server" if url else "Chroma"
     failure = Unavailable(f"{where} did not answer. Run `trajectory index` to try again.")
-    if not wait and url and time.monotonic() < _keeper.failed_at.get(url, 0):
+    if not wait and url and time.monotonic() < _holder.failed_at.get(url, 0):
         raise failure
-    if not _keeper.turn.acquire(timeout=max(wait, _TURN_SECONDS)):
+    if not _holder.lock.acquire(timeout=max(wait, _THREAD_WAIT_SECONDS)):
         raise Busy("Chroma is in use. Try again.")
     try:
-        chroma = _keeper.take(project, index.folder / "chroma", url, wait)
+        chroma = _holder.take(project, index.folder / "chroma", url, wait)
         try:
             yield chroma
         except BaseException as error:
-            _keeper.release(sound=False)
+            _holder.release(intact=False)
             # A panic in Chroma's Rust core is no `Exception`.
             if isinstance(error, KeyboardInterrupt | SystemExit):
                 raise
-            _keeper.failed_at[url] = time.monotonic() + _RETRY_SECONDS
+            _holder.failed_at[url] = time.monotonic() + _RETRY_SECONDS
             raise failure from error
     finally:
-        _keeper.turn.release()
+        _holder.lock.release()

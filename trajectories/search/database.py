@@ -13,11 +13,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from trajectories.errors import StoreError
 from trajectories.home import private_folder
 from trajectories.project import Project
+from trajectories.store.log import IN_LIST
+from trajectories.store.record import encode
 
 T = TypeVar("T")
 
@@ -31,6 +33,7 @@ _FTS = (
     "fts5 (text, content = '', columnsize = 0, tokenize = 'porter unicode61 remove_diacritics 2')"
 )
 _KEYWORD_TABLES = {
+    # A `story` is a trajectory, or a lesson on its own.
     # `place` counts the passages of prose in a story, to tell which are neighbours.
     # `vector` is a row of that table, `WAITING` or less until there is one, or NULL for none.
     "document": """TABLE document (
@@ -45,7 +48,7 @@ _KEYWORD_TABLES = {
         n INTEGER PRIMARY KEY, trajectory TEXT NOT NULL UNIQUE, places INTEGER NOT NULL,
         length INTEGER NOT NULL)""",
     "word": f"VIRTUAL TABLE word USING {_FTS}",
-    # The words of conclusions again, which a prompt hook has time for however large the record.
+    # Conclusions alone, which a prompt hook has time to search however large the record is.
     "conclusion": f"VIRTUAL TABLE conclusion USING {_FTS}",
     "spelling": """TABLE spelling (
         length INTEGER, word TEXT, PRIMARY KEY (length, word)) WITHOUT ROWID""",
@@ -56,6 +59,31 @@ _LASTING_TABLES = (
         n INTEGER PRIMARY KEY AUTOINCREMENT, hash INTEGER NOT NULL UNIQUE, data BLOB NOT NULL)""",
 )
 WAITING = 0
+
+
+class Condition(NamedTuple):
+    """SQL about a row of `document`."""
+
+    sql: str = "1"
+    parameters: tuple[object, ...] = ()
+
+    def also(self, sql: str, *parameters: object) -> Condition:
+        return Condition(f"{self.sql} AND {sql}", self.parameters + parameters)
+
+    def of_types(self, types: list[str]) -> Condition:
+        return self.also(f"type {IN_LIST}", encode(types))
+
+    def by_agent(self, name: str) -> Condition:
+        return self.also("instr('/' || lower(agent) || '/', lower(?))", f"/{name}/")
+
+    def since(self, ts: int) -> Condition:
+        return self.also("ts >= ?", ts)
+
+    def until(self, ts: int) -> Condition:
+        return self.also("ts <= ?", ts)
+
+    def in_trajectories(self, ids: list[str]) -> Condition:
+        return self.also(f"story IN (SELECT n FROM story WHERE trajectory {IN_LIST})", encode(ids))
 
 
 class Index:
@@ -128,17 +156,22 @@ class Index:
 
     def verify(self) -> None:
         """Read every page and all text, and raise as a query would on meeting damage."""
-        sound = False
+        intact = False
         with suppress(sqlite3.OperationalError, UnicodeError):
             for table in ("document", "story", "spelling", "state"):
                 deque(self.execute(f"SELECT * FROM {table}"), 0)
             self.rows("SELECT rowid FROM word WHERE word MATCH 'a' LIMIT 1")
             self.rows("SELECT rowid FROM conclusion('a') LIMIT 1")
-            sound = self.value("PRAGMA integrity_check(1)") == "ok"
-        if not sound:
+            intact = self.value("PRAGMA integrity_check(1)") == "ok"
+        if not intact:
             damage = sqlite3.DatabaseError("malformed")
             damage.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
             raise damage
+
+    def compact(self) -> bool:
+        """Wipe deleted rows from the files. Returns False if another reader prevents that."""
+        self.execute("VACUUM")
+        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def state(self, key: str) -> Any:
         """Zero until it is set."""
@@ -178,7 +211,7 @@ def with_index(project: Project, work: Callable[[Index], T]) -> T:
         try:
             return work(_open(path))
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            # Python cannot decode SQLite's complaint when that quotes a garbled schema.
+            # Python fails to decode SQLite's error message if it quotes a damaged schema.
             if isinstance(error, sqlite3.Error) and _code(error) not in _DAMAGE:
                 raise
         _delete(path)

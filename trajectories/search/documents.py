@@ -1,16 +1,13 @@
-"""What can be found: events, the tasks themselves, and whatever features supply."""
+"""What can be found: events, the tasks themselves, and lessons."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Literal
 
-from trajectories import features
 from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
 from trajectories.project import Project
-from trajectories.store import events, trajectories
-from trajectories.store.log import IN_LIST
-from trajectories.store.record import encode
+from trajectories.store import events, listings
 
 #: The type of the document that stands for a trajectory's title and description.
 TASK = "task"
@@ -56,16 +53,15 @@ def load(
     rest = [key for key in keys if key not in found]
     if purpose != "index":
         # Another machine may have moved an event to a trajectory that it has not shared yet.
-        owners = encode({each.trajectory for each in found.values()})
-        here = {"", *project.store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST}", owners)}
+        here = {"", *listings.existing(project.store, {each.trajectory for each in found.values()})}
         found = {key: each for key, each in found.items() if each.trajectory in here}
     if rest:
-        tasks = trajectories.select(
-            project.store, f"merged_into = '' AND id {IN_LIST}", encode(rest)
-        )
-        found |= {task.id: _task(task) for task in tasks}
-        for feature in features.every():
-            found |= {each.id: each for each in feature.documents(project, rest, purpose, as_of)}
+        found |= {task.id: _task(task) for task in listings.unmerged(project.store, rest)}
+    if ids := [key for key in rest if key.startswith("les_")]:
+        # Late, because a hint at a tool call seldom needs lessons.
+        from trajectories.lessons import delivery
+
+        found |= {each.id: each for each in delivery.documents(project, ids, purpose, as_of)}
     return found
 
 
@@ -96,7 +92,7 @@ def prose(document: Event) -> str:
 
 
 def with_files(document: Event, text: str) -> str:
-    """Its prose and the paths that this does not name: all that its words are taken from."""
+    """The text to index: its prose, and those of its paths that the prose does not name."""
     paths = [path for path in document.files[:_FILES_INDEXED] if path not in text]
     return "\n".join([text, *paths]).strip() if paths else text
 

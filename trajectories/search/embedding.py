@@ -17,7 +17,7 @@ from trajectories.search.model_files import ModelFiles, find_model
 Vector = NDArray[np.float32]
 
 _MAX_TOKENS = 192
-_beside = ThreadPoolExecutor(2)
+_pool = ThreadPoolExecutor(2)
 
 
 class Embedder:
@@ -54,7 +54,7 @@ class Embedder:
         return self._tokenizer.token_to_id(word) is not None
 
     def embed(self, text: str) -> Vector:
-        """Of length one. Texts go singly: int8 weights make a batch's members affect each other."""
+        """A unit vector. Texts go singly: int8 weights make a batch's members affect each other."""
         tokens = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
         given = {
             "input_ids": tokens.ids,
@@ -68,7 +68,7 @@ class Embedder:
 
     def embed_soon(self, text: str) -> Future[Vector]:
         """On another core, while the caller looks words up."""
-        return _beside.submit(self.embed, text)
+        return _pool.submit(self.embed, text)
 
 
 _loading = threading.Lock()

@@ -13,19 +13,19 @@ if TYPE_CHECKING:
 
 class Recall(Feature):
     def background(self, project: Project) -> bool:
-        from trajectories.search import database, upkeep
+        from trajectories.search import upkeep
 
-        return database.with_index(project, lambda index: upkeep.step(project, index))
+        return upkeep.step(project)
 
     def scrub(self, project: Project) -> list[str]:
-        from trajectories.search import database, upkeep
+        from trajectories.search import upkeep
 
-        return database.with_index(project, lambda index: upkeep.scrub(project, index))
+        return upkeep.scrub(project)
 
     def check(self, project: Project) -> list[Finding]:
-        from trajectories.search import database, upkeep
+        from trajectories.search import upkeep
 
-        return database.with_index(project, lambda index: upkeep.check(project, index))
+        return upkeep.check(project)
 
 
 feature = Recall()

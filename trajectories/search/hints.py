@@ -1,18 +1,16 @@
-"""Past decisions and fixes that clearly bear on a prompt. Usually there are none."""
+"""Past decisions and fixes that are clearly relevant to a prompt. Usually there are none."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 
-from trajectories import features
 from trajectories.errors import BadSettings
 from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
 from trajectories.project import Project
 from trajectories.search import candidates, documents, keywords, ranking, vectors
-from trajectories.search import query as queries
 from trajectories.search.database import Index, IndexBusy, with_index
 from trajectories.search.embedding import Embedder, embedder
-from trajectories.search.filters import Condition
+from trajectories.search.query import parse
 from trajectories.store import trajectories
 from trajectories.store.events import of_type
 from trajectories.story import decisions
@@ -26,8 +24,8 @@ _RECORDS = 100
 _WHOLE_RECORD_UP_TO = 20_000
 _HINTED_TYPES = documents.CONCLUSIONS - {documents.TASK}
 #: The score that a hint needs, with the model's evidence and without it.
-_BAR, _KEYWORD_BAR = 2.8, 1.7
-#: The words that it shares with the prompt must be as telling as this many of the rarest.
+_THRESHOLD, _KEYWORD_THRESHOLD = 2.8, 1.7
+#: The words that it shares with the prompt must be as rare in total as this many of the rarest.
 _SHARED_RARITY = 1.15
 #: It must be nearly as good as the best thing in the record.
 _CLOSE_TO_BEST = 0.94
@@ -41,52 +39,60 @@ def _loaded_model(project: Project, index: Index) -> Embedder | None:
 
 
 def _clear_matches(project: Project, index: Index, prompt: str, warm: bool, own: str) -> list[str]:
-    """The keys of the documents that clear the bar, best first. Chroma is never opened."""
+    """The keys of the documents that score high enough, best first. Chroma is never opened."""
     with suppress(IndexBusy):
         keywords.advance(project, index, _RECORDS, wait=0)
     model = _loaded_model(project, index) if warm else None
     with index.snapshot():
         table = "conclusion" if index.state("documents") > _WHOLE_RECORD_UP_TO else "word"
-        query = queries.parse(index, prompt, project.now(), model.knows if model else None, table)
+        query = parse(index, prompt, project.now(), model.knows if model else None, table)
         # In a prompt, quotes and dates are seldom about the record.
         query.required, query.period = "", None
         question = model.embed_soon(query.text) if model and query.terms else None
-        story = index.value("SELECT n FROM story WHERE trajectory = ?", own) or 0
-        found = candidates.gather(index, query, Condition(f"story != {story}"), list)
+        found = candidates.gather(index, query, keywords.outside(index, own), list)
         if found is None:
             return []
-        telling = found.has_term @ found.rarity >= _SHARED_RARITY * found.top_rarity
-        telling &= [type in _HINTED_TYPES for type in found.types]
-        if not telling.any():
+        eligible = found.has_term @ found.rarity >= _SHARED_RARITY * found.top_rarity
+        eligible &= [type in _HINTED_TYPES for type in found.types]
+        if not eligible.any():
             return []
         vector = question.result() if question else None
         ranked = ranking.rank(index, found, query, vector, project.now())
-    bar = max(_BAR if model else _KEYWORD_BAR, ranked.score[telling].max() * _CLOSE_TO_BEST)
-    clear = telling & (ranked.score >= bar)
+    threshold = max(
+        _THRESHOLD if model else _KEYWORD_THRESHOLD, ranked.score[eligible].max() * _CLOSE_TO_BEST
+    )
+    clear = eligible & (ranked.score >= threshold)
     return [found.keys[row] for row in ranked.order[clear[ranked.order]][:_CONSIDERED]]
 
 
-def _standing(project: Project, events: list[Event]) -> list[Event]:
-    """With each replaced decision giving way to what stands now, if that may be told."""
+def _current(project: Project, events: list[Event]) -> list[Event]:
+    """Swap each replaced decision for its successor, if an agent may be shown that."""
     successors = decisions.replaced_by(project.store, events)
-    keys = [successors.get(it.id, it).id for it in events]
-    current = documents.load(project, keys, "hint") if successors else {it.id: it for it in events}
+    keys = [successors.get(each.id, each).id for each in events]
+    current = (
+        documents.load(project, keys, "hint") if successors else {each.id: each for each in events}
+    )
     replaced = decisions.replaced_by(project.store, current.values()) if successors else {}
     return [current[key] for key in dict.fromkeys(keys) if key in current and key not in replaced]
 
 
-def _holds(project: Project, event: Event) -> bool:
+def _may_hint(project: Project, event: Event) -> bool:
     """A lesson marker is only a proposal, and a derived retrospective only a count.
 
-    A written one repeats its trajectory's decisions and lessons, so it goes with any of them.
+    A written one repeats its trajectory's decisions and lessons, and is outdated once any is.
     """
     if event.type != "retrospective":
         return not (event.type == "lesson" and event.id.startswith("evt_"))
+    # Late, because few prompts match a retrospective.
+    from trajectories.lessons.delivery import has_invalid_lesson
+
     decided = of_type(project.store, event.trajectory, "decision", _CONSIDERED * 2)
     return not (
         event.raw.get("derived")
-        or any(it.ts > event.ts for it in decisions.replaced_by(project.store, decided).values())
-        or any(feature.disowns(project, event) for feature in features.every())
+        or any(
+            each.ts > event.ts for each in decisions.replaced_by(project.store, decided).values()
+        )
+        or has_invalid_lesson(project, event)
     )
 
 
@@ -98,7 +104,7 @@ def best_matches(
     keys = with_index(project, lambda index: _clear_matches(project, index, text, warm, own))
     loaded = documents.load(project, keys, "hint")
     hints: list[tuple[Event, Trajectory | None]] = []
-    for event in _standing(project, [loaded[key] for key in keys if key in loaded]):
+    for event in _current(project, [loaded[key] for key in keys if key in loaded]):
         trajectory = trajectories.get(project.store, event.trajectory)
         foreign = event.source == FOREIGN_SOURCE or (trajectory and trajectory.foreign)
         # A retrospective says again what its trajectory's decisions say.
@@ -107,7 +113,9 @@ def best_matches(
             and "retrospective" in (event.type, earlier.type)
             for earlier, task in hints
         )
-        if not (foreign or repeats or (own and event.trajectory == own)) and _holds(project, event):
+        if not (foreign or repeats or (own and event.trajectory == own)) and _may_hint(
+            project, event
+        ):
             hints.append((event, trajectory))
         if len(hints) == _MOST:
             break

@@ -1,4 +1,4 @@
-"""Keeping the keyword index in step with the log."""
+"""The keyword index: keeping it in step with the log, and small look-ups in it."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from trajectories.model import Event
 from trajectories.parse import words
 from trajectories.project import Project
 from trajectories.search import documents
-from trajectories.search.database import WAITING, Index, with_index
-from trajectories.store import events
+from trajectories.search.database import WAITING, Condition, Index, with_index
+from trajectories.store import listings
 from trajectories.store.log import IN_LIST
 from trajectories.store.record import encode
 
 _BULK_RECORDS = 5000
-#: Dead rows are cleared out once they outnumber the living by this many.
+#: The index is rebuilt once its dead rows outnumber its documents by this many.
 _DEAD_ROWS = 5000
 _INSERT = """INSERT INTO document VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
     CASE WHEN ?10 THEN coalesce((SELECT n FROM vector WHERE hash = ?10), ?11) END)"""
@@ -24,18 +24,6 @@ _INSERT = """INSERT INTO document VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
 def text_hash(text: str) -> int:
     """Equal texts share one vector."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
-
-
-def _changed_keys(project: Project, after: int, through: int) -> list[str]:
-    store = project.store
-    sql = "SELECT key, kind FROM record WHERE seq > ? AND seq <= ? ORDER BY seq"
-    kinds = dict(store.rows(sql, after, through))
-    tasks = [key for key, kind in kinds.items() if kind == "trajectory"]
-    # A merge moves events without any record of theirs.
-    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND merged_into != ''"
-    holders = [events.surviving(store, id) for id in store.column(sql, encode(tasks))]
-    moved = store.column(f"SELECT id FROM event WHERE trajectory {IN_LIST}", encode(holders))
-    return list(dict.fromkeys([*kinds, *moved]))
 
 
 class _Batch:
@@ -130,16 +118,17 @@ def _refresh(project: Project, index: Index, keys: list[str]) -> None:
     batch.write()
 
 
-def _mark(project: Project, seq: int) -> str:
+def _log_identity(project: Project, seq: int) -> str:
     """A log that was restored, or lost its last writes, gives the same numbers to other records."""
-    record = project.store.value("SELECT id FROM record WHERE seq = ?", seq)
-    return f"{project.store.origin} {record}"
+    return f"{project.store.origin} {listings.record_id(project.store, seq)}"
 
 
 def _position(project: Project, index: Index) -> int:
-    """How far into this log the index reaches. One made from another log reaches nowhere."""
+    """How much of the log the index has read: none, if it was made from another log."""
     seq: int = index.state("seq")
-    same_log = index.state("origin") == _mark(project, seq) and seq <= project.store.last_seq
+    same_log = (
+        index.state("origin") == _log_identity(project, seq) and seq <= project.store.last_seq
+    )
     return seq if same_log else 0
 
 
@@ -158,9 +147,9 @@ def advance(project: Project, index: Index, records: int, wait: float = 30) -> N
             after = 0
             index.empty_keywords()
         through = min(after + records, project.store.last_seq)
-        _refresh(project, index, _changed_keys(project, after, through))
+        _refresh(project, index, listings.changed_keys(project.store, after, through))
         index.set_state("seq", through)
-        index.set_state("origin", _mark(project, through))
+        index.set_state("origin", _log_identity(project, through))
 
 
 def catch_up(project: Project, index: Index) -> None:
@@ -172,3 +161,30 @@ def catch_up(project: Project, index: Index) -> None:
 def update(project: Project) -> None:
     """Make everything in the log findable by keyword now, which the next search would do anyway."""
     with_index(project, lambda index: catch_up(project, index))
+
+
+def occurs(index: Index, table: str, expression: str) -> bool:
+    return bool(index.value(f"SELECT rowid FROM {table}(?) LIMIT 1", expression))
+
+
+def spellings(index: Index, shortest: int, longest: int) -> list[str]:
+    sql = "SELECT group_concat(word, ' ') FROM spelling WHERE length BETWEEN ? AND ?"
+    return str(index.value(sql, shortest, longest) or "").split()
+
+
+def latest_with(index: Index, phrase: str) -> list[str]:
+    """The keys of the latest documents that have a phrase, other than lessons."""
+    sql = """SELECT key FROM word JOIN document ON n = word.rowid WHERE word MATCH ?
+        AND type != 'lesson' ORDER BY word.rowid DESC LIMIT 100"""
+    return [key for (key,) in index.rows(sql, phrase)]
+
+
+def passes(index: Index, where: Condition, key: str) -> bool:
+    sql = f"SELECT 1 FROM document WHERE {where.sql} AND key = ?"
+    return bool(index.value(sql, *where.parameters, key))
+
+
+def outside(index: Index, trajectory: str) -> Condition:
+    """It has no parameters, since a condition that has some is taken for a narrow filter."""
+    story = index.value("SELECT n FROM story WHERE trajectory = ?", trajectory) or 0
+    return Condition(f"story != {story}")

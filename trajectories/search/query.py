@@ -11,14 +11,15 @@ from msgspec import Struct
 from trajectories.parse import periods, words
 from trajectories.parse.periods import Period
 from trajectories.search.database import Index
+from trajectories.search.keywords import occurs, spellings
 
 _QUOTED = re.compile(r'["“”„「」]([^"“”„「」]+)["“”「」]')
 # Whatever is neither space nor punctuation, so that combining marks stay in their word.
 _LETTER = rf"(?:[^\W_{words.UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0eff])"
 _WORD = re.compile(f"[{words.UNSPACED}]+|{_LETTER}+")
 _MOST_TERMS = 32
-_MOST_MENDED = 6
-_SHORTEST_MENDED = 4
+_MOST_CORRECTED = 6
+_SHORTEST_CORRECTED = 4
 _TWO_MISTAKES_FROM = 9
 
 
@@ -43,7 +44,7 @@ class Query(Struct):
     #: An FTS5 expression that every hit must match, or nothing.
     required: str
     period: Period | None
-    #: The FTS5 table that it is put to.
+    #: The FTS5 table to search.
     table: str
 
 
@@ -63,26 +64,22 @@ def _lone_character(word: str) -> bool:
 
 
 def _exact(quoted: str) -> str:
-    """A quoted phrase, whether the record runs its humped words together or not."""
+    """A quoted phrase, whether or not the record writes it in camel case."""
     tokens = _WORD.findall(words.indexed(quoted))
     if not tokens:
         return ""
     if _lone_character(tokens[-1]):
         # In the record the run may go on past this character.
         return _phrase(*tokens) + "*"
-    spellings = {_phrase(*tokens).lower()}
+    variants = {_phrase(*tokens).lower()}
     if quoted.isascii():
-        spellings.add(_phrase(*_WORD.findall(quoted)).lower())
-    return f"({' OR '.join(sorted(spellings))})"
+        variants.add(_phrase(*_WORD.findall(quoted)).lower())
+    return f"({' OR '.join(sorted(variants))})"
 
 
 def is_only_quoted(question: str) -> bool:
-    """Such a question asks whether the phrase is there at all, so no hit is a true answer."""
+    """Such a question asks whether the phrase is there at all, so finding nothing answers it."""
     return not _WORD.search(_QUOTED.sub(" ", question))
-
-
-def _occurs(index: Index, table: str, expression: str) -> bool:
-    return bool(index.value(f"SELECT rowid FROM {table}(?) LIMIT 1", expression))
 
 
 def _halves(index: Index, table: str, word: str) -> list[str]:
@@ -90,9 +87,9 @@ def _halves(index: Index, table: str, word: str) -> list[str]:
     if not (word.isascii() and word.isalpha() and 5 <= len(word) <= 24):
         return []
     splits = [f"{word[:at]} {word[at:]}" for at in range(2, len(word) - 1)]
-    if not _occurs(index, table, " OR ".join(map(_phrase, splits))):
+    if not occurs(index, table, " OR ".join(map(_phrase, splits))):
         return []
-    return [split for split in splits if _occurs(index, table, _phrase(split))]
+    return [split for split in splits if occurs(index, table, _phrase(split))]
 
 
 def _term(index: Index, table: str, word: str) -> Term:
@@ -108,13 +105,12 @@ def _respellings(index: Index, word: str) -> list[str]:
     from rapidfuzz.distance import OSA
 
     mistakes = 2 if len(word) >= _TWO_MISTAKES_FROM else 1
-    sql = "SELECT group_concat(word, ' ') FROM spelling WHERE length BETWEEN ? AND ?"
-    known = (index.value(sql, len(word) - mistakes, len(word) + mistakes) or "").split()
+    known = spellings(index, len(word) - mistakes, len(word) + mistakes)
     near = process.extract(word, known, scorer=OSA.distance, score_cutoff=mistakes, limit=3)
     return [spelling for spelling, distance, _ in near if distance == near[0][1]]
 
 
-def _mend(index: Index, term: Term) -> None:
+def _correct(index: Index, term: Term) -> None:
     """Find what a word that the record lacks was meant as: another word, or the start of one."""
     meant = _respellings(index, term.word) if term.word.isascii() and term.word.isalpha() else []
     term.forms = [_phrase(word) for word in meant] or [_phrase(term.word) + "*"]
@@ -135,18 +131,18 @@ def parse(
     period, rest = periods.named_in(_QUOTED.sub(" ", question), now)
     asked = " ".join([rest, *quoted]) if period else question
     parts = _parts(words.CONTRACTION.sub(" ", asked)) or _parts(asked)
-    telling = [word for word in parts if word not in words.STOP_WORDS]
-    if not telling and not period:
-        telling = parts
+    significant = [word for word in parts if word not in words.STOP_WORDS]
+    if not significant and not period:
+        significant = parts
     terms: dict[str, Term] = {}
-    for word in telling:
+    for word in significant:
         if len(terms) < _MOST_TERMS and words.root(word) not in terms:
             terms[words.root(word)] = _term(index, table, word)
     listed, adjacent = list(terms.values()), []
     for first, second in list(dict.fromkeys(pairwise(parts)))[: _MOST_TERMS * 2]:
         both = [terms[root] for word in (first, second) if (root := words.root(word)) in terms]
         joined = _phrase(first + second)
-        if both and not first.isdigit() and _occurs(index, table, joined):
+        if both and not first.isdigit() and occurs(index, table, joined):
             for term in both:
                 term.forms.append(joined)
                 term.shown.append(first + second)
@@ -155,14 +151,14 @@ def parse(
     absent = [
         term
         for term in listed
-        if len(term.word) >= _SHORTEST_MENDED
+        if len(term.word) >= _SHORTEST_CORRECTED
         and not (is_word and is_word(term.word))
         and not any(
-            _occurs(index, each, " OR ".join(term.forms)) for each in dict.fromkeys([table, "word"])
+            occurs(index, each, " OR ".join(term.forms)) for each in dict.fromkeys([table, "word"])
         )
     ]
-    for term in absent[:_MOST_MENDED]:
-        _mend(index, term)
+    for term in absent[:_MOST_CORRECTED]:
+        _correct(index, term)
         if term.guessed:
             question = re.sub(term.word, term.shown[0], question, flags=re.IGNORECASE)
     required = " AND ".join(filter(None, map(_exact, quoted)))

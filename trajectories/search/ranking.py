@@ -25,7 +25,7 @@ WEIGHTS = {
     "story_words": 0.65,
     "meaning": 1.55,
     "story_meaning": 0.8,
-    "gist": 0.75,
+    "story_centroid": 0.75,
     "conclusion": 0.1,
     "substance": 0.5,
     "focus": 0.05,
@@ -133,9 +133,11 @@ def rank(
         is_hit |= similarity >= _UNRELATED
         signals |= {"meaning": similarity, "story_meaning": _story_meaning(stories, similarity)}
         leaders = list(dict.fromkeys(found.story[np.argsort(-_total(signals))].tolist()))[:_LEADERS]
-        gists = vectors.gists(index, question, leaders)
+        centroids = vectors.centroid_similarities(index, question, leaders)
         fallback = zip(found.story.tolist(), signals["story_meaning"].tolist(), strict=True)
-        signals["gist"] = np.array([gists.get(story, best / 2) for story, best in fallback]).clip(0)
+        signals["story_centroid"] = np.array(
+            [centroids.get(story, best / 2) for story, best in fallback]
+        ).clip(0)
     score = _total(signals)
     order = np.lexsort((-found.n, -score))
     return Ranking(score, signals, order[is_hit[order]])

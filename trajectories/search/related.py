@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trajectories.errors import BadInput, NotFound
-from trajectories.lessons import mining, projection, similarity
+from trajectories.lessons import listing, mining, queries, similarity, writing
 from trajectories.lessons.curating import resolve
 from trajectories.lessons.model import Neighbour, is_lesson
 from trajectories.lessons.reading import DISTINCT, View
@@ -15,9 +15,10 @@ from trajectories.parse import words
 from trajectories.project import Project
 from trajectories.search import documents, keywords
 from trajectories.search.database import Index, with_index
-from trajectories.store import events, trajectories
+from trajectories.store import events, listings, trajectories
 from trajectories.story import decisions
 from trajectories.text import one_line
+from trajectories.times import END_OF_TIME
 
 _BACKWARDS = {
     "supports": "supported-by",
@@ -34,22 +35,19 @@ def _mentioning(project: Project, entity: str) -> Iterator[str]:
 
     def matches(index: Index) -> list[str]:
         keywords.catch_up(project, index)
-        phrase = '"' + words.indexed(entity).replace('"', " ") + '"'
-        sql = """SELECT key FROM word JOIN document ON n = word.rowid WHERE word MATCH ?
-                 AND type != 'lesson' ORDER BY word.rowid DESC LIMIT 100"""
-        return [key for (key,) in index.rows(sql, phrase)]
+        return keywords.latest_with(index, '"' + words.indexed(entity).replace('"', " ") + '"')
 
-    for it in documents.load(project, with_index(project, matches), "search").values():
-        if entity.lower() in documents.with_files(it, documents.prose(it)).lower():
-            yield it.id if it.type == "decision" else it.trajectory
+    for document in documents.load(project, with_index(project, matches), "search").values():
+        if entity.lower() in documents.with_files(document, documents.prose(document)).lower():
+            yield document.id if document.type == "decision" else document.trajectory
 
 
 def _sharing(view: View, entity: str, most: int) -> Iterator[_Edge]:
     store = view.store
-    ids = projection.named(store, f"entity:{entity.lower()}", 50)
-    live = (it for it in view.each(ids) if it.status != "retired")
-    found = [it.id for it in sorted(live, key=lambda it: -it.rank)][:most]
-    others = store.column("SELECT trajectory FROM link WHERE issue = ?", entity.lower())
+    ids = queries.named(store, f"entity:{entity.lower()}", 50)
+    live = (each for each in view.each(ids) if each.status != "retired")
+    found = [each.id for each in sorted(live, key=lambda each: -each.rank)][:most]
+    others = listings.with_issue(store, entity)
     others += _mentioning(view.project, entity)
     decided_first = sorted(dict.fromkeys(others), key=lambda id: not id.startswith("evt_"))
     return (("shares", id, entity) for id in [*found, *decided_first[:most]])
@@ -58,40 +56,42 @@ def _sharing(view: View, entity: str, most: int) -> Iterator[_Edge]:
 def _own_edges(view: View, id: str) -> tuple[list[_Edge], list[str]]:
     """Its edges, and its entities."""
     store = view.store
-    if lesson := view.get(id) if is_lesson(id) else None:
-        edges = [("contradicts", other, "") for other in lesson.conflicts]
+    if found := view.get(id) if is_lesson(id) else None:
+        edges = [("contradicts", other, "") for other in found.conflicts]
         edges += [("duplicate", other, "") for other in view.paired(id, "duplicate")]
-        gone = "merged-into" if lesson.retired_as == "merged" else "superseded-by"
-        edges.append((gone, lesson.replaced_by, ""))
+        gone = "merged-into" if found.retired_as == "merged" else "superseded-by"
+        edges.append((gone, found.replaced_by, ""))
         occasions = records_of(store, id).occasions
-        edges += [("derived-from", it.trajectory, "") for _, it in occasions[-_PER_ENTITY * 2 :]]
-        return edges, [*lesson.files, *similarity.entities(lesson.text)]
-    edges = [("supports", other, "") for other in projection.named(store, id, _MOST)]
+        edges += [
+            ("derived-from", each.trajectory, "") for _, each in occasions[-_PER_ENTITY * 2 :]
+        ]
+        return edges, [*found.files, *similarity.entities(found.text)]
+    edges = [("supports", other, "") for other in queries.named(store, id, _MOST)]
     if event := events.by_id(store, [id]).get(id):
         newer = decisions.replaced_by(store, [event]).get(id)
         edges += [
             ("part-of", event.trajectory, ""),
             ("superseded-by", newer.id if newer else "", ""),
         ]
-        edges.append(("supersedes", str(event.raw.get("supersedes", "")), ""))
+        edges.append(("supersedes", str(event.as_decision.get("supersedes", "")), ""))
         files = decisions.files_of(store, event) if event.type == "decision" else event.files
         return edges, [*files, *similarity.entities(documents.prose(event))]
-    it = find(view.project, id)
+    task = find(view.project, id)
     edges += [("decided", each.id, "") for each in events.of_type(store, id, "decision", 8)]
     changes = events.of_type(store, id, "file_change", 50)[::-1]
     files = [path for change in changes for path in change.files]
-    return edges, [*(issue.id for issue in it.issues), *similarity.entities(it.title), *files]
+    return edges, [*(issue.id for issue in task.issues), *similarity.entities(task.title), *files]
 
 
 def _described(view: View, edge: _Edge) -> Neighbour | None:
     relation, id, through = edge
-    if lesson := view.get(id) if is_lesson(id) else None:
-        type, text = "lesson", lesson.text + "".join(f" ({flag})" for flag in lesson.flags)
+    if found := view.get(id) if is_lesson(id) else None:
+        type, text = "lesson", found.text + "".join(f" ({flag})" for flag in found.flags)
     elif event := events.by_id(view.store, [id]).get(id):
-        replaced = " (replaced)" * bool(decisions.replaced_by(view.store, [event]))
+        replaced = " (replaced)" if decisions.replaced_by(view.store, [event]) else ""
         type, text = event.type, one_line(event.content) + replaced
     elif trajectory := trajectories.get(view.store, id):
-        type, text = "trajectory", trajectory.title + " (foreign)" * trajectory.foreign
+        type, text = "trajectory", trajectory.title + (" (foreign)" if trajectory.foreign else "")
     else:
         return None
     return Neighbour(relation=relation, id=id, type=type, text=text, through=through)
@@ -102,20 +102,35 @@ def _listed(view: View, own: str, edges: list[_Edge]) -> list[Neighbour]:
     for edge in edges:
         if edge[1] not in ("", own):
             first.setdefault(edge[1], edge)
-    return [it for edge in list(first.values())[:_MOST] if (it := _described(view, edge))]
+    return [
+        neighbour for edge in list(first.values())[:_MOST] if (neighbour := _described(view, edge))
+    ]
 
 
 def neighbours(view: View, id: str) -> list[Neighbour]:
-    sql = "SELECT source, relation, target FROM connection WHERE source = ?1 OR target = ?1"
     edges = [
         (relation, target, "") if source == id else (_BACKWARDS.get(relation, relation), source, "")
-        for source, relation, target in view.store.rows(sql, id)
+        for source, relation, target, *_ in queries.connections(view.store, id, END_OF_TIME)
         if relation != DISTINCT
     ]
     own, entities = _own_edges(view, id)
     chosen = list(dict.fromkeys(entities))[:_ENTITIES]
     shared = [edge for entity in chosen for edge in _sharing(view, entity, _PER_ENTITY)]
     return _listed(view, id, edges + own + shared)
+
+
+def lesson(project: Project, ref: str, *, as_of: int | None = None) -> listing.LessonPage:
+    """One lesson in full, by id, unique prefix or key."""
+    mining.catch_up(project)
+    view = View(project, as_of)
+    id = view.find(ref).id
+    writing.note_given(project, project.session, [id], used=True)
+    return listing.LessonPage(
+        view.find(id),
+        listing.evidence_of(view, id),
+        listing.history(view, id),
+        neighbours(view, id),
+    )
 
 
 def related(project: Project, ref: str | None = None) -> list[Neighbour]:

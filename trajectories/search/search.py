@@ -11,9 +11,9 @@ from trajectories.errors import BadInput, TrajectoryError
 from trajectories.model import FOREIGN_SOURCE, Event
 from trajectories.project import Project
 from trajectories.search import candidates, documents, keywords, ranking, semantic, snippets
-from trajectories.search import query as queries
-from trajectories.search.database import Index, with_index
-from trajectories.search.filters import Condition, Filters, condition
+from trajectories.search.database import Condition, Index, with_index
+from trajectories.search.filters import Filters, condition
+from trajectories.search.query import is_only_quoted, parse
 from trajectories.store import trajectories
 from trajectories.story import decisions
 from trajectories.text import printable
@@ -60,7 +60,7 @@ class Hit(Match, kw_only=True, rename="camel"):
 
 class Results(Struct):
     hits: list[Hit]
-    #: A line for each way in which the search was less than whole.
+    #: A line for each way in which the search was incomplete.
     notices: list[str]
 
 
@@ -85,19 +85,14 @@ def _leading(found: candidates.Candidates, ranked: ranking.Ranking, limit: int) 
     return scores
 
 
-def _passes(index: Index, where: Condition, key: str) -> bool:
-    sql = f"SELECT 1 FROM document WHERE {where.sql} AND key = ?"
-    return bool(index.value(sql, *where.parameters, key))
-
-
 def _successors(project: Project, found: list[Event], as_of: int | None) -> dict[str, Event]:
     newer = {
-        it.id: it.raw["replacedBy"]
-        for it in found
-        if it.type == "lesson" and it.raw.get("replacedBy")
+        event.id: successor
+        for event in found
+        if event.type == "lesson" and (successor := event.as_lesson.get("replacedBy"))
     }
-    loaded = documents.load(project, [*map(str, newer.values())], "search", as_of)
-    lessons = {id: loaded[key] for id, key in newer.items() if str(key) in loaded}
+    loaded = documents.load(project, list(newer.values()), "search", as_of)
+    lessons = {id: loaded[key] for id, key in newer.items() if key in loaded}
     until = END_OF_TIME if as_of is None else as_of
     return lessons | decisions.replaced_by(project.store, found, until)
 
@@ -116,7 +111,7 @@ def _current_first(
             if new and (old.document.id, new.id) not in seen:
                 seen.add((old.document.id, new.id))
                 old.replaced_by = new.id
-                if _passes(index, where, new.id):
+                if keywords.passes(index, where, new.id):
                     current = scored.setdefault(new.id, _Scored(0, new))
                     current.score = max(current.score, old.score + _JUST_ABOVE)
                     lifted.append(current)
@@ -177,7 +172,7 @@ def _search(
     model = semantic.prepare(project, index, effort, notices)
     now = project.now()
     with index.snapshot():
-        query = queries.parse(index, text, now, model.knows if model else None)
+        query = parse(index, text, now, model.knows if model else None)
         question = model.embed_soon(query.text) if model and query.terms else None
 
         @cache
@@ -187,7 +182,7 @@ def _search(
             return semantic.nearest(project, index, question.result(), where, effort, notices)
 
         found = candidates.gather(index, query, where, near)
-        if found is None and query.required and not queries.is_only_quoted(text):
+        if found is None and query.required and not is_only_quoted(text):
             query.required = ""
             found = candidates.gather(index, query, where, near)
             notices.append("Nothing has the exact words in quotes, so the quotes were left out.")
@@ -199,7 +194,9 @@ def _search(
     loaded = documents.load(project, list(scores), "search", filters.as_of)
     scored = {key: _Scored(score, loaded[key]) for key, score in scores.items() if key in loaded}
     _current_first(project, index, where, scored, filters.as_of)
-    return Results(_hits(project, list(scored.values()), snippets.marker(query), limit), notices)
+    return Results(
+        _hits(project, list(scored.values()), snippets.word_pattern(query), limit), notices
+    )
 
 
 def search(
@@ -232,7 +229,7 @@ def search(
     for other in project.all_projects() if everywhere else []:
         if other.id != project.id:
             try:
-                more = within(other, semantic.IN_PASSING)
+                more = within(other, semantic.OTHER_PROJECT)
             except TrajectoryError as error:
                 more = Results([], [f"{other.name} was left out. {error}"])
             # Every project has a copy of each global lesson.

@@ -9,14 +9,13 @@ import numpy as np
 from trajectories.errors import BadSettings
 from trajectories.project import Project
 from trajectories.search import chroma, vectors
-from trajectories.search.database import WAITING, Index
+from trajectories.search.database import Condition, Index
 from trajectories.search.embedding import Embedder, Vector, embedder
-from trajectories.search.filters import Condition
 from trajectories.search.model_files import model_name
 from trajectories.text import count
 
 _NEAREST = 100
-#: Chroma's own filters are slow, so more is asked of it and sifted here.
+#: Chroma's own filters are slow, so more is asked of it and filtered here.
 _NEAREST_FILTERED = 400
 #: A filter that leaves no more documents than this has every one of them compared.
 _FEW_DOCUMENTS = 2000
@@ -27,14 +26,14 @@ class Effort(NamedTuple):
     """How much upkeep a search does before it answers."""
 
     embedded: int
-    #: Vectors handed to Chroma, or None to leave it shut.
+    #: Vectors handed to Chroma, or None to leave it closed.
     added: int | None
 
 
 WARM = Effort(4, 0)
 COLD = Effort(200, 1000)
-#: For other projects: opening a Chroma takes longer than comparing its vectors once.
-IN_PASSING = Effort(20, None)
+#: Opening a Chroma takes longer than comparing its vectors once.
+OTHER_PROJECT = Effort(20, None)
 
 
 def prepare(project: Project, index: Index, effort: Effort, notices: list[str]) -> Embedder | None:
@@ -63,8 +62,7 @@ def prepare(project: Project, index: Index, effort: Effort, notices: list[str]) 
 
 
 def _among_few(index: Index, question: Vector, where: Condition) -> list[int] | None:
-    sql = f"SELECT vector FROM document WHERE {where.sql} AND vector > {WAITING} LIMIT ?"
-    numbers = [n for (n,) in index.rows(sql, *where.parameters, _FEW_DOCUMENTS + 1)]
+    numbers = vectors.of_documents(index, where, _FEW_DOCUMENTS + 1)
     if len(numbers) > _FEW_DOCUMENTS:
         return None
     known = vectors.similarities(index, question, numbers)
@@ -85,11 +83,11 @@ def nearest(
     limit = _NEAREST_FILTERED if where.parameters else _NEAREST
     found, through = [], 0
     # The worker then opens Chroma in its spare time, ready for the next search.
-    shut = effort.added is None or (effort == WARM and chroma.is_resting(project, index))
+    closed = effort.added is None or (effort == WARM and chroma.stays_closed(project, index))
     if effort == WARM:
         chroma.keep_open(index)
     try:
-        if not shut:
+        if not closed:
             with chroma.use(project, index) as store:
                 store.add(index, effort.added or 0)
                 found, through = store.nearest(index, question, limit), store.through

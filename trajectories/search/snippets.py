@@ -13,7 +13,7 @@ _LEAD_IN = 50
 _MOST_MARKS = 200
 
 
-def marker(query: Query) -> re.Pattern[str]:
+def word_pattern(query: Query) -> re.Pattern[str]:
     """Matches the question's words in a text."""
     shown = sorted({word for term in query.terms for word in term.shown}, key=len, reverse=True)
 
@@ -23,7 +23,7 @@ def marker(query: Query) -> re.Pattern[str]:
     long = any_of(words.root(word) for word in shown if word.isascii() and len(word) > 3)
     short = any_of(word for word in shown if word.isascii() and len(word) <= 3)
     other = any_of(word for word in shown if not word.isascii())
-    # A word starts after anything but a letter, or at a hump. Only a long root takes any ending.
+    # A word starts after a non-letter, or at a capital. Only a long root takes any ending.
     start = "(?:(?<![A-Za-z])|(?=[A-Z][a-z]))"
     return re.compile(f"{start}(?:{long}[a-z]*|{short}s?(?![a-z]))|{other}")
 
@@ -43,5 +43,5 @@ def snippet(text: str, marks: re.Pattern[str]) -> tuple[str, list[tuple[int, int
     end = start + _CHARACTERS
     if end < len(text):
         end = max(text.rfind(" ", end - 20, end), end - 20)
-    line = "…" * bool(start) + text[start:end] + "…" * (end < len(text))
+    line = ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
     return line, [match.span() for match in marks.finditer(line)]

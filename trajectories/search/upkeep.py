@@ -18,7 +18,7 @@ from trajectories.search.embedding import Embedder, embedder
 from trajectories.search.model_files import model_name
 from trajectories.text import count
 
-#: Told what is being done, how much of it is done, and how much there is.
+#: Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 
 _CHROMA_WAIT_SECONDS = 10
@@ -39,7 +39,7 @@ def _status(project: Project, index: Index) -> IndexStatus:
     return IndexStatus(
         model_name(project) if embedder(project) else "",
         index.state("documents"),
-        index.value("SELECT count(*) FROM vector"),
+        vectors.total(index),
         vectors.waiting(index),
     )
 
@@ -86,8 +86,7 @@ def build_index(
     return with_index(project, lambda index: _build(project, index, rebuild, progress))
 
 
-def step(project: Project, index: Index) -> bool:
-    """A few hundredths of a second of upkeep. Returns whether there is more to do."""
+def _step(project: Project, index: Index) -> bool:
     if keywords.backlog(project, index):
         keywords.advance(project, index, _STEP_RECORDS)
         return True
@@ -96,7 +95,7 @@ def step(project: Project, index: Index) -> bool:
         if model := embedder(project):
             vectors.adopt(index, model)
             done = vectors.embed_next(project, index, model, _STEP_TEXTS)
-            if chroma.is_resting(project, index):
+            if chroma.stays_closed(project, index):
                 return done > 0
             with chroma.use(project, index) as store:
                 # Each write has a fixed cost, so it waits for a full load while more are coming.
@@ -114,25 +113,22 @@ def _erase_chroma(project: Project, index: Index) -> list[str]:
     return []
 
 
-def scrub(project: Project, index: Index) -> list[str]:
+def _scrub(project: Project, index: Index) -> list[str]:
     """Rows cannot be taken out of the keyword index, so it is made again from the log."""
     with index.transaction():
         index.empty_keywords()
         vectors.new_epoch(index)
     keywords.catch_up(project, index)
     with index.transaction():
-        index.execute(
-            "DELETE FROM vector WHERE NOT EXISTS (SELECT 1 FROM document WHERE vector = vector.n)"
-        )
-        vectors.new_epoch(index)
-    index.execute("VACUUM")
+        vectors.delete_unused(index)
+    compacted = index.compact()
     left = _erase_chroma(project, index) if index.state("model") else []
-    if index.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+    if not compacted:
         raise StoreError("Another process is reading the search index. Run the command again.")
     return left
 
 
-def check(project: Project, index: Index) -> list[Finding]:
+def _check(project: Project, index: Index) -> list[Finding]:
     index.verify()
     keywords.catch_up(project, index)
     try:
@@ -150,3 +146,18 @@ def check(project: Project, index: Index) -> list[Finding]:
     except chroma.Unavailable as error:
         return [Finding(False, "Chroma cannot be used", str(error))]
     return [Finding(True, text + waiting)]
+
+
+def step(project: Project) -> bool:
+    """A few hundredths of a second of upkeep. Returns whether there is more to do."""
+    return with_index(project, lambda index: _step(project, index))
+
+
+def scrub(project: Project) -> list[str]:
+    """Erase what was forgotten. Returns the copies that cannot be reached."""
+    return with_index(project, lambda index: _scrub(project, index))
+
+
+def check(project: Project) -> list[Finding]:
+    """For `doctor`. A damaged index is rebuilt."""
+    return with_index(project, lambda index: _check(project, index))

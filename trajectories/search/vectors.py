@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from trajectories.project import Project
 from trajectories.search import documents
-from trajectories.search.database import WAITING, Index
+from trajectories.search.database import WAITING, Condition, Index
 from trajectories.search.embedding import Embedder, Vector
 from trajectories.search.keywords import text_hash
 from trajectories.store.log import IN_LIST
 from trajectories.store.record import encode
 
 _SCAN_ROWS = 2000
-_GIST_DOCUMENTS = 16
+_CENTROID_DOCUMENTS = 16
 
 
 def _packed(vector: Vector) -> bytes:
@@ -41,6 +41,12 @@ def new_epoch(index: Index) -> None:
 def discard(index: Index) -> None:
     index.execute("DELETE FROM vector")
     index.execute("UPDATE document SET vector = ? WHERE vector > ?", WAITING, WAITING)
+    new_epoch(index)
+
+
+def delete_unused(index: Index) -> None:
+    used = "SELECT 1 FROM document WHERE vector = vector.n"
+    index.execute(f"DELETE FROM vector WHERE NOT EXISTS ({used})")
     new_epoch(index)
 
 
@@ -93,6 +99,15 @@ def embed_next(
     return len(due)
 
 
+def total(index: Index) -> int:
+    return int(index.value("SELECT count(*) FROM vector"))
+
+
+def of_documents(index: Index, where: Condition, limit: int) -> list[int]:
+    sql = f"SELECT vector FROM document WHERE {where.sql} AND vector > {WAITING} LIMIT ?"
+    return [n for (n,) in index.rows(sql, *where.parameters, limit)]
+
+
 def last(index: Index) -> int:
     return int(index.value("SELECT max(n) FROM vector") or 0)
 
@@ -108,13 +123,13 @@ def similarities(index: Index, query: Vector, numbers: Iterable[int]) -> dict[in
     return dict(zip((n for n, _ in rows), (unpacked(rows) @ query).tolist(), strict=True))
 
 
-def gists(index: Index, query: Vector, stories: list[int]) -> dict[int, float]:
+def centroid_similarities(index: Index, query: Vector, stories: list[int]) -> dict[int, float]:
     """How near each story is as a whole, going by the mean of what was asked and concluded."""
     rows = index.rows(
         f"""SELECT story, data FROM json_each(?) AS wanted
             CROSS JOIN document ON document.n IN (
                 SELECT n FROM document WHERE story = wanted.value AND type {IN_LIST}
-                AND vector IS NOT NULL LIMIT {_GIST_DOCUMENTS})
+                AND vector IS NOT NULL LIMIT {_CENTROID_DOCUMENTS})
             CROSS JOIN vector ON vector.n = vector""",
         encode(stories),
         encode([*documents.CONCLUSIONS, "prompt"]),

@@ -46,7 +46,7 @@ def warn_if_behind(call: Invocation) -> None:
 
 def show_lesson(call: Invocation, ref: str, as_json: bool, as_of: int | None = None) -> None:
     from trajectories.cli.lesson_view import draw_page
-    from trajectories.lessons.listing import lesson
+    from trajectories.search.related import lesson
 
     present(call, lesson(call.project(), ref, as_of=as_of), draw_page, as_json)
 
