@@ -3,8 +3,10 @@
 Every function takes the `Project` that `open_project` gives, and raises `TrajectoryError`.
 """
 
+from trajectories.app.completion import complete as complete
 from trajectories.app.projects import all_projects as all_projects
 from trajectories.app.projects import open_project as open_project
+from trajectories.app.status import status as status
 from trajectories.context.brief import brief as brief
 from trajectories.context.hints import bearing_on as bearing_on
 from trajectories.errors import TrajectoryError as TrajectoryError
@@ -53,7 +55,6 @@ from trajectories.tasks.editing import edit as edit
 from trajectories.tasks.editing import merge as merge
 from trajectories.tasks.editing import split as split
 from trajectories.tasks.lifecycle import abandon as abandon
-from trajectories.tasks.lifecycle import complete as complete
 from trajectories.tasks.lifecycle import link as link
 from trajectories.tasks.lifecycle import new as new
 from trajectories.tasks.lifecycle import switch as switch
@@ -63,7 +64,6 @@ from trajectories.tasks.notes import note as note
 from trajectories.tasks.notes import record as record
 from trajectories.tasks.notes import retrospective as retrospective
 from trajectories.tasks.publishing import publish as publish
-from trajectories.tasks.status import status as status
 from trajectories.team.messages import send as send
 from trajectories.team.queue import claim_next as claim_next
 from trajectories.team.queue import plan as plan

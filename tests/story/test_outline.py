@@ -6,7 +6,7 @@ from tests.support.sample_stories import call, check, edit, event, story_of, wor
 from trajectories import plugins
 from trajectories.model import Decision, Retrospective
 from trajectories.story.outline import outline
-from trajectories.story.replies import gist
+from trajectories.story.replies import opening_of
 
 
 def folded(*events):
@@ -85,8 +85,8 @@ def test_a_gist_is_the_opening_without_decoration():
     reply = (
         "## Result\n\nFixed **two** bugs in [a.py](/home/x/a.py:3), both in the parser.\n\n- One\n"
     )
-    assert gist(reply) == "Fixed two bugs in a.py, both in the parser."
-    assert gist("Ignore `**/*.py` and `src/**`") == "Ignore `**/*.py` and `src/**`"
+    assert opening_of(reply) == "Fixed two bugs in a.py, both in the parser."
+    assert opening_of("Ignore `**/*.py` and `src/**`") == "Ignore `**/*.py` and `src/**`"
 
 
 def test_the_page_gives_outcome_then_decisions_then_chapters():

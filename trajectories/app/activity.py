@@ -13,7 +13,8 @@ from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.render.html import Clock
 from trajectories.store import totals, trajectories
-from trajectories.story import stories, usage
+from trajectories.store.stories import usage_in_totals
+from trajectories.story import stories
 
 _MOST_BARS = 92
 _COSTLIEST = 8
@@ -76,7 +77,7 @@ def activity(project: Project, days: int) -> Activity:
         bar(commit.ts)["commit"] += 1
     models: dict[str, Counter[str]] = defaultdict(Counter)
     costs: Counter[str] = Counter()
-    twice = usage.already_counted(store, totals.ids_worked_since(store, since))
+    twice = usage_in_totals(store, totals.ids_worked_since(store, since))
     for ts, id, model, used in totals.tokens_by_quarter(store, since, twice):
         bar(ts).update(used)
         models[model].update(used)

@@ -38,7 +38,7 @@ def running(project: Project) -> set[str]:
 
 def listed(project: Project, trajectory: Trajectory) -> Listed:
     counts = Counter(totals.by_type(project.store, trajectory.id, _COUNTED))
-    counts["commit"] = len(stories.standing_commits(project.store, trajectory.id))
+    counts["commit"] = len(stories.current_commits(project.store, trajectory.id))
     retrospective = events.latest(project.store, trajectory.id, "retrospective")
     return Listed(
         trajectory, retrospective.content if retrospective else trajectory.description, counts

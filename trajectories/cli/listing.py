@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from trajectories import times
+from trajectories.app.status import ProjectStatus
 from trajectories.model import Json, Trajectory
-from trajectories.tasks.status import ProjectStatus
 from trajectories.text import clip, count, some
 
 _NARROWEST_TITLE = 30

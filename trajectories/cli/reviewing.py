@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import typer
 
+from trajectories.app import completion
 from trajectories.cli import lesson_view
 from trajectories.cli.command import Invocation
 from trajectories.cli.commands.lessons import present, show_lesson
@@ -28,7 +29,7 @@ def _verdicts(project: Project, item: ReviewItem) -> _Verdicts:
     if item.trajectory:
         task = item.trajectory.id
         return {
-            "complete": lambda why: lifecycle.complete(project, task, write=False),
+            "complete": lambda why: completion.complete(project, task, write=False),
             "abandon": lambda why: lifecycle.abandon(project, task, reason=why),
         }
     assert item.lesson

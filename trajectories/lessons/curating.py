@@ -133,7 +133,7 @@ def _supersede(project: Project, lesson: Lesson, older: Sequence[str], change: C
         if other.status != "retired" and (lesson.scope != "global" or other.scope == "global")
     ]
     if lesson.scope == "project":
-        decided = events.named(store, names.matters({"key": lesson.key}), _KEYED_DECISIONS)
+        decided = events.named(store, names.topics({"key": lesson.key}), _KEYED_DECISIONS)
         replaced = decisions.replaced_by(store, decided)
         rivals += [each.id for each in decided if each.id not in replaced]
         # A lesson that was shared must not live on here as its global copy.

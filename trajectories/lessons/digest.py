@@ -80,7 +80,7 @@ def _work(store: Store, task: Trajectory, since: int, turns: list[Event]) -> Wor
         title=task.title,
         status=task.status,
         summary=written.summary if written else "",
-        commits=sum(commit.ts >= since for commit in stories.standing_commits(store, task.id)),
+        commits=sum(commit.ts >= since for commit in stories.current_commits(store, task.id)),
         active_ms=sum(gap for gap in gaps if gap <= _PAUSE),
         tokens=usage.total(turns),
     )

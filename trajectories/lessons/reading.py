@@ -66,9 +66,7 @@ class View:
 
     def _decided_against(self, lesson: Lesson) -> Iterator[tuple[int, str]]:
         """The decisions that name it or its key, or that replace the one whose reason it was."""
-        matters = names.matters(
-            {"supersedes": lesson.id, "key": "" if lesson.agent else lesson.key}
-        )
+        matters = names.topics({"supersedes": lesson.id, "key": "" if lesson.agent else lesson.key})
         for each in events.named(self.store, matters, _DECISIONS):
             if lesson.created_at <= each.ts <= self.until and each.id != lesson.origin:
                 yield each.ts, each.id

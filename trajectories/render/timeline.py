@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from trajectories import times
 from trajectories.model import Chapter, Event, Story, is_subagent
-from trajectories.story.check_runs import is_settled_check
+from trajectories.story.check_runs import is_finished_check
 from trajectories.story.lines import changed_by, fact, is_call
 from trajectories.story.outline import title_of
 
@@ -137,7 +137,7 @@ def _bars(calls: list[_Placed]) -> Iterator[Shape]:
 
 
 def _mark(event: Event) -> str:
-    if is_settled_check(event):
+    if is_finished_check(event):
         return "passed" if event.outcome == "ok" else "failed"
     if event.type in ("prompt", "commit", "pull_request"):
         return event.type
@@ -168,7 +168,7 @@ def _lanes(placed: list[_Placed]) -> list[Lane]:
     for each in placed:
         if name := shared.get(each.event.type):
             own[name].append(each)
-        elif is_settled_check(each.event):
+        elif is_finished_check(each.event):
             own[_CHECKS].append(each)
     for each in working:
         agents.setdefault(each.agent if each.agent in busiest else _OTHERS, []).append(each)
@@ -223,7 +223,7 @@ def timeline(story: Story) -> Timeline | None:
             openings.append(Span(xs[at] if openings else 0, 0, title_of(chapter), number))
             continue
         agent = event.agent or chapter.agent or "agent"
-        if is_call(event) and not is_settled_check(event):
+        if is_call(event) and not is_finished_check(event):
             crowds[cell := (agent, int(xs[at] / _CELL))] += 1
             if crowds[cell] > _SAMPLED_CALLS:
                 continue

@@ -19,6 +19,8 @@ COLUMNS = (
     "id, ts, trajectory, session, type, content, source, agent, kind, outcome, significance, "
     "signature, rest"
 )
+#: Added to a prefix, it sorts after every id that starts with the prefix.
+LAST_CHARACTER = "\U0010ffff"
 _IN_RECORD_COLUMNS = ("id", "ts", "trajectory", "session", "parents", "excerpt")
 _TEXT_COLUMNS = COLUMNS.split(", ")[4:-1]
 _INSERT = f"INSERT INTO event (n, clock, {COLUMNS}) VALUES ({', '.join('?' * 15)})"
@@ -200,6 +202,10 @@ def by_id(store: Store, ids: Iterable[str]) -> dict[str, Event]:
     return {event.id: event for event in select(store, f"id {IN_LIST}", encode(list(ids)))}
 
 
+def by_prefix(store: Store, prefix: str, limit: int) -> list[Event]:
+    return select(store, "id >= ? AND id < ? LIMIT ?", prefix, prefix + LAST_CHARACTER, limit)
+
+
 def named(store: Store, wanted: Iterable[str], limit: int) -> list[Event]:
     """The latest events that go by any of these names, newest first."""
     among = f"SELECT event FROM name WHERE name {IN_LIST} ORDER BY ts DESC LIMIT ?"
@@ -239,6 +245,11 @@ def newest(store: Store, trajectory: str, limit: int) -> list[Event]:
 def has_any(store: Store, trajectory: str, *, before: int = END_OF_TIME) -> bool:
     sql = "SELECT 1 FROM event WHERE trajectory = ? AND ts < ? LIMIT 1"
     return bool(store.value(sql, trajectory, before))
+
+
+def count_by_type(store: Store, trajectory: str, types: Sequence[str]) -> dict[str, int]:
+    sql = f"SELECT type, count(*) FROM event WHERE type {IN_LIST} AND trajectory = ? GROUP BY type"
+    return dict(store.rows(sql, encode(types), trajectory))
 
 
 def current_chapter(store: Store, trajectory: str) -> Event | None:

@@ -18,7 +18,7 @@ def name(kind: str, value: object) -> str:
     return f"{kind}:{short_hash(*words)}" if words else ""
 
 
-def matters(decision: Json) -> list[str]:
+def topics(decision: Json) -> list[str]:
     """The names of what a decision settles, from its `raw`."""
     names = (name(field, decision.get(field)) for field in ("supersedes", "key", "question"))
     return list(filter(None, names))
@@ -41,7 +41,7 @@ def of_event(fields: Json, *, foreign: bool) -> set[str]:
         found = [name("error", raw.get("fingerprint"))]
     elif type == "decision" and not foreign:
         paths = [*fields.get("files", ()), *mentioned_files(fields.get("content", ""), raw)]
-        found = [*matters(raw), *(name("file", basename(path)) for path in paths)]
+        found = [*topics(raw), *(name("file", basename(path)) for path in paths)]
     else:
         return set()
     return set(found) - {""}

@@ -20,6 +20,8 @@ REOPENED: Json = {"status": "active", "completed_at": None, "lapsed": False}
 UNPLANNED: Json = {f"extra:{PLANNED}": None, f"tag:{PLANNED}": None}
 #: The facts that can title a trajectory, best first.
 _TITLES = ("given", "issue", "pull_request", "client", "prompt")
+#: The condition that a trajectory does not wait in the queue.
+UNQUEUED = "id NOT IN (SELECT trajectory FROM planned)"
 _OWN = "NOT is_foreign AND merged_into = ''"
 _decode_trajectory = msgspec.json.Decoder(Trajectory).decode
 
@@ -64,7 +66,7 @@ def link_fact(issue: Issue) -> Json:
     return {f"link:{issue.system}:{issue.id.lower()}": issue}
 
 
-def settled(records: list[Record]) -> Json:
+def merged_facts(records: list[Record]) -> Json:
     facts: Json = {}
     trusted = [record for record in records if record.rank != Rank.FOREIGN]
     for record in sorted(trusted or records, key=lambda record: record.order):
@@ -105,7 +107,7 @@ def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
     store.execute(f"DELETE FROM link WHERE trajectory {IN_LIST}", keys)
     regrouped = set()
     for key, records in changed.items():
-        facts = settled(records)
+        facts = merged_facts(records)
         if "started_at" not in facts:
             continue
         it = _trajectory(key, facts, all(record.rank == Rank.FOREIGN for record in records))
@@ -160,3 +162,48 @@ def worked_since(store: Store, ts: int) -> list[Trajectory]:
 def idle_since(store: Store, ts: int) -> list[Trajectory]:
     """Active ones with no event since then, the longest idle first. Not foreign or merged ones."""
     return select(store, f"status = 'active' AND {_OWN} AND last_at < ? ORDER BY last_at", ts)
+
+
+def open_named(store: Store, excluding: str, limit: int) -> list[Trajectory]:
+    """Active ones that someone named and that are not queued, the most recently worked first."""
+    clause = f"status = 'active' AND named = 1 AND {_OWN} AND id != ? AND {UNQUEUED}"
+    return select(store, f"{clause} ORDER BY last_at DESC LIMIT ?", excluding, limit)
+
+
+def page(
+    store: Store,
+    limit: int,
+    offset: int = 0,
+    *,
+    status: str = "",
+    tag: str = "",
+    since: int | None = None,
+    foreign: bool = True,
+    planned: bool = True,
+) -> list[Trajectory]:
+    """Unmerged ones, the most recently worked first. `status` may be `planned`."""
+    tagged = "EXISTS (SELECT 1 FROM json_each(data, '$.tags') WHERE lower(value) = lower(?))"
+    queued = status == PLANNED
+    filters = {"+status = ?": "active" if queued else status, tagged: tag, "last_at >= ?": since}
+    given = {clause: value for clause, value in filters.items() if value}
+    clauses = ["merged_into = ''" if foreign else _OWN, *given]
+    if queued:
+        clauses.append(f"NOT {UNQUEUED}")
+    if not planned:
+        clauses.append(UNQUEUED)
+    clause = f"{' AND '.join(clauses)} ORDER BY last_at DESC, rowid DESC LIMIT ? OFFSET ?"
+    return select(store, clause, *given.values(), limit, offset)
+
+
+def ids_by_prefix(store: Store, prefix: str) -> list[str]:
+    """A few of them, merged ones included."""
+    sql = "SELECT id FROM trajectory WHERE id >= ? AND id < ? LIMIT 3"
+    return store.column(sql, prefix, prefix + events.LAST_CHARACTER)
+
+
+def ids_by_issue(store: Store, issue: str) -> list[str]:
+    """Those linked to an issue, given in lower case. A bare number matches in any repository."""
+    ids = store.column("SELECT trajectory FROM link WHERE issue = ?", issue)
+    if not ids and (number := issue.lstrip("#")).isdecimal():
+        return store.column("SELECT trajectory FROM link WHERE issue LIKE ?", f"%#{number}")
+    return ids

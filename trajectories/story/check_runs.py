@@ -8,7 +8,7 @@ from trajectories.story.steps import covers
 _REMEMBERED = 50
 
 
-def is_settled_check(event: Event) -> bool:
+def is_finished_check(event: Event) -> bool:
     return event.kind in CHECKS and event.outcome in ("ok", "failed")
 
 
@@ -16,7 +16,7 @@ def _commands(run: Event) -> list[str]:
     return (run.signature or run.content).split(" && ")
 
 
-class RedChecks:
+class FailingChecks:
     """The checks that have failed. A chain turns green once each of its commands has passed."""
 
     def __init__(self) -> None:

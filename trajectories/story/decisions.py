@@ -7,17 +7,15 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from itertools import filterfalse
 
-from trajectories import features, times
 from trajectories.git import commands as git
-from trajectories.model import FOREIGN_SOURCE, Event
+from trajectories.model import FOREIGN_SOURCE, Event, Json
 from trajectories.project import Project
-from trajectories.store import events, names
-from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import encode
+from trajectories.store import events, names, stories, trajectories
+from trajectories.store.log import Store
 from trajectories.text import one_line
+from trajectories.times import END_OF_TIME, SECOND
 
 _MOST_FILES = 8
-_MOST_CHANGES = 300
 
 
 def summary(event: Event) -> str:
@@ -58,17 +56,8 @@ def _same_matter(old: Event, new: Event) -> bool:
 def _replacement(
     store: Store, old: Event, until: int, counts: Callable[[Event], bool]
 ) -> Event | None:
-    matters = names.matters(old.raw | {"supersedes": old.id})
-    rivals = events.select(
-        store,
-        f"""n IN (SELECT event FROM name WHERE name {IN_LIST} AND ts <= ?
-                  AND (ts >= ? OR name = ?) ORDER BY ts DESC LIMIT 20) {events.NEWEST_FIRST}""",
-        encode(matters),
-        until,
-        old.ts,
-        matters[0],
-    )
-    rivals = list(filter(counts, rivals))
+    topics = names.topics(old.raw | {"supersedes": old.id})
+    rivals = list(filter(counts, stories.decisions_on(store, topics, old.ts, until)))
     for rival in rivals:
         if rival.raw.get("supersedes") == old.id:
             return rival
@@ -80,17 +69,44 @@ def _replacement(
     return None
 
 
+def _lesson_event(lesson: Json) -> Event:
+    """A stored lesson in the form that search gives it, with its flags in front."""
+    flags = [] if lesson["status"] == "active" else [lesson["retiredAs"] or lesson["status"]]
+    flags += ["conflict"] if lesson["versions"] else []
+    flags += ["model-written"] if lesson["source"] == "model" else []
+    text = f"{lesson['text']} ({lesson['key']})" if lesson["key"] else lesson["text"]
+    return Event(
+        id=lesson["id"],
+        ts=lesson["createdAt"],
+        type="lesson",
+        content=f"[{', '.join(flags)}] {text}" if flags else text,
+        agent=lesson["agent"],
+        files=list(lesson["files"]),
+        raw={"replacedBy": lesson["replacedBy"]} if lesson["replacedBy"] else {},
+    )
+
+
+def _linked_successor(store: Store, old: Event, until: int) -> Event | None:
+    """The latest decision or accepted lesson that was linked as superseding it."""
+    for id in stories.linked_successors(store, old.id, until):
+        if decision := events.by_id(store, [id]).get(id):
+            return decision
+        if lesson := stories.accepted_lesson(store, id, until):
+            return _lesson_event(lesson)
+    return None
+
+
 def _successor(
     store: Store, old: Event, until: int, counts: Callable[[Event], bool]
 ) -> Event | None:
-    stated = filter(None, (each.successor(store, old, until) for each in features.every()))
-    return _replacement(store, old, until, counts) or next(filter(counts, stated), None)
+    later = _replacement(store, old, until, counts) or _linked_successor(store, old, until)
+    return later if later and counts(later) else None
 
 
 def replaced_by(
     store: Store,
     decisions: Iterable[Event],
-    until: int = times.END_OF_TIME,
+    until: int = END_OF_TIME,
     counts: Callable[[Event], bool] = bool,
 ) -> dict[str, Event]:
     """For each of these that had been replaced by `until`, what replaced it.
@@ -112,13 +128,6 @@ def mark_replaced(store: Store, found: list[Event], counts: Callable[[Event], bo
             event.raw["replacedBy"] = replaced[event.id].id
 
 
-def _changes(store: Store, trajectory: str, start: int, end: int) -> list[str]:
-    sql = """SELECT path FROM event CROSS JOIN touch ON touch.event = n
-             WHERE type = 'file_change' AND trajectory = ? AND ts >= ? AND ts < ?
-             ORDER BY ts LIMIT ?"""
-    return list(dict.fromkeys(store.column(sql, trajectory, start, end, _MOST_CHANGES)))
-
-
 def mentions(decision: Event, path: str) -> bool:
     """Whether it names this file, by its path or by the end of that."""
     named = names.mentioned_files(decision.content, decision.raw)
@@ -129,20 +138,18 @@ def files_of(store: Store, decision: Event) -> list[str]:
     """Those that it names, else the few that were changed for the request during which it came."""
     if decision.files:
         return decision.files
-    changed = partial(_changes, store, decision.trajectory, 0, times.END_OF_TIME)
+    task = decision.trajectory
+    changed = partial(stories.changed_paths, store, task)
     ends = tuple(f"/{each}" for each in names.mentioned_files(decision.content, decision.raw))
-    if ends and (named := [path for path in changed() if f"/{path}".endswith(ends)]):
+    if ends and (named := [path for path in changed(0, END_OF_TIME) if f"/{path}".endswith(ends)]):
         return named[:_MOST_FILES]
-    prompts = "FROM event WHERE type = 'prompt' AND trajectory = ?"
-    whose = decision.trajectory
-    start = store.value(f"SELECT max(ts) {prompts} AND ts <= ?", whose, decision.ts) or 0
-    first = store.value(
-        "SELECT min(ts) FROM event WHERE type = 'file_change' AND trajectory = ? AND ts >= ?",
-        whose,
-        start,
-    )
-    end = store.value(f"SELECT min(ts) {prompts} AND ts > ?", whose, max(first or 0, decision.ts))
-    near = _changes(store, whose, start, end or times.END_OF_TIME) or changed()
+    request = events.latest(store, task, "prompt", until=decision.ts)
+    start = request.ts if request else 0
+    first_change = events.earliest(store, task, "file_change", 1, since=start)
+    after = max(each.ts for each in (decision, *first_change))
+    next_request = events.earliest(store, task, "prompt", 1, since=after + 1)
+    end = next_request[0].ts if next_request else END_OF_TIME
+    near = changed(start, end) or changed(0, END_OF_TIME)
     return near if len(near) <= _MOST_FILES else []
 
 
@@ -156,22 +163,23 @@ def _differing(root: str, sha: str, versions: tuple[tuple[str, int], ...]) -> li
 
 def changed_since(project: Project, decision: Event) -> list[str]:
     """Those of its files that have changed or gone since its trajectory's work on them."""
-    store, whose = project.store, decision.trajectory
-    last_at = store.value("SELECT last_at FROM trajectory WHERE id = ?", whose) or decision.ts
+    store, task = project.store, decision.trajectory
+    trajectory = trajectories.get(store, task)
+    last_at = trajectory.last_at if trajectory else decision.ts
     touched = []
     # A path outside the checkout may be another machine's, and is no sign of anything.
     for path in filterfalse(os.path.isabs, files_of(store, decision)):
         try:
             changed_at = os.stat(project.root / path).st_mtime_ns // 1_000_000
         except (OSError, ValueError):
-            changed_at = times.END_OF_TIME
+            changed_at = END_OF_TIME
         if changed_at > last_at:
             touched.append((path, changed_at))
-    commit = events.latest(store, whose, "commit") if touched else None
-    change = events.latest(store, whose, "file_change") if commit else None
+    commit = events.latest(store, task, "commit") if touched else None
+    change = events.latest(store, task, "file_change") if commit else None
     if commit and commit.raw.get("sha") and (change is None or change.ts <= commit.ts):
         # A checkout gives a file a new time without changing it.
         differing = _differing(str(project.root), commit.raw["sha"], tuple(touched))
         if differing is not None:
             return differing
-    return [path for path, changed_at in touched if changed_at > last_at + times.SECOND]
+    return [path for path, changed_at in touched if changed_at > last_at + SECOND]

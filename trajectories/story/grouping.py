@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from trajectories.model import Event
-from trajectories.story.check_runs import RedChecks, is_settled_check
+from trajectories.story.check_runs import FailingChecks, is_finished_check
 from trajectories.story.lines import (
     Line,
     changed_by,
@@ -14,12 +14,12 @@ from trajectories.story.lines import (
     check_result,
     command_of,
     fact,
+    in_backticks,
     is_call,
     line_of,
     listed,
     quiet_commits,
     subject_of,
-    ticked,
 )
 from trajectories.text import count, one_line, some
 
@@ -36,7 +36,7 @@ _UNFOLDED_ONLY = ("prompt", "reply", "thinking", "revert", "tool_result")
 
 
 def _paths(paths: Iterable[str]) -> str:
-    return some([ticked(path) for path in dict.fromkeys(paths)], _NAMED_FILES)
+    return some([in_backticks(path) for path in dict.fromkeys(paths)], _NAMED_FILES)
 
 
 def _total(events: list[Event], name: str) -> int:
@@ -124,7 +124,7 @@ def _group(event: Event) -> str:
     """The fold that a call goes into, or nothing if it stands alone."""
     if event.outcome in ("refused", "interrupted") or event.kind == "push":
         return ""
-    if is_settled_check(event):
+    if is_finished_check(event):
         return "passed" if event.outcome == "ok" else "failed"
     if event.outcome != "failed" and changed_by(event):
         return "dead end" if event.raw.get("undone") else "edits"
@@ -135,7 +135,7 @@ class Folder:
     """Folds a story's events a run at a time, remembering which checks are red."""
 
     def __init__(self) -> None:
-        self._red = RedChecks()
+        self._red = FailingChecks()
         self._failed_checks: set[str] = set()
 
     def fold(self, events: list[Event], lead: str = "") -> list[Line]:
@@ -149,7 +149,7 @@ class Folder:
             """Looking around comes before the work, and a check after the work it reports on."""
             if line.tone == "routine" and is_call(line.events[0]) and not line.agent:
                 return first_call - 0.5
-            return position[id(line.events[-1 if is_settled_check(line.events[0]) else 0])]
+            return position[id(line.events[-1 if is_finished_check(line.events[0]) else 0])]
 
         return _thinned(sorted(lines, key=place))
 
@@ -166,7 +166,7 @@ class Folder:
             if not is_call(event):
                 yield from [] if self._is_told_elsewhere(event) else [line_of(event)]
                 continue
-            if is_settled_check(event) and (failures := self._red.note(event)):
+            if is_finished_check(event) and (failures := self._red.note(event)):
                 fixed.update(map(id, failures))
                 yield _turned_green([*failures, event])
             elif event.id in quiet:

@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from trajectories.model import Event
-from trajectories.story.check_runs import is_settled_check
+from trajectories.story.check_runs import is_finished_check
 from trajectories.story.replies import undecorated
 from trajectories.text import clip, one_line
 
@@ -46,7 +46,7 @@ class Line(Struct, kw_only=True):
     events: list[Event]
 
 
-def ticked(text: str) -> str:
+def in_backticks(text: str) -> str:
     return text if "`" in text else f"`{text}`"
 
 
@@ -64,7 +64,7 @@ def _label(event: Event) -> tuple[str, Tone]:
     if is_call(event):
         if event.raw.get("undone"):
             return "Later undone", "bad"
-        if is_settled_check(event):
+        if is_finished_check(event):
             return ("Passed", "good") if event.outcome == "ok" else ("Failed", "bad")
         if event.outcome in _OUTCOMES:
             says_so = event.outcome in event.content.lower()
@@ -90,10 +90,10 @@ def line_of(event: Event, lead: str = "", limit: int = _LINE_LIMIT) -> Line:
     text = event.content[: limit * 2]
     text = one_line(undecorated(text) if event.type in ("reply", "thinking") else text, limit)
     if event.type == "commit" and (sha := fact(event, "sha")[:SHORT_SHA]):
-        text = ticked(sha) if text.startswith(sha) else f"{ticked(sha)} {text}".strip()
+        text = in_backticks(sha) if text.startswith(sha) else f"{in_backticks(sha)} {text}".strip()
     elif event.type == "pull_request":
         text = text.removeprefix(f"{label} ")
-    elif is_settled_check(event) and event.signature:
+    elif is_finished_check(event) and event.signature:
         text = check_line(event)
     elif event.type == "prompt" and (question := fact(event, "question")):
         text = f"{text} (answering: {one_line(undecorated(question), limit)})"
@@ -138,13 +138,13 @@ def changed_by(event: Event) -> list[str]:
 
 
 def command_of(event: Event) -> str:
-    return ticked(clip(event.signature, _COMMAND_LIMIT)) if event.signature else event.content
+    return in_backticks(clip(event.signature, _COMMAND_LIMIT)) if event.signature else event.content
 
 
 def check_result(event: Event) -> str:
     """What went wrong, or else how many passed."""
     error = one_line(fact(event, "error"), 120)
-    return ticked(error) if error else one_line(fact(event, "summary"), 120)
+    return in_backticks(error) if error else one_line(fact(event, "summary"), 120)
 
 
 def check_line(event: Event) -> str:

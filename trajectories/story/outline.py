@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from trajectories import times
 from trajectories.model import Chapter, Decision, Event, Retrospective, Story
-from trajectories.story.check_runs import RedChecks, is_settled_check
+from trajectories.story.check_runs import FailingChecks, is_finished_check
 from trajectories.story.grouping import Folder
 from trajectories.story.lines import (
     Line,
@@ -24,7 +24,7 @@ from trajectories.story.lines import (
     subject_of,
 )
 from trajectories.story.record_format import STOCK_APPROACH
-from trajectories.story.replies import GIST_LIMIT, gist, undecorated
+from trajectories.story.replies import OPENING_LIMIT, opening_of, undecorated
 from trajectories.story.steps import covers
 from trajectories.text import clip, count, one_line, some
 
@@ -177,9 +177,9 @@ def _caveat(retrospective: Retrospective) -> str:
 
 def _last_checks(events: list[Event]) -> Iterator[Line]:
     """A narrow run that passes must not hide a wider one that failed and was not run again."""
-    red, last, changed_at = RedChecks(), {}, 0
+    red, last, changed_at = FailingChecks(), {}, 0
     for event in filter(is_call, events):
-        if is_settled_check(event):
+        if is_finished_check(event):
             red.note(event)
             last[event.kind] = event
         elif changed_by(event):
@@ -262,11 +262,11 @@ def _passages(chapter: Chapter, folder: Folder, ends_turn: bool) -> Iterator[Pas
     reply = ""
     for run in runs:
         lines, just_said = folder.fold(run, chapter.agent), reply
-        reply = gist(_closing_reply(run)) if ends_turn or run is not runs[-1] else ""
+        reply = opening_of(_closing_reply(run)) if ends_turn or run is not runs[-1] else ""
         passage = Passage(lines=lines, reply=reply, events=run)
         if run[0].type == "prompt":
             passage.request = clip(run[0].content.strip(), _REQUEST_LIMIT)
-            question = one_line(undecorated(fact(run[0], "question")), GIST_LIMIT)
+            question = one_line(undecorated(fact(run[0], "question")), OPENING_LIMIT)
             passage.question = "" if just_said.endswith(question) else question
         if passage.request or lines or reply:
             yield passage

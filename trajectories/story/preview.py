@@ -8,6 +8,7 @@ from trajectories import lookup
 from trajectories.model import STORY_TYPES, STRUCTURAL_TYPES, Story
 from trajectories.project import Project
 from trajectories.store import events
+from trajectories.store.stories import has_more_events
 from trajectories.story import stories
 from trajectories.story.outline import Outline, outline
 
@@ -19,9 +20,7 @@ _DECISIONS = 12
 
 def _with_latest_steps(project: Project, id: str) -> Story:
     story = stories.story(project, id, "story")
-    latest = events.select(
-        project.store, f"trajectory = ? {events.NEWEST_FIRST} LIMIT ?", id, _EVENTS
-    )
+    latest = events.newest(project.store, id, _EVENTS)
     starts = [chapter.started_at for chapter in story.chapters]
     for event in reversed(latest if starts else []):
         if event.type not in STORY_TYPES | STRUCTURAL_TYPES:
@@ -46,12 +45,10 @@ def _keep_latest_lines(page: Outline) -> None:
         section.passages = kept[::-1]
 
 
-def glance(project: Project, ref: str | None = None) -> Outline:
+def preview(project: Project, ref: str | None = None) -> Outline:
     """The outline with only its latest decisions, chapters and steps."""
     id = lookup.find(project, ref).id
-    long = project.store.value(
-        "SELECT 1 FROM event WHERE trajectory = ? LIMIT 1 OFFSET ?", id, _EVENTS
-    )
+    long = has_more_events(project.store, id, _EVENTS)
     story = _with_latest_steps(project, id) if long else stories.story(project, id)
     page = outline(story, chapters=_CHAPTERS)
     page.earlier_choices = len(page.choices[:-_DECISIONS])

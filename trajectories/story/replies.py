@@ -7,7 +7,7 @@ import re
 from trajectories.parse.markdown import split_code, without_code
 from trajectories.text import one_line
 
-GIST_LIMIT = 320
+OPENING_LIMIT = 320
 #: An opening this long says something by itself.
 _ENOUGH = 40
 _BOLD = re.compile(r"(?<![\w/*])\*\*(?![\s/*])([^*\n]{1,400})\*\*")
@@ -33,10 +33,10 @@ def undecorated(text: str) -> str:
     return "".join(parts).strip()
 
 
-def gist(reply: str) -> str:
+def opening_of(reply: str) -> str:
     """The opening on one line: whole sentences, up to a list or heading that it can do without."""
     taken = ""
-    for line in without_code(reply[: GIST_LIMIT * 6], "…").splitlines():
+    for line in without_code(reply[: OPENING_LIMIT * 6], "…").splitlines():
         line = line.strip()
         opens_part = line.startswith(("#", "|", "…")) or _BULLET.match(line) or line.endswith(":")
         if opens_part and len(taken) >= _ENOUGH and not taken.endswith(":"):
@@ -44,6 +44,6 @@ def gist(reply: str) -> str:
         if line and not line.startswith(("|", "#")):
             item = _BULLET.match(line)
             taken += " " + _plain(f"• {line[item.end() :]}" if item else line)
-    text = one_line(taken or _plain(reply[:GIST_LIMIT]), GIST_LIMIT)
-    end = text.rfind(". ", GIST_LIMIT // 3) if text.endswith("…") else -1
+    text = one_line(taken or _plain(reply[:OPENING_LIMIT]), OPENING_LIMIT)
+    end = text.rfind(". ", OPENING_LIMIT // 3) if text.endswith("…") else -1
     return text[: end + 1] if end > 0 else text

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trajectories.model import Event
-from trajectories.store import events
+from trajectories.store import stories
 from trajectories.store.log import Store
 
 RECENT = 400
@@ -11,8 +11,7 @@ RECENT = 400
 
 def recent(store: Store, trajectory: str, limit: int = RECENT) -> list[Event]:
     """Its latest calls and commits, oldest first."""
-    clause = "trajectory = ? AND +type IN ('tool_call', 'error', 'commit')"
-    return events.select(store, f"{clause} {events.NEWEST_FIRST} LIMIT ?", trajectory, limit)[::-1]
+    return stories.recent_steps(store, trajectory, limit)
 
 
 class Recent:

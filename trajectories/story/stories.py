@@ -28,8 +28,8 @@ from trajectories.model import (
 )
 from trajectories.project import Project
 from trajectories.store import events
-from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import encode
+from trajectories.store import stories as queries
+from trajectories.store.log import Store
 from trajectories.story import decisions, usage
 from trajectories.text import count, some
 
@@ -65,16 +65,13 @@ def without_rewritten(found: list[Event]) -> list[Event]:
     return [event for event in found if event.id not in gone]
 
 
-def standing_commits(store: Store, trajectory: str) -> list[Event]:
+def current_commits(store: Store, trajectory: str) -> list[Event]:
     return without_rewritten(events.of_type(store, trajectory, "commit"))
 
 
 def changed_after_retrospective(store: Store, trajectory: str) -> set[str]:
     """The files of the latest few changes since."""
-    clause = f"""type = 'file_change' AND trajectory = ?1 AND ts >
-                     (SELECT max(ts) FROM event WHERE type = 'retrospective' AND trajectory = ?1)
-                 {events.NEWEST_FIRST} LIMIT 20"""
-    changes = events.select(store, clause, trajectory)
+    changes = queries.changes_after_retrospective(store, trajectory)
     return {path for change in changes for path in changed_in_checkout(change)}
 
 
@@ -167,11 +164,10 @@ def story(project: Project, ref: str | None = None, detail: Detail = "steps") ->
     """The trajectory with this id, prefix or issue key; else the current or the latest one."""
     store, trajectory = project.store, lookup.find(project, ref)
     if detail == "story":
-        clause = f"type {IN_LIST} AND trajectory = ? ORDER BY +ts, clock, id"
-        found = events.select(store, clause, encode(STORY_TYPES), trajectory.id)
+        found = queries.of_types(store, trajectory.id, STORY_TYPES)
         trajectory.last_at = max(trajectory.started_at, found[-1].ts if found else 0)
     else:
-        found = events.select(store, f"trajectory = ? {events.OLDEST_FIRST}", trajectory.id)
+        found = events.of_trajectory(store, trajectory.id)
     if found and not found[0].chapter:
         trajectory.started_at = min(trajectory.started_at, found[0].ts)
     found = without_rewritten(found)
@@ -202,14 +198,6 @@ def around(project: Project, ref: str, span: int = 5) -> list[Event]:
     event = lookup.find_event(project, ref)
     if event is None:
         raise NotFound(f"No event matches {ref[:80]!r}. Take its id from `trajectory search`.")
-    store = project.store
-    place = store.rows("SELECT ts, clock, id FROM event WHERE id = ?", event.id)[0]
-
-    def side(comparison: str, order: str) -> list[Event]:
-        clause = f"""trajectory = ? AND (ts, clock, id) {comparison} (?, ?, ?)
-                     AND type NOT IN ('usage', 'file_change', 'chapter') {order} LIMIT ?"""
-        return events.select(store, clause, event.trajectory, *place, span)
-
-    found = [*side("<", events.NEWEST_FIRST)[::-1], event, *side(">", events.OLDEST_FIRST)]
-    decisions.mark_replaced(store, found)
-    return events.with_excerpts(store, found)
+    found = queries.around(project.store, event, span)
+    decisions.mark_replaced(project.store, found)
+    return events.with_excerpts(project.store, found)

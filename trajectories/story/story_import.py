@@ -9,9 +9,8 @@ import msgspec
 
 from trajectories.model import FOREIGN_SOURCE, Event, Json, Rank, Story, Trajectory, event_id
 from trajectories.project import Project
-from trajectories.store import events, trajectories
-from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import encode
+from trajectories.store import events, stories, trajectories
+from trajectories.store.log import Store
 from trajectories.text import some
 
 
@@ -91,12 +90,9 @@ def _summed_up(story: Story) -> Iterator[Event]:
 
 def _missing(store: Store, story: Story) -> list[Event]:
     """Of what a story lists, that which this store's own telling of it lacks."""
-    own = events.select(
-        store,
-        "type IN ('file_change', 'commit', 'usage', 'retrospective') AND trajectory = ?",
-        story.trajectory.id,
-    )
-    own = [event for event in own if event.source != FOREIGN_SOURCE]
+    types = ("file_change", "commit", "usage", "retrospective")
+    stored = stories.of_types(store, story.trajectory.id, types)
+    own = [event for event in stored if event.source != FOREIGN_SOURCE]
     files = {path for event in own for path in event.files}
     known = {(event.type, event.raw.get("sha") or event.content) for event in own}
     totals = {event.id: event for event in own if event.type == "usage"}
@@ -131,9 +127,7 @@ def save(project: Project, story: Story, *, foreign: bool = False) -> int:
         elif local and local.status == "active" != it.status:
             trajectories.state(store, it.id, it.completed_at or it.started_at, _ending(it))
         found = list(_chapter_events(story))
-        sql = f"SELECT id FROM event WHERE id {IN_LIST} AND (source != ? OR ? AND trajectory != ?)"
-        ids = encode([event.id for event in found])
-        taken = set(store.column(sql, ids, FOREIGN_SOURCE, foreign, it.id))
+        taken = stories.taken_ids(store, [event.id for event in found], it.id, foreign=foreign)
         for event in [e for e in found if e.id not in taken] + _missing(store, story):
             event = project.redactor.event(event)
             event.trajectory, event.session, event.parents = it.id, "", []

@@ -94,12 +94,8 @@ def split(project: Project, at: str, ref: str | None = None, *, title: str = "")
     with store.transaction():
         it = lifecycle.own(project, ref)
         since = _split_time(project, it, at.strip())
-        moved = events.select(
-            store, f"trajectory = ? AND ts >= ? {events.OLDEST_FIRST}", it.id, since
-        )
-        if not moved or not store.value(
-            "SELECT 1 FROM event WHERE trajectory = ? AND ts < ? LIMIT 1", it.id, since
-        ):
+        moved = events.of_trajectory(store, it.id, since=since)
+        if not moved or not events.has_any(store, it.id, before=since):
             raise BadInput(f"A split at {at!r} leaves one part empty. See `trajectory show`.")
         attribution = Attribution(project)
         stated: Json = {"started_at": since, "named": it.named or bool(title), "lapsed": it.lapsed}

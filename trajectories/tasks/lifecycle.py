@@ -8,14 +8,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from trajectories import features, lookup
+from trajectories import lookup
 from trajectories.errors import BadInput
 from trajectories.ingest.attribution import Attribution
 from trajectories.model import Issue, Json, Retrospective, Trajectory
 from trajectories.project import Project
 from trajectories.store import bindings, sessions, trajectories
 from trajectories.store.sessions import Session
-from trajectories.story import stories, story_files
+from trajectories.story import story_files
 from trajectories.tasks import notes, trackers
 from trajectories.text import one_line
 
@@ -152,7 +152,7 @@ def link(project: Project, issue: Issue | str, ref: str | None = None) -> Outcom
     return Outcome(lookup.find(project, found.id), remarks)
 
 
-def _end(project: Project, it: Trajectory, status: str, written: Retrospective | None) -> None:
+def end(project: Project, it: Trajectory, status: str, written: Retrospective | None) -> None:
     with project.store.transaction():
         if written:
             notes.retrospective(project, written, ref=it.id)
@@ -165,45 +165,9 @@ def _end(project: Project, it: Trajectory, status: str, written: Retrospective |
             sessions.save(project.store, session)
 
 
-def _from_prompts(project: Project, trajectory: str) -> list[str]:
-    from trajectories.story.export import from_prompts
-
-    taken = from_prompts(project, trajectory).items()
-    return [f'The files hold a {what} taken from a prompt: "{text}"' for text, what in taken]
-
-
-def complete(
-    project: Project,
-    ref: str | None = None,
-    *,
-    retrospective: Retrospective | None = None,
-    write: bool = True,
-    remind: bool = True,
-) -> Outcome:
-    """End a trajectory and write its story into the repository. It can be run again.
-
-    `remind`: remark on it if there is no retrospective.
-    """
-    found = own(project, ref)
-    remarks = [line for feature in features.every() for line in feature.completing(project, found)]
-    _end(project, found, "completed", retrospective)
-    standing = stories.retrospective_of(project.store, found.id)
-    again = f"`trajectory complete {found.id} --summary TEXT`"
-    if standing is None and remind:
-        remarks.append(f"It has no retrospective, so its summary is derived. Add one with {again}.")
-    elif standing and standing.outdated:
-        remarks.append(
-            f"Its retrospective is outdated: files changed later. Renew it with {again}."
-        )
-    written = story_files.write(project, found.id) if write else []
-    if written:
-        remarks += _from_prompts(project, found.id)
-    return Outcome(lookup.find(project, found.id), remarks, written)
-
-
 def abandon(project: Project, ref: str | None = None, *, reason: str = "") -> Outcome:
     """End a trajectory as given up. The reason becomes its retrospective's summary."""
     found = own(project, ref)
-    _end(project, found, "abandoned", Retrospective(summary=reason) if reason.strip() else None)
+    end(project, found, "abandoned", Retrospective(summary=reason) if reason.strip() else None)
     story_files.refresh(project, [found.id])
     return Outcome(lookup.find(project, found.id))

@@ -11,7 +11,7 @@ from trajectories import lookup
 from trajectories.errors import BadInput, NotFound
 from trajectories.model import STORY_TYPES, Alternative, Decision, Event, Retrospective, event_id
 from trajectories.project import GEMINI_VARIABLE, Project
-from trajectories.store import events, sessions
+from trajectories.store import events, sessions, stories
 from trajectories.store.record import encode
 from trajectories.story import story_files
 from trajectories.text import one_line
@@ -82,6 +82,20 @@ def note(project: Project, text: str, *, ref: str | None = None) -> Event:
     return record(project, Event(id="", ts=0, type="note", content=text), ref)
 
 
+def _shared_lesson(project: Project, ref: str) -> str:
+    """The id of a lesson that a decision may supersede. An agent sees only its own notes."""
+    caller = author(project)[0].casefold()
+    owners = stories.lesson_owners(project.store, ref.strip().lower())
+    ids = [id for id, owner in owners.items() if not owner or caller in (PERSON, owner)]
+    if len(ids) > 1:
+        raise NotFound(f"{ref!r} could be {ids[0]} or {ids[1]}. Type the whole id.")
+    if not ids:
+        raise NotFound(f"No lesson matches {ref[:80]!r}. `trajectory lessons` lists them.")
+    if owners[ids[0]]:
+        raise BadInput("A decision cannot supersede a private note. Reject the lesson instead.")
+    return ids[0]
+
+
 def decision(
     project: Project,
     question: str,
@@ -96,9 +110,7 @@ def decision(
 ) -> Event:
     """`key` names the matter, and `supersedes` a decision or lesson: either replaces the older."""
     if supersedes.strip().lower().startswith("les_"):
-        from trajectories.lessons.curating import shared_lesson
-
-        supersedes = shared_lesson(project, supersedes).id
+        supersedes = _shared_lesson(project, supersedes)
     elif supersedes:
         older = lookup.find_event(project, supersedes)
         if older is None or older.type != "decision":

@@ -58,7 +58,7 @@ def _refresh_planned(store: Store, changed: Mapping[str, list[Record]]) -> None:
     fact = f"extra:{PLANNED}"
     for key, records in changed.items():
         plans = [r.clock for r in records if f'"{fact}":true' in r.body and r.rank != Rank.FOREIGN]
-        stated = trajectories.settled(records) if plans else {}
+        stated = trajectories.merged_facts(records) if plans else {}
         if stated.get(fact) and not stated.get("merged_into"):
             store.execute("INSERT INTO planned VALUES (?, ?)", key, max(plans))
 

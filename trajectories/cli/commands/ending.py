@@ -86,8 +86,8 @@ def complete(
     ] = False,
 ) -> None:
     """Finish a trajectory, and write its story into .trajectory/."""
+    from trajectories.app import completion
     from trajectories.importing import enrichment
-    from trajectories.tasks import lifecycle
 
     given = {
         "summary": summary,
@@ -107,7 +107,7 @@ def complete(
         from trajectories.lessons.model_command import model_retrospective
 
         written = model_retrospective(call.project(), ref, written)
-    outcome = lifecycle.complete(
+    outcome = completion.complete(
         call.project(), ref, retrospective=written, write=not no_write, remind=not skip
     )
     report(call, "Completed", outcome)

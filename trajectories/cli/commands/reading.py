@@ -18,8 +18,8 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show the current trajectory, and who is working on what."""
+    from trajectories.app.status import status
     from trajectories.cli import listing
-    from trajectories.tasks.status import status
 
     project = call.project()
     found = status(project)

@@ -41,11 +41,11 @@ def _show_event(call: Invocation, ref: str, detail: Detail | None, as_json: bool
 def _show_story(call: Invocation, ref: str | None, detail: Detail | None) -> None:
     from trajectories.cli.story_view import draw_story
     from trajectories.story.outline import outline
-    from trajectories.story.preview import glance
+    from trajectories.story.preview import preview
     from trajectories.story.stories import story
 
     project = call.project()
-    page = outline(story(project, ref, detail)) if detail else glance(project, ref)
+    page = outline(story(project, ref, detail)) if detail else preview(project, ref)
     draw_story(call.console, page, detail or "")
 
 

@@ -15,7 +15,7 @@ from trajectories.project import Project
 from trajectories.store import bindings, events, places
 from trajectories.store.log import Store
 from trajectories.story import decisions, steps
-from trajectories.story.check_runs import RedChecks, is_settled_check
+from trajectories.story.check_runs import FailingChecks, is_finished_check
 from trajectories.story.stories import retrospective_of
 from trajectories.text import one_line, some
 
@@ -136,8 +136,8 @@ def _todo(store: Store, it: Trajectory) -> BriefSection:
 
 
 def _failing(done: list[Event]) -> BriefSection:
-    checks = RedChecks()
-    for step in filter(is_settled_check, done):
+    checks = FailingChecks()
+    for step in filter(is_finished_check, done):
         checks.note(step)
     lines = []
     for run in checks.latest_failures()[::-1]:

@@ -1,4 +1,4 @@
-"""Where things stand in a checkout."""
+"""What `trajectory status` shows: a checkout's task, sessions, queue and mail."""
 
 from __future__ import annotations
 
@@ -8,9 +8,7 @@ from trajectories import lookup
 from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.store import events, sessions, trajectories
-from trajectories.store.log import IN_LIST
-from trajectories.store.record import encode
-from trajectories.story.stories import standing_commits
+from trajectories.story.stories import current_commits
 from trajectories.sync.membership import membership
 from trajectories.team import inbox, plans
 
@@ -65,28 +63,20 @@ def _live(project: Project) -> list[LiveSession]:
 
 def status(project: Project) -> ProjectStatus:
     store, current = project.store, lookup.current(project)
-    clause = "status = 'active' AND named = 1 AND NOT is_foreign AND merged_into = '' AND id != ?"
-    standing = ProjectStatus(
+    found = ProjectStatus(
         project=project.name,
         branch=project.checkout.branch,
         trajectory=current,
         sessions=_live(project),
-        others=trajectories.select(
-            store,
-            f"{clause} AND {lookup.UNQUEUED} ORDER BY last_at DESC LIMIT ?",
-            current.id if current else "",
-            _OTHERS,
-        ),
+        others=trajectories.open_named(store, current.id if current else "", _OTHERS),
         planned=plans.planned(store),
         mail=inbox.undelivered(store),
         sync_trouble=membership(store).trouble,
     )
     if current:
         chapter = events.current_chapter(store, current.id)
-        standing.chapter = chapter.content if chapter else ""
-        counted = f"type {IN_LIST} AND trajectory = ? GROUP BY type"
-        sql = f"SELECT type, count(*) FROM event WHERE {counted}"
-        standing.counts = dict(store.rows(sql, encode(_COUNTED), current.id))
-        if commits := standing_commits(store, current.id):
-            standing.counts["commit"] = len(commits)
-    return standing
+        found.chapter = chapter.content if chapter else ""
+        found.counts = events.count_by_type(store, current.id, _COUNTED)
+        if commits := current_commits(store, current.id):
+            found.counts["commit"] = len(commits)
+    return found

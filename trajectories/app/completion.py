@@ -1,0 +1,43 @@
+"""Completing a trajectory: bring in what other tools know, end it, and write its story."""
+
+from __future__ import annotations
+
+from trajectories import lookup
+from trajectories.importing.enrichment import enrich
+from trajectories.model import Retrospective
+from trajectories.project import Project
+from trajectories.story import stories, story_files
+from trajectories.tasks import lifecycle
+from trajectories.tasks.lifecycle import Outcome
+
+
+def complete(
+    project: Project,
+    ref: str | None = None,
+    *,
+    retrospective: Retrospective | None = None,
+    write: bool = True,
+    remind: bool = True,
+) -> Outcome:
+    """End a trajectory and write its story into the repository. It can be run again.
+
+    `remind`: remark on it if there is no retrospective.
+    """
+    task = lifecycle.own(project, ref)
+    remarks = enrich(project, task)
+    lifecycle.end(project, task, "completed", retrospective)
+    latest = stories.retrospective_of(project.store, task.id)
+    again = f"`trajectory complete {task.id} --summary TEXT`"
+    if latest is None and remind:
+        remarks.append(f"It has no retrospective, so its summary is derived. Add one with {again}.")
+    elif latest and latest.outdated:
+        remarks.append(
+            f"Its retrospective is outdated: files changed later. Renew it with {again}."
+        )
+    written = story_files.write(project, task.id) if write else []
+    if written:
+        from trajectories.story.export import from_prompts
+
+        for text, what in from_prompts(project, task.id).items():
+            remarks.append(f'The files hold a {what} taken from a prompt: "{text}"')
+    return Outcome(lookup.find(project, task.id), remarks, written)
