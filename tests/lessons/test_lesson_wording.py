@@ -144,3 +144,4 @@ def test_rules_as_people_type_them_are_told_from_requests_and_bug_reports():
     assert [it for it in STANDING.split("\n") if len(extract.asked(it)) != 1] == []
     assert [it for it in PASSING.split("\n") if extract.asked(it)] == []
     assert extract.asked("I told you not to add comments") == ["Do not add comments"]
+    assert extract.asked("I keep telling you not to add comments") == ["Do not add comments"]

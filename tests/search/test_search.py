@@ -10,13 +10,11 @@ from hypothesis import strategies as st
 
 from tests.support.repos import Repo
 from tests.support.search_samples import decide, found, past
-from trajectories import api, features, times
+from trajectories import api, times
 from trajectories.errors import BadInput
-from trajectories.model import Event
 from trajectories.parse import periods
 from trajectories.search import candidates, keywords
 from trajectories.search.search import QUERY_LIMIT
-from trajectories.store.record import new_record
 
 SPELLINGS = ["refreshToken", "refresh_token", "refresh token", "REFRESH-TOKEN", "refreshtoken"]
 
@@ -221,18 +219,10 @@ def test_a_garbled_index_is_made_again(repo, project):
     assert repo.json("search", "walrus")[0]["trajectoryId"] == "traj_a"
 
 
-def test_a_feature_supplies_documents(project, monkeypatch):
-    class Memos(features.Feature):
-        def documents(self, project, keys, purpose, as_of):
-            shown = ["memo_open"] if purpose == "search" else ["memo_open", "memo_private"]
-            return [
-                Event(id=key, ts=1, type="memo", content="walrus") for key in shown if key in keys
-            ]
-
-    monkeypatch.setattr(features, "every", lambda: (Memos(),))
-    for key in ("memo_open", "memo_private"):
-        project.store.append(new_record("memo", key, 1, {}, audience="private"))
-    assert [hit.event_id for hit in api.search(project, "walrus").hits] == ["memo_open"]
+def test_lessons_are_found_unless_they_are_withheld(project):
+    kept = api.remember(project, "A walrus needs cold water")
+    api.reject_lesson(project, api.remember(project, "Feed the walrus at noon").id)
+    assert [hit.event_id for hit in api.search(project, "walrus").hits] == [kept.id]
 
 
 def test_the_command(repo, project, tmp_path):

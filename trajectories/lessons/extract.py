@@ -49,7 +49,7 @@ _NO_LESSON = _any(
 _CORRECTING = _any(
     r"^(?:no+|nope|wrong|wait|stop|actually|again|ugh|hmm+|that'?s (?:wrong|not right))"
     r"(?:\s*[,.!:—–-]+\s*|\s+(?=use\b|we\b|don'?t\b))",
-    r"^(?:I(?:'ve| have)?(?: already| just)? told you|I keep specific you|as I said"
+    r"^(?:I(?:'ve| have)?(?: already| just)? told you|I keep telling you|as I said"
     r"|how many times do I have to (?:tell you|say it))(?: before| already| again)?[,:]? (?:to )?",
 )
 _HERE = r"in this (?:repo|repository|project|codebase)"
