@@ -15,7 +15,6 @@ from trajectories.model import Event, Finding, Trajectory
 if TYPE_CHECKING:
     from trajectories.project import Project
     from trajectories.store.log import Store
-    from trajectories.store.sessions import Session
 
 _PACKAGES = ("importing", "team", "search", "lessons")
 
@@ -23,9 +22,6 @@ _PACKAGES = ("importing", "team", "search", "lessons")
 class Feature:
     def catch_up(self, project: Project) -> None:
         """Before every command, session start and stop. Must cost nothing if nothing is new."""
-
-    def sent(self, project: Project, message: Event, session: Session) -> None:
-        """A `message_sent` event is being recorded for the first time."""
 
     def documents(
         self,

@@ -1,19 +1,67 @@
-"""Finding trajectories and events by what users type."""
+"""Finding trajectories and events by where the caller is, or by what users type."""
 
 from __future__ import annotations
 
+from trajectories import times
 from trajectories.errors import BadInput, NotFound
+from trajectories.git import commands as git
+from trajectories.git import reflog
+from trajectories.git.checkout import Checkout
 from trajectories.model import PLANNED, STATUSES, Event, Trajectory
 from trajectories.project import Project
-from trajectories.store import events, places, sessions, trajectories
+from trajectories.store import bindings, events, sessions, trajectories
 from trajectories.store.log import Store
+
+#: On the default branch, a named trajectory that has been idle this long is offered, not joined.
+_OFFERED_AFTER = 3 * times.DAY
+
+
+def _open_here(store: Store, checkout: Checkout, at: int | None) -> list[tuple[Trajectory, int]]:
+    worktree, branch = checkout.worktree, checkout.branch
+    if git.is_feature_branch(checkout, branch):
+        # Git lets one worktree at a time have a branch, so its task goes wherever it does.
+        return bindings.open_in(store, at, branch=branch)
+    if branch:
+        return bindings.open_in(store, at, branch=branch, worktree=worktree)
+    return bindings.open_in(store, at, worktree=worktree)
+
+
+def _inherited(store: Store, checkout: Checkout) -> Trajectory | None:
+    """The named trajectory of the branch that this new one was created from."""
+    cut = reflog.cut_from(checkout) if git.is_feature_branch(checkout, checkout.branch) else None
+    if cut is None or bindings.last_taken_up(store, checkout.branch) >= cut.ts:
+        return None
+    on_parent = bindings.open_in(store, None, branch=cut.parent, worktree=checkout.worktree)
+    for trajectory, used_at in on_parent:
+        begun_before = trajectory.started_at < cut.ts + times.SECOND
+        if trajectory.named and begun_before and cut.ts - used_at < _OFFERED_AFTER:
+            return trajectory
+    return None
+
+
+def current_in(store: Store, checkout: Checkout) -> Trajectory | None:
+    """What a command typed in this checkout acts on."""
+    here = _open_here(store, checkout, None)
+    return here[0][0] if here else _inherited(store, checkout)
+
+
+def joinable(store: Store, checkout: Checkout, ts: int, *, past: bool) -> Trajectory | None:
+    """What a session that starts here at `ts` continues. `past`: as things stood then."""
+    on_feature = git.is_feature_branch(checkout, checkout.branch)
+    here = _open_here(store, checkout, ts if past else None)
+    for trajectory, used_at in here:
+        if trajectory.named and (on_feature or ts - used_at <= _OFFERED_AFTER):
+            return trajectory
+        if on_feature and ts - used_at <= bindings.AUTOCLOSE_AFTER:
+            return trajectory
+    return None if here or past else _inherited(store, checkout)
 
 
 def current(project: Project) -> Trajectory | None:
     """An agent's own session's trajectory, or for a person the worktree's."""
-    session = sessions.calling(project)
+    session = sessions.calling(project.store, project.session)
     own = session and trajectories.get(project.store, session.trajectory)
-    return own or places.current(project.store, project.checkout)
+    return own or current_in(project.store, project.checkout)
 
 
 def _by_reference(store: Store, typed: str) -> Trajectory:

@@ -8,6 +8,7 @@ import pytest
 from tests.support.tracker_servers import GitHub, Linear, Loopback
 from trajectories import plugins
 from trajectories.errors import BadInput, RemoteError
+from trajectories.parse.branch_names import issue_in_branch
 from trajectories.tasks import trackers
 
 MARKER = "`marker`"
@@ -67,7 +68,7 @@ def post(repo, reference, system, text, **env):
     ],
 )
 def test_a_branch_named_after_an_issue(branch, key):
-    assert trackers.issue_in_branch(branch).id == key
+    assert issue_in_branch(branch).id == key
 
 
 def test_numbers_in_a_branch_that_are_not_issues():
@@ -75,7 +76,7 @@ def test_numbers_in_a_branch_that_are_not_issues():
         node-18 kim/react-19-upgrade-the-app redis-7 nginx-12 2026-03-cleanup 2026-road-map
         404-page-design 64-bit-build fix-500 rfc-9110 dependabot/pip/ruff-120-x-y release/ABC-1.2
         v2-100 high-10 issue-1.2 plan-2027"""
-    assert [name for name in branches.split() if trackers.issue_in_branch(name)] == []
+    assert [name for name in branches.split() if issue_in_branch(name)] == []
 
 
 @pytest.mark.parametrize(

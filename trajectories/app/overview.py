@@ -33,7 +33,7 @@ class ChangedFile(NamedTuple):
 
 def running(project: Project) -> set[str]:
     """The ids of the trajectories that a live session is on."""
-    return {session.trajectory for session in sessions.live(project)}
+    return {session.trajectory for session in sessions.live(project.store, project.now())}
 
 
 def listed(project: Project, trajectory: Trajectory) -> Listed:

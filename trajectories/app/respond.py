@@ -23,9 +23,9 @@ _SILENT = ("session-end", "subagent-stop", "other")
 
 def _unrecorded(project: Project, hook: Hook, entry: spool.Entry) -> Session:
     """A stand-in for a session whose first entry is still waiting, as when the store is locked."""
-    from trajectories.store import places
+    from trajectories import lookup
 
-    found = places.joinable(project.store, project.checkout, entry.ts, past=False)
+    found = lookup.joinable(project.store, project.checkout, entry.ts, past=False)
     return Session(id=hook.session, agent=entry.agent, trajectory=found.id if found else "")
 
 

@@ -45,7 +45,7 @@ class ProjectStatus(Struct, kw_only=True):
 
 def _live(project: Project) -> list[LiveSession]:
     found = []
-    for session in reversed(sessions.live(project)):
+    for session in reversed(sessions.live(project.store, project.now())):
         task = trajectories.get(project.store, session.trajectory)
         task = task if task and task.status == "active" else None
         found.append(

@@ -52,6 +52,6 @@ def bearing_on(project: Project, prompt: str, warm: bool, own: str = "") -> list
 
 def give_once(session: Session, hints: list[Hint]) -> list[str]:
     """The paragraph for those hints that this session has not had, if there are any."""
-    fresh = {key: hint for hint in hints if (key := f"hint:{hint.event.id}") not in session.told}
-    session.told |= set(fresh)
+    fresh = {key: hint for hint in hints if (key := f"hint:{hint.event.id}") not in session.shown}
+    session.mark_shown(*fresh)
     return ["\n".join([_HEADING, *(hint.line for hint in fresh.values())])] if fresh else []

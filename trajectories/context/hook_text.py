@@ -29,7 +29,7 @@ _SHORTEST_BRIEF = 1500
 
 def _brief(project: Project, task: Trajectory | None, session: Session) -> list[str]:
     text = compose(project, task, session)
-    session.briefed = task.id if task else ""
+    session.mark_briefed(task.id if task else "")
     lessons.log_brief(project, session, text)
     return [text]
 
@@ -111,10 +111,7 @@ def _advice(project: Project, hook: Hook, session: Session, warm: bool) -> list[
 
 def _save_what_was_said(project: Project, session: Session) -> None:
     with suppress(StoreError), project.store.transaction(_LOCK_WAIT_SECONDS):
-        if stored := sessions.get(project.store, session.id):
-            stored.told |= session.told
-            stored.briefed = session.briefed
-            sessions.save(project.store, stored)
+        sessions.save_shown(project.store, session)
 
 
 def text_for(project: Project, hook: Hook, session: Session, warm: bool) -> str:
@@ -123,10 +120,10 @@ def text_for(project: Project, hook: Hook, session: Session, warm: bool) -> str:
     At a tool call the hook's own entry is not in the store yet. At a stop, any text forces
     another turn.
     """
-    before = (len(session.told), session.briefed)
+    before = (len(session.shown), session.briefed)
     about_task = _about_task(project, hook, session)
     advice = _advice(project, hook, session, warm)
-    if before != (len(session.told), session.briefed):
+    if before != (len(session.shown), session.briefed):
         _save_what_was_said(project, session)
     # Advice is given only once, so a long brief is cut instead.
     room = max(_CONTEXT_LIMIT - sum(len(each) + 2 for each in advice), _SHORTEST_BRIEF)

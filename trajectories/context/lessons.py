@@ -43,16 +43,16 @@ def log_brief(project: Project, session: Session, brief: str) -> None:
         from trajectories.lessons.writing import note_given
 
         note_given(project, session.id, ids, used=False)
-        session.told |= {f"{how}:{id}" for id in ids for how in ("hint", "given")}
+        session.mark_shown(*{f"{how}:{id}" for id in ids for how in ("hint", "given")})
 
 
 def log_hints(project: Project, session: Session) -> None:
     """Events are logged too: a session that was shown a lesson's evidence knows the lesson."""
-    hinted = (key.removeprefix("hint:") for key in session.told if key.startswith("hint:"))
-    if fresh := [id for id in hinted if f"given:{id}" not in session.told]:
+    hinted = (key.removeprefix("hint:") for key in session.shown if key.startswith("hint:"))
+    if fresh := [id for id in hinted if f"given:{id}" not in session.shown]:
         from trajectories.lessons.model import is_lesson
         from trajectories.lessons.writing import note_given
 
         note_given(project, session.id, filter(is_lesson, fresh), used=True)
         note_given(project, session.id, filterfalse(is_lesson, fresh), used=False)
-        session.told |= {f"given:{id}" for id in fresh}
+        session.mark_shown(*{f"given:{id}" for id in fresh})

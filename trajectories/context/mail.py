@@ -10,11 +10,17 @@ from trajectories.project import Project
 from trajectories.sightings import Hook
 from trajectories.store import events, sessions
 from trajectories.store.log import Store
+from trajectories.store.messages import (
+    EVERYBODY,
+    Letter,
+    Receipt,
+    read_body,
+    received_id,
+)
 from trajectories.store.record import new_record
 from trajectories.store.sessions import Session
 from trajectories.team import inbox
-from trajectories.team.messages import TERMINAL, TEXT_LIMIT, received_id
-from trajectories.team.projection import EVERYBODY, Letter, Receipt, read_body
+from trajectories.team.messages import TERMINAL, TEXT_LIMIT
 from trajectories.text import clip, one_line
 
 _LOCK_WAIT_SECONDS = 0.5
@@ -95,12 +101,8 @@ def deliver(project: Project, hook: Hook, warm: bool) -> list[str]:
         letters = _letters(store, [*owed, *fresh], now)
         for key in [key for key in letters if key in fresh]:
             _receive(attribution, session, key, letters[key][0])
-            mail.heard = max(mail.heard, fresh[key])
-        mail.handed, mail.handed_at = (list(letters), hook.stamp) if warm else ([], 0)
-        mail.unheard = False
-        if letters:
-            mail.deliveries += 1
-            mail.wakings += hook.moment == "stop"
+            mail.advance(fresh[key])
+        mail.record_delivery(list(letters), hook, warm)
         attribution.save()
     if not letters:
         return []
@@ -116,6 +118,6 @@ def take_back(project: Project, hook: Hook) -> None:
     """What was handed to this hook goes to the session's next."""
     with project.store.transaction():
         session = sessions.get(project.store, hook.session)
-        if session and session.mail.handed and session.mail.handed_at == hook.stamp:
-            session.mail.unheard = True
+        if session:
+            session.mail.mark_missed(hook.stamp)
             sessions.save(project.store, session)

@@ -62,7 +62,11 @@ def warnings(project: Project, hook: Hook, session: Session) -> list[str]:
     """Once for each file and neighbour."""
     if hook.moment not in ("tool", "prompt"):
         return []
-    live = (each for each in sessions.live(project) if each.worktree == session.worktree)
+    live = (
+        each
+        for each in sessions.live(project.store, project.now())
+        if each.worktree == session.worktree
+    )
     neighbours = {each.id: each for each in live if each.id != session.id}
     touched = _touched(project, hook, session) if neighbours else []
     if not touched:
@@ -74,8 +78,8 @@ def warnings(project: Project, hook: Hook, session: Session) -> list[str]:
     for path in touched:
         for id, ts in _uncommitted(project.store, path, first).items():
             said = "overlap:" + short_hash(path, id, hook.subagent)
-            if id in neighbours and said not in session.told and len(lines) < _MOST_WARNINGS:
-                session.told.add(said)
+            if id in neighbours and said not in session.shown and len(lines) < _MOST_WARNINGS:
+                session.mark_shown(said)
                 other, task = (
                     neighbours[id],
                     trajectories.get(project.store, neighbours[id].trajectory),

@@ -55,10 +55,10 @@ def _looks_finished(project: Project, latest: list[Event], session: Session) -> 
     if any(map(_publishes, latest)):
         return True
     commit = next((event for event in latest if event.type == "commit"), None)
-    if commit is None or commit.id in session.told:
+    if commit is None or commit.id in session.shown:
         return False
     # Git is asked once for each commit, not at every stop after it.
-    session.told.add(commit.id)
+    session.mark_shown(commit.id)
     dirty = git.dirty_files(str(project.root))
     return dirty is not None and all(map(story_files.holds, dirty))
 
@@ -67,7 +67,7 @@ def retrospective(project: Project, trajectory: Trajectory, session: Session) ->
     ask = project.settings.get(RetrospectiveSettings).ask
     if ask == "never" or trajectory.status != "active":
         return []
-    if ask == "finished" and (_ASKED in session.told or not trajectory.named):
+    if ask == "finished" and (_ASKED in session.shown or not trajectory.named):
         return []
     written = retrospective_of(project.store, trajectory.id)
     if written and not written.outdated:
@@ -77,7 +77,7 @@ def retrospective(project: Project, trajectory: Trajectory, session: Session) ->
         return []
     if ask == "finished" and not _looks_finished(project, latest, session):
         return []
-    session.told.add(_ASKED)
+    session.mark_shown(_ASKED)
     return [
         "This task has no retrospective that covers its latest work. Write a short one now for "
         "whoever takes it up next, from what really happened, and change nothing else:\n"
@@ -90,8 +90,8 @@ def malformed_markers(project: Project, trajectory: Trajectory, session: Session
     new = [
         note
         for note in notes
-        if note.session == session.id and note.raw.get("problem") and note.id not in session.told
+        if note.session == session.id and note.raw.get("problem") and note.id not in session.shown
     ]
-    session.told.update(note.id for note in new)
+    session.mark_shown(*(note.id for note in new))
     problems = list(dict.fromkeys(note.raw["problem"] for note in new))[:3]
     return [f"A trajectory marker of yours was kept only as a note. {each}" for each in problems]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from trajectories import times
+from trajectories import lookup, times
 from trajectories.importing.report import Report
 from trajectories.ingest import dedupe
 from trajectories.ingest.chapters import Chaptering
@@ -18,8 +18,7 @@ from trajectories.parse.topics import title_from
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
 from trajectories.settings import Privacy
-from trajectories.store import bindings as whereabouts
-from trajectories.store import events, places, sessions, trajectories
+from trajectories.store import bindings, events, sessions, trajectories
 
 #: In `Trajectory.extra`: the source whose events formed it.
 _FORMED_FROM = "formedFrom"
@@ -30,7 +29,7 @@ _PER_TRANSACTION = 1000
 
 def _end(it: Trajectory) -> int:
     if it.status == "active":
-        return it.last_at + places.LAPSES_AFTER
+        return it.last_at + bindings.AUTOCLOSE_AFTER
     return it.completed_at or it.last_at
 
 
@@ -54,16 +53,13 @@ class _Placer:
     def names(self, trajectory: str) -> set[str]:
         """What the agents that worked on a trajectory were called on the relay."""
         if trajectory not in self._names:
-            clause = "id IN (SELECT session FROM binding WHERE trajectory = ?)"
-            found = sessions.select(self._store, clause, trajectory)
+            found = sessions.bound_to(self._store, trajectory)
             self._names[trajectory] = {each.given_name.casefold() for each in found} - {""}
         return self._names[trajectory]
 
     def _bound(self, event: Event) -> str | None:
-        bindings = whereabouts.bindings(self._store, event.session) if event.session else []
-        earlier = [id for since, id in bindings if since <= event.ts] or [
-            b[1] for b in bindings[:1]
-        ]
+        bound = bindings.bindings(self._store, event.session) if event.session else []
+        earlier = [id for since, id in bound if since <= event.ts] or [b[1] for b in bound[:1]]
         return events.surviving(self._store, earlier[-1]) if earlier else None
 
     def _covering(self, event: Event) -> str | None:
@@ -102,7 +98,7 @@ class _Placer:
         stated = {"status": "completed", "lapsed": True, f"extra:{_FORMED_FROM}": event.source}
         trajectories.state(self._store, id, event.ts, stated | {"started_at": event.ts})
         if event.session:
-            whereabouts.bind(self._store, event.session, event.ts, id)
+            bindings.bind(self._store, event.session, event.ts, id)
         return it
 
     def grow(self, event: Event) -> None:
@@ -145,8 +141,8 @@ def _face(event: Event, ours: set[str]) -> None:
 def _candidates(project: Project, since: int) -> list[Trajectory]:
     """Those that may have been in hand after `since`. The current one is in hand still."""
     clause = "last_at >= ? AND NOT is_foreign AND merged_into = ''"
-    found = trajectories.select(project.store, clause, since - places.LAPSES_AFTER)
-    current = places.current(project.store, project.checkout)
+    found = trajectories.select(project.store, clause, since - bindings.AUTOCLOSE_AFTER)
+    current = lookup.current_in(project.store, project.checkout)
     return [*found, replace(current, last_at=project.now())] if current else found
 
 

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
-from trajectories import times
+from trajectories import lookup, times
 from trajectories.git import commands as git
 from trajectories.git import reflog
 from trajectories.git.checkout import Checkout
 from trajectories.model import Event, Trajectory, short_hash
+from trajectories.parse.branch_names import issue_in_branch
 from trajectories.parse.requests import is_request
 from trajectories.parse.topics import title_from
 from trajectories.project import Project
-from trajectories.store import bindings as whereabouts
-from trajectories.store import events, places, sessions, trajectories
+from trajectories.store import bindings, events, sessions, trajectories
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
-from trajectories.tasks.trackers import issue_in_branch
 
 
 class Attribution:
@@ -62,7 +61,7 @@ class Attribution:
 
     def bindings(self, session: Session) -> list[tuple[int, str]]:
         if session.id not in self._bindings:
-            self._bindings[session.id] = whereabouts.bindings(self.store, session.id)
+            self._bindings[session.id] = bindings.bindings(self.store, session.id)
         return self._bindings[session.id]
 
     def bound_at(self, session: Session, ts: int) -> str | None:
@@ -75,9 +74,9 @@ class Attribution:
         """Later bindings give way, so that it holds even after the clock has been set back."""
         later = [at for at, _ in self.bindings(session) if at > since]
         for at in (since, *later):
-            whereabouts.bind(self.store, session.id, at, trajectory)
+            bindings.bind(self.store, session.id, at, trajectory)
         del self._bindings[session.id]
-        session.trajectory, session.strayed = trajectory, False
+        session.trajectory, session.away = trajectory, False
 
     def take_over(self, session: Session, since: int, trajectory: str) -> None:
         """Bind, and bring along what the session has recorded since then."""
@@ -124,10 +123,10 @@ class Attribution:
     def settle(self, trajectory: str, checkout: Checkout, ts: int, *, past: bool) -> None:
         """The trajectory is being worked on here now."""
         where = (checkout.worktree, checkout.branch)
-        known = whereabouts.place_of(self.store, trajectory)
+        known = bindings.place_of(self.store, trajectory)
         if known and (known[:2] == where or not checkout.branch or (past and ts < known[2])):
             return
-        (whereabouts.place if past else whereabouts.take_up)(self.store, trajectory, *where, ts)
+        (bindings.place if past else bindings.take_up)(self.store, trajectory, *where, ts)
         it = self.trajectory(trajectory)
         if it and not it.issues and git.is_feature_branch(checkout, checkout.branch):
             issue = issue_in_branch(checkout.branch)
@@ -140,12 +139,12 @@ class Attribution:
         self.state(id, ts, {"started_at": ts})
         self.settle(id, checkout, ts, past=past)
         session.opened = session.opened or id
-        session.briefed = id
+        session.mark_briefed(id)
         return id
 
     def join(self, session: Session, checkout: Checkout, ts: int, *, past: bool) -> str | None:
         """Bind to what a new session here would continue, if there is such a thing."""
-        found = places.joinable(self.store, checkout, ts, past=past)
+        found = lookup.joinable(self.store, checkout, ts, past=past)
         if found is None:
             return None
         if session.trajectory and not past:
@@ -167,13 +166,13 @@ class Attribution:
         prompted = event.type in ("prompt", "message_received") and event.ts == session.turn_at
         # Where no prompt says that a turn has begun, the agent's own next call does.
         acts = bool(event.kind) and "/" not in event.agent and not past
-        begins = prompted or (acts and not session.hears_prompts and not session.closing)
+        begins = prompted or (acts and not session.reports_prompts and not session.ended_task)
         if it is None:
             anew = bound is None or (not past and (bound == NOWHERE or begins))
-        elif session.strayed and not it.named and prompted and is_request(event.content):
+        elif session.away and not it.named and prompted and is_request(event.content):
             anew = True
         elif it.lapsed and event.ts >= (it.completed_at or 0):
-            if begins and not session.strayed:
+            if begins and not session.away:
                 self.reopen(it, event.ts)
             anew = False
         else:
@@ -184,7 +183,7 @@ class Attribution:
         following = next((id for at, id in self.bindings(session) if at > event.ts), "")
         if past and session.hooked_at and (led_to := self.trajectory(following)):
             # The prompt has been read after the calls that it led to.
-            whereabouts.bind(self.store, session.id, event.ts, led_to.id)
+            bindings.bind(self.store, session.id, event.ts, led_to.id)
             del self._bindings[session.id]
             return led_to.id
         joined = self.join(session, checkout, event.ts, past=past)
@@ -219,26 +218,26 @@ class Attribution:
         self, session: Session, own: Trajectory, left: str, checkout: Checkout, ts: int, past: bool
     ) -> None:
         on_feature = git.is_feature_branch(checkout, checkout.branch)
-        there = places.joinable(self.store, checkout, ts, past=past)
-        placed = there and whereabouts.place_of(self.store, there.id)
+        there = lookup.joinable(self.store, checkout, ts, past=past)
+        placed = there and bindings.place_of(self.store, there.id)
         if there and placed and placed[1] == checkout.branch:
-            session.strayed = False
+            session.away = False
             # A named task passes through the default branch to pull or merge.
             if there.id != own.id and (on_feature or not own.named):
                 self.take_over(session, self.turn_start(session, ts), there.id)
         elif own.status != "active":
-            session.strayed = True
+            session.away = True
         elif on_feature and (past or self._is_fresh(checkout, left, own)):
             renamed = not past and git.is_gone(checkout, left)
             since = session.request_at
             if own.named or renamed or not self.holds_edits(own.id, since):
-                session.strayed = False
+                session.away = False
                 self.settle(own.id, checkout, ts, past=past)
             else:
                 seed = f"{own.id}:{checkout.branch}:{since}"
                 self.take_over(session, since, self.open(session, checkout, since, seed, past=past))
         else:
-            session.strayed = True
+            session.away = True
 
     def _is_fresh(self, checkout: Checkout, left: str, own: Trajectory) -> bool:
         cut = reflog.cut_from(checkout)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from trajectories.git import commands as git
 from trajectories.git.checkout import Checkout, resolve_ref
 from trajectories.project import Project
-from trajectories.store import places, sessions, trajectories
+from trajectories.store import bindings, sessions, trajectories
 
 _OPEN = "status = 'active' AND named = 0 AND NOT is_foreign AND merged_into = ''"
 
@@ -47,11 +47,13 @@ def _merged(project: Project, tips_moved: bool, tips: list[str]) -> list[tuple[s
 
 def close_finished(project: Project, wait: float | None) -> None:
     store, checkout = project.store, project.checkout
-    idle_since = project.now() - places.LAPSES_AFTER
+    idle_since = project.now() - bindings.AUTOCLOSE_AFTER
     over = store.rows(
         f"SELECT id, last_at FROM trajectory WHERE {_OPEN} AND last_at < ?", idle_since
     )
-    resumed = {each.trajectory for each in sessions.live(project)} if over else set()
+    resumed = (
+        {each.trajectory for each in sessions.live(project.store, project.now())} if over else set()
+    )
     over = [row for row in over if row[0] not in resumed]
     seen_at, seen_tips = store.local("refs") or [[], []]
     changed_at = _refs_changed_at(checkout) if checkout.common_dir else seen_at

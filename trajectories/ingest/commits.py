@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from functools import lru_cache
 
-from trajectories import times
+from trajectories import lookup, times
 from trajectories.git import commands as git
 from trajectories.git import patches, reflog
 from trajectories.git.checkout import Checkout
 from trajectories.ingest.recorder import Recorder
 from trajectories.model import Event, event_id, short_hash
-from trajectories.store import bindings, events, names, places
+from trajectories.store import bindings, events, names
 from trajectories.store.log import Store
 from trajectories.story import story_files
 from trajectories.text import one_line
@@ -69,7 +69,7 @@ def _by_files(store: Store, commit: Event, worktree: str) -> str:
                WHERE path = ? AND type IN ('file_change', 'commit') AND ts BETWEEN ? AND ?
                ORDER BY touch.event DESC LIMIT 8""",
             path,
-            commit.ts - 2 * places.LAPSES_AFTER,
+            commit.ts - 2 * bindings.AUTOCLOSE_AFTER,
             commit.ts,
         ):
             place = bindings.place_of(store, trajectory)
@@ -80,7 +80,7 @@ def _by_files(store: Store, commit: Event, worktree: str) -> str:
 
 
 def _by_place(recorder: Recorder, checkout: Checkout, ts: int) -> str:
-    current = places.current(recorder.store, checkout)
+    current = lookup.current_in(recorder.store, checkout)
     if current is None:
         return ""
     live = (each for each in recorder.attribution.watched() if each.is_live(ts))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from trajectories import lookup
 from trajectories.git.checkout import Checkout
 from trajectories.ingest import commits, shell_changes
 from trajectories.ingest.attribution import Attribution
@@ -12,7 +13,7 @@ from trajectories.ingest.relay_files import is_wrapped
 from trajectories.parse.observations import Observation
 from trajectories.sightings import Cursor, Hook
 from trajectories.spool import Entry
-from trajectories.store import places, sessions
+from trajectories.store import sessions
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
 
@@ -44,7 +45,7 @@ def _predecessor(attribution: Attribution, session: Session) -> Session | None:
 
 def _task_waits(attribution: Attribution, arrival: Arrival) -> bool:
     """Whether someone has started a task here that no session has worked on yet."""
-    found = places.joinable(attribution.store, arrival.checkout, arrival.entry.ts, past=False)
+    found = lookup.joinable(attribution.store, arrival.checkout, arrival.entry.ts, past=False)
     worked = "SELECT 1 FROM event WHERE trajectory = ? AND session != '' LIMIT 1"
     return bool(found and found.named and not attribution.store.value(worked, found.id))
 
@@ -70,7 +71,10 @@ def _start(attribution: Attribution, session: Session, arrival: Arrival) -> None
     kept = earlier and attribution.trajectory(earlier.trajectory)
     if earlier:
         earlier.ended, earlier.successor = True, session.id
-        session.namesake, session.mail.heard = earlier.namesake or earlier.id, earlier.mail.heard
+        session.first_id, session.mail.read_to = (
+            earlier.first_id or earlier.id,
+            earlier.mail.read_to,
+        )
     if kept and kept.named and kept.status == "active":
         attribution.bind(session, ts, kept.id)
     elif cause != "compact":
@@ -81,16 +85,18 @@ def update_session(recorder: Recorder, session: Session, arrival: Arrival) -> No
     hook, entry = arrival.hook, arrival.entry
     session.agent = entry.agent
     if not session.hooked_at:
-        session.hooked_at, session.mail.heard = entry.ts, recorder.store.last_seq
+        session.hooked_at, session.mail.read_to = entry.ts, recorder.store.last_seq
     session.last_at = entry.ts
     session.watched, session.ended = True, hook.moment == "session-end"
-    session.pid, session.attended = hook.pid or session.pid, hook.attended
+    session.pid = hook.pid or session.pid
     session.root = session.root or arrival.checkout.root
-    session.given_name = sessions.name_in(recorder.project, entry.env) or session.given_name
+    session.given_name = (
+        sessions.name_in(entry.env, recorder.project.redactor) or session.given_name
+    )
     session.relayed = is_wrapped([arrival.checkout.root, arrival.checkout.main], entry.env)
     # The end of a background task also comes as a prompt, and an agent can start those itself.
     if hook.moment == "prompt" and (arrival.observations or arrival.withheld):
-        session.mail.deliveries = session.mail.wakings = 0
+        session.mail.deliveries = session.mail.stop_deliveries = 0
     for transcript in hook.transcripts:
         session.cursors.setdefault(transcript, Cursor())
 
@@ -118,9 +124,9 @@ def apply(recorder: Recorder, arrival: Arrival) -> shell_changes.Run | None:
         _start(attribution, session, arrival)
     recorded = [recorder.record(seen, checkout) for seen in arrival.observations]
     if hook.moment == "prompt" and (recorded or arrival.withheld):
-        session.hears_prompts = not arrival.withheld
+        session.reports_prompts = not arrival.withheld
     if hook.moment in ("prompt", "stop", "session-end"):
-        session.closing = False
+        session.ended_task = False
     if hook.moment in ("stop", "session-end"):
         session.turn_at = 0
     if hook.moment != "tool":

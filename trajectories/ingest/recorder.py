@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from trajectories import features
+from trajectories import times
 from trajectories.git.checkout import Checkout
 from trajectories.ingest import dedupe, echoes, fixes, reverts
 from trajectories.ingest.attribution import Attribution
@@ -20,7 +20,7 @@ from trajectories.parse.observations import Observation
 from trajectories.parse.requests import is_request
 from trajectories.project import Project
 from trajectories.settings import Privacy
-from trajectories.store import events
+from trajectories.store import events, messages
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.log import IN_LIST
 from trajectories.store.record import encode
@@ -29,6 +29,8 @@ from trajectories.story import steps, story_files
 from trajectories.text import some
 
 _SWITCHES_BRANCH = re.compile(r"\b(?:git|gh)\b[^;&|\n]* (?:checkout|switch|branch -[mM])\b")
+#: A `->relay:` line in an older reply is history, and is not delivered.
+_DELIVERED_FOR = 12 * times.HOUR
 #: Its trajectory, its session and, for a call, its outcome.
 _Known = tuple[str, str, str]
 
@@ -180,8 +182,7 @@ class Recorder:
             self._before(event)
         self.store.append(events.event_record(event, rank))
         if known is None and event.type == "message_sent":
-            for feature in features.every():
-                feature.sent(self.project, event, self.attribution.session(event.session))
+            self._post(event)
         settles = known is not None and known[2] == "unknown" != event.outcome
         if known is None or settles:
             self._known[event.id] = (event.trajectory, event.session, event.outcome)
@@ -192,6 +193,15 @@ class Recorder:
             self.attribution.state(
                 event.trajectory, event.ts, {"title:pull_request": title}, event.id
             )
+
+    def _post(self, message: Event) -> None:
+        """Deliver a `->relay:` line, if a session with our hooks has just written it."""
+        session, line = self.attribution.session(message.session), message.as_message
+        hooked = 0 < session.hooked_at <= message.ts
+        plain = line.get("to") and not (line.get("kind") or line.get("channel"))
+        fresh = self.project.now() - message.ts < _DELIVERED_FOR
+        if hooked and plain and fresh and not session.relayed:
+            messages.post(self.store, message, session.name)
 
     def _before(self, event: Event) -> None:
         trajectory = event.trajectory

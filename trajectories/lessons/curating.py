@@ -154,7 +154,7 @@ def _supersede(project: Project, lesson: Lesson, older: Sequence[str], change: C
 def _from_agent(project: Project, draft: Lesson, name: str, session: str) -> str:
     if sessions.is_unrecorded(project.store, session):
         raise BadInput("This session is not being recorded. Start another to record again.")
-    calling = sessions.calling(project)
+    calling = sessions.calling(project.store, project.session)
     own = lookup.current(project) if calling is None or calling.trajectory else None
     support = Support(
         source="agent",

@@ -186,11 +186,10 @@ def forget(project: Project, ref: str = "", *, session: str = "") -> Erasure:
             f"SELECT DISTINCT trajectory, session FROM event WHERE id {IN_LIST}",
             encode(erasure.events),
         )
-        involved = sessions.select(store, f"id {IN_LIST}", encode([id for _, id in owners]))
-        for each in involved if erasure.trajectories else ():
+        involved = sessions.by_id(store, [id for _, id in owners])
+        if erasure.trajectories:
             # A branch is often named after its task. The next hook says it again.
-            each.branch = ""
-            sessions.save(store, each)
+            sessions.clear_branch(store, [each.id for each in involved])
         write_tombstone(
             project, [*erasure.trajectories, *erasure.sessions, *erasure.events, *erasure.lessons]
         )

@@ -70,7 +70,11 @@ def new_id() -> str:
 
 
 def _only_session(project: Project) -> Session | None:
-    here = [each for each in sessions.live(project) if each.worktree == project.checkout.worktree]
+    here = [
+        each
+        for each in sessions.live(project.store, project.now())
+        if each.worktree == project.checkout.worktree
+    ]
     return here[0] if len(here) == 1 else None
 
 
@@ -78,11 +82,11 @@ def take_up(project: Project, attribution: Attribution, trajectory: str) -> None
     """Make it current here, and move the session that the command is for."""
     now, checkout = project.now(), project.checkout
     if project.session:
-        calling = sessions.calling(project)
+        calling = sessions.calling(project.store, project.session)
         session = attribution.session(calling.id if calling else project.session)
         if not session.disabled:
             attribution.take_over(session, attribution.turn_start(session, now), trajectory)
-            session.briefed = trajectory
+            session.mark_briefed(trajectory)
     elif only := _only_session(project):
         attribution.bind(attribution.session(only.id), now, trajectory)
     bindings.take_up(project.store, trajectory, checkout.worktree, checkout.branch, now)
@@ -92,7 +96,7 @@ def take_up(project: Project, attribution: Attribution, trajectory: str) -> None
 
 def _adoptable(project: Project, attribution: Attribution) -> str:
     """The calling session's automatic trajectory, if all that it holds led up to this task."""
-    session = sessions.calling(project)
+    session = sessions.calling(project.store, project.session)
     own = session and attribution.trajectory(session.trajectory)
     if not session or not own or own.named or own.status != "active" or own.id != session.opened:
         return ""
@@ -160,9 +164,8 @@ def end(project: Project, it: Trajectory, status: str, written: Retrospective | 
             ended = {"status": status, "completed_at": project.now(), "lapsed": False}
             ended |= trajectories.UNPLANNED if it.planned else {}
             trajectories.restate(project.store, it.id, project.now(), ended)
-        if session := sessions.calling(project):
-            session.closing = True
-            sessions.save(project.store, session)
+        if session := sessions.calling(project.store, project.session):
+            sessions.end_task(project.store, session)
 
 
 def abandon(project: Project, ref: str | None = None, *, reason: str = "") -> Outcome:

@@ -38,10 +38,10 @@ def checked_title(project: Project, title: str) -> str:
 
 def author(project: Project) -> tuple[str, str]:
     """The caller's name and session."""
-    session = sessions.calling(project)
+    session = sessions.calling(project.store, project.session)
     if session and session.agent:
         return session.given_name or session.agent, session.id
-    named = sessions.name_in(project, project.env)
+    named = sessions.name_in(project.env, project.redactor)
     client = "gemini" if project.env.get(GEMINI_VARIABLE) else "agent"
     return named or (client if project.by_agent else PERSON), project.session
 

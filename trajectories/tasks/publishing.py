@@ -7,6 +7,7 @@ from msgspec import Struct
 from trajectories import lookup, plugins
 from trajectories.errors import NotFound
 from trajectories.model import Issue, Story, Trajectory
+from trajectories.parse.branch_names import PLAIN
 from trajectories.project import Project
 from trajectories.store import events
 from trajectories.story import export
@@ -34,7 +35,7 @@ def _target(project: Project, trajectory: Trajectory) -> Issue | None:
     request = events.latest(project.store, trajectory.id, "pull_request")
     if request and request.raw.get("url"):
         issues.append(trackers.parse_reference(project, request.raw["url"]))
-    return min(issues, key=lambda issue: issue.system == trackers.PLAIN, default=None)
+    return min(issues, key=lambda issue: issue.system == PLAIN, default=None)
 
 
 def _withhold_prompts(project: Project, story: Story) -> list[str]:

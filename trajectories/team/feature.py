@@ -5,19 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from trajectories.features import Feature
-from trajectories.model import Event, Finding
+from trajectories.model import Finding
 
 if TYPE_CHECKING:
     from trajectories.project import Project
-    from trajectories.store.sessions import Session
 
 
 class Team(Feature):
-    def sent(self, project: Project, message: Event, session: Session) -> None:
-        from trajectories.team.messages import post_line
-
-        post_line(project, message, session)
-
     def background(self, project: Project) -> bool:
         from trajectories.sync.membership import SyncSettings, membership
 

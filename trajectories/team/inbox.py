@@ -27,7 +27,7 @@ def is_listening(hook: Hook, session: Session) -> bool:
     if hook.moment == "stop":
         # Another turn replaces a headless run's result. Only one with a name expects mail.
         expected = hook.attended or bool(session.given_name)
-        if not expected or session.mail.wakings >= MOST_WAKINGS:
+        if not expected or session.mail.stop_deliveries >= MOST_WAKINGS:
             return False
     return session.mail.deliveries < MOST_DELIVERIES
 
@@ -35,7 +35,7 @@ def is_listening(hook: Hook, session: Session) -> bool:
 def waiting(store: Store, session: Session, now: int) -> list[tuple[str, int]]:
     """The key and place in the log of its first few messages."""
     since = now - _BROADCAST_LASTS
-    return store.rows(WAITING, session.address, session.id, session.mail.heard, since)
+    return store.rows(WAITING, session.address, session.id, session.mail.read_to, since)
 
 
 def undelivered(store: Store) -> dict[str, int]:
@@ -47,4 +47,4 @@ def owed(hook: Hook, session: Session, warm: bool) -> list[str]:
     """The keys of messages that the worker took for a hook which then stopped waiting for it."""
     mail = session.mail
     asks_again = not warm and mail.handed_at == hook.stamp
-    return mail.handed if mail.unheard or asks_again else []
+    return mail.handed if mail.missed or asks_again else []

@@ -7,17 +7,17 @@ import re
 
 from msgspec import Struct
 
-from trajectories import lookup, times
+from trajectories import lookup
 from trajectories.errors import BadInput
 from trajectories.model import Event, event_id
 from trajectories.parse.relay_lines import fingerprint
 from trajectories.project import Project
 from trajectories.store import events, sessions
-from trajectories.store.log import Store
-from trajectories.store.record import new_record
-from trajectories.store.sessions import Session
+from trajectories.store.messages import (
+    EVERYBODY,
+    post,
+)
 from trajectories.tasks import notes
-from trajectories.team.projection import EVERYBODY, Letter, message_key
 from trajectories.text import one_line, some
 
 #: With a brief beside it, a message must fit into one hook's context.
@@ -25,8 +25,6 @@ TEXT_LIMIT = 4000
 #: The sender of what a person types outside any session, under no name.
 TERMINAL = "terminal"
 _THREAD = re.compile(r"[\w-]{1,80}")
-#: A line in an older reply is history, however it came to be read.
-_FRESH_FOR = 12 * times.HOUR
 
 
 class Sent(Struct, kw_only=True):
@@ -37,35 +35,6 @@ class Sent(Struct, kw_only=True):
     live: list[str]
     #: What becomes of it, in a sentence.
     remark: str
-
-
-def received_id(sent: str, to: str, session: str) -> str:
-    return event_id("message_received", sent, session if to == EVERYBODY else "")
-
-
-def _post(store: Store, event: Event, sender: str) -> None:
-    to, thread = event.raw["to"].lstrip("@").rstrip(":,"), event.raw.get("thread", "")
-    letter = Letter(sender=sender, to=to, text=event.content, thread=thread, event=event.id)
-    store.append(
-        new_record(
-            "message",
-            message_key(event.id),
-            event.ts,
-            letter,
-            audience="story",
-            session=event.session,
-            # Forgetting either end of it takes it along.
-            parents=[event.id, received_id(event.id, to, "")],
-        )
-    )
-
-
-def post_line(project: Project, event: Event, session: Session) -> None:
-    """Deliver a `->relay:` line, if a session with our hooks has just written it."""
-    fresh = session.hooked_at <= event.ts and project.now() - event.ts < _FRESH_FOR
-    plain = event.raw.get("to") and not (event.raw.get("kind") or event.raw.get("channel"))
-    if session.hooked_at and fresh and plain and not session.relayed:
-        _post(project.store, event, session.name)
 
 
 def _remark(project: Project, id: str, to: str, live: list[str], others: list[str]) -> str:
@@ -90,12 +59,16 @@ def send(project: Project, to: str, text: str, *, thread: str = "") -> Sent:
         raise BadInput(f"{one_line(thread, 40)!r} is no thread. Use letters, digits, _ and -.")
     store = project.store
     with store.transaction():
-        own = sessions.calling(project)
+        own = sessions.calling(project.store, project.session)
         if project.session and sessions.is_unrecorded(store, own.id if own else project.session):
             raise BadInput("This session is not being recorded. Send from another.")
-        named = sessions.name_in(project, project.env)
+        named = sessions.name_in(project.env, project.redactor)
         sender = own.name if own else named or TERMINAL
-        others = [each for each in sessions.live(project) if not own or each.id != own.id]
+        others = [
+            each
+            for each in sessions.live(project.store, project.now())
+            if not own or each.id != own.id
+        ]
         live = [e.name for e in others if to.casefold() in (EVERYBODY, e.address)]
         if own and not live and to.casefold() == own.address:
             raise BadInput(f"{to} is this session. See the others with `trajectory status`.")
@@ -115,6 +88,6 @@ def send(project: Project, to: str, text: str, *, thread: str = "") -> Sent:
         )
         if current:
             store.append(events.event_record(event))
-        _post(store, event, sender)
+        post(store, event, sender)
     remark = _remark(project, event.id, to, live, [each.name for each in others])
     return Sent(id=event.id, sender=sender, to=to, live=live, remark=remark)

@@ -4,36 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-import msgspec
-
 from trajectories.model import PLANNED, Rank
 from trajectories.store import trajectories
 from trajectories.store.log import IN_LIST, Store
+from trajectories.store.messages import Letter, Receipt, message_key, read_body
 from trajectories.store.record import Projection, Record, encode
-
-EVERYBODY = "*"
-
-
-class Letter(msgspec.Struct, tag="letter", kw_only=True, omit_defaults=True):
-    """The body of a `message` record."""
-
-    sender: str
-    to: str
-    text: str
-    thread: str = ""
-    #: The id of its `message_sent` event.
-    event: str
-
-
-class Receipt(msgspec.Struct, tag="receipt"):
-    """The body of a second record under a message's key, once it has been delivered."""
-
-
-read_body = msgspec.json.Decoder(Letter | Receipt).decode
-
-
-def message_key(event: str) -> str:
-    return f"message:{event}"
 
 
 def message_id(store: Store, typed: str) -> str:

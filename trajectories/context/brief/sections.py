@@ -12,7 +12,7 @@ from trajectories.model import Event, Trajectory
 from trajectories.parse.markers import EXAMPLES
 from trajectories.parse.requests import is_request
 from trajectories.project import Project
-from trajectories.store import bindings, events, places
+from trajectories.store import bindings, events
 from trajectories.store.log import Store
 from trajectories.story import decisions, steps
 from trajectories.story.check_runs import FailingChecks, is_finished_check
@@ -270,7 +270,7 @@ def for_subagent(project: Project, it: Trajectory) -> tuple[str, list[BriefSecti
 
 def without_task(project: Project) -> tuple[str, list[BriefSection]]:
     now = project.now()
-    resting = places.current(project.store, project.checkout)
+    resting = lookup.current_in(project.store, project.checkout)
     offered = [resting] if resting and resting.named else []
     latest = lookup.list_trajectories(project, foreign=False, planned=False, limit=_LATEST_FEW)
     lines = dict.fromkeys(

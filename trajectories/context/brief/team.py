@@ -46,7 +46,9 @@ def _queue(project: Project) -> BriefSection:
 
 def _others(project: Project, session: Session) -> BriefSection:
     lines = []
-    for other in [each for each in sessions.live(project)[::-1] if each.id != session.id][:_FEW]:
+    for other in [
+        each for each in sessions.live(project.store, project.now())[::-1] if each.id != session.id
+    ][:_FEW]:
         task = trajectories.get(project.store, other.trajectory)
         lines.append(f"- {other.name}: {quoted(task.title, 80) if task else 'no task yet'}")
     heading = f"You are {session.name}. Other live agents, for `trajectory send NAME TEXT`:"
