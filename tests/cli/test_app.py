@@ -38,12 +38,12 @@ def samples(monkeypatch):
         call.say(f"{title}|{','.join(alternatives or [])}|{why}")
 
     @command("Record", writes=True)
-    def tally(call: Invocation, echo: str = "", fail: bool = False):
+    def tally(call: Invocation, suffix: str = "", fail: bool = False):
         store = call.project().store
         store.set_local("tally", (store.local("tally") or 0) + 1)
         if fail:
             raise FAILURES["known"]
-        call.say(f"{store.local('tally')}{echo}")
+        call.say(f"{store.local('tally')}{suffix}")
 
     @command("Read")
     def fail(call: Invocation, how: str):
@@ -81,7 +81,7 @@ def test_a_greedy_flag_takes_words_or_repeats(samples, words):
 
 
 @pytest.mark.parametrize(
-    ("words", "code", "said"),
+    ("words", "code", "message"),
     [
         (["fail", "known"], 1, "No such thing. Try another."),
         (["fail", "disk"], 1, "out.md: No space left on device"),
@@ -91,10 +91,10 @@ def test_a_greedy_flag_takes_words_or_repeats(samples, words):
         (["chose"], 2, "choose"),
     ],
 )
-def test_a_failure_is_one_line(samples, words, code, said):
+def test_a_failure_is_one_line(samples, words, code, message):
     result, out, err = run(*words)
     assert (result, out, err.count("\n")) == (code, "", 1)
-    assert said in err
+    assert message in err
 
 
 def test_the_bug_log_says_where_but_not_what(samples):
@@ -122,7 +122,7 @@ def test_a_request_is_applied_once_and_a_failed_one_not_at_all(samples):
 
 def test_a_kept_outcome_holds_no_secret(samples, repo):
     token = "ghp_" + "a1B2c3" * 6
-    run("tally", "--echo", f" {token}", request=REQUEST, cwd=repo.root)
+    run("tally", "--suffix", f" {token}", request=REQUEST, cwd=repo.root)
     kept = repo.project().store.local(f"request:{REQUEST}")
     assert kept[1].startswith("1 ") and token not in kept[1]
 

@@ -84,7 +84,7 @@ def test_split_then_merge(repo):
 
     repo.run("edit", whole.trajectory.id, "--merge", part.id, "--title", "Both", "--tag", "io")
     session.write("d.py", "")
-    assert [(it["title"], it["tags"]) for it in repo.json("list")] == [("Both", ["io"])]
+    assert [(each["title"], each["tags"]) for each in repo.json("list")] == [("Both", ["io"])]
     assert api.story(repo.project(), part.id).files == ["a.py", "b.py", "c.py", "d.py"]
 
 
@@ -97,7 +97,7 @@ def test_status_and_list(repo):
     assert shown.startswith("Import [bold]\n")
     assert "reviewer on main" in shown
     assert repo.run("status", "--line").stdout == "Import [bold] › Parsing\n"
-    assert [it["title"] for it in repo.json("list", "--tag", "IO")] == ["Export"]
+    assert [each["title"] for each in repo.json("list", "--tag", "IO")] == ["Export"]
     assert len(repo.json("list", "--limit", "1")) == 1
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.repos import COMMAND
 from trajectories import api
-from trajectories.cli.completing import complete
+from trajectories.cli.completion import complete
 from trajectories.cli.invocation import Capture, Invocation
 
 TITLE = "Fix: $(touch ran) `touch ran`"

@@ -23,7 +23,7 @@ print(f"```json\\n{json.dumps(written)}\\n```" if "one JSON object" in asked els
 
 
 def texts(project, **filters):
-    return sorted(it.text for it in api.list_lessons(project, **filters))
+    return sorted(each.text for each in api.list_lessons(project, **filters))
 
 
 def finish(project, title="Refunds", **retrospective):
@@ -34,9 +34,13 @@ def finish(project, title="Refunds", **retrospective):
 
 
 def test_remember_list_show_and_judge_from_a_script(repo):
-    it = repo.json("remember", "Run", "make seed first [bold]", "--kind", "How To")
+    lesson = repo.json("remember", "Run", "make seed first [bold]", "--kind", "How To")
     proposed = repo.json("remember", RULE, env={"CLAUDE_CODE_SESSION_ID": "s"})
-    assert (it["status"], it["kind"], proposed["status"]) == ("active", "how-to", "proposed")
+    assert (lesson["status"], lesson["kind"], proposed["status"]) == (
+        "active",
+        "how-to",
+        "proposed",
+    )
     listed = repo.run("lessons", "--patterns").stdout
     assert "make seed first [bold]" in listed and RULE not in listed
     assert RULE in repo.run("review").stdout
@@ -49,12 +53,12 @@ def test_remember_list_show_and_judge_from_a_script(repo):
         "--why",
         "Seen twice",
         "--link",
-        it["id"],
+        lesson["id"],
         "supports",
         proposed["id"],
     )
     assert "accepted (Test): Seen twice" in repo.run("show", proposed["id"]).stdout
-    assert proposed["id"] in repo.run("show", it["id"], "--related").stdout
+    assert proposed["id"] in repo.run("show", lesson["id"], "--related").stdout
     assert repo.json("lessons", "--as-of", "2020-01-01") == []
 
 
@@ -93,7 +97,7 @@ def test_review_at_a_terminal_takes_a_key_for_each(repo):
     os.close(ours)
     os.close(theirs)
     found = api.list_lessons(repo.project(), status="all")
-    assert {it.id: it.status for it in found} == {first: "active", second: "retired"}
+    assert {each.id: each.status for each in found} == {first: "active", second: "retired"}
 
 
 def wait_for_raw_mode(terminal):
@@ -116,8 +120,8 @@ def test_the_model_command_is_the_users_and_its_words_are_labelled(repo, tmp_pat
     env = {"TRAJECTORY_LLM_COMMAND": command}
     repo.run("complete", "--llm", "--no-write", env=env)
     assert api.story(repo.project()).retrospective.model_written
-    (it,) = api.list_lessons(repo.project())
-    assert (it.flags, it.support) == (["proposed", "model-written"], 0)
+    (lesson,) = api.list_lessons(repo.project())
+    assert (lesson.flags, lesson.support) == (["proposed", "model-written"], 0)
     assert "(model-written)\nA calm week." in repo.run("digest", "--llm", env=env).stdout
     repo.run("complete", task.id, "--llm", "--summary", "Mine", "--no-write", env=env)
     written = api.story(repo.project()).retrospective
@@ -163,7 +167,7 @@ def test_a_capsules_lessons_arrive_as_proposals_and_a_changed_one_is_refused(rep
     assert texts(other, status="proposed") == ["Prices are whole cents", RULE]
     assert api.import_history(other, [path]).added == 0
     one = json.loads(api.capsule(project, Choice(ref=tasks[0].id)))["contents"]
-    assert ([it["text"] for it in one["lessons"]], len(one["stories"])) == ([RULE], 1)
+    assert ([each["text"] for each in one["lessons"]], len(one["stories"])) == ([RULE], 1)
 
 
 @pytest.mark.parametrize(("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")])

@@ -34,9 +34,9 @@ def page(browser, project):
         here = (str(client.base_url), "file:", "data:", "blob:")
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.dismiss()))
-        page.on("console", lambda it: "Security Policy" in it.text and faults.append(it.text))
-        page.on("request", lambda it: it.url.startswith(here) or faults.append(it.url))
-        page.on("response", lambda it: it.status < 500 or faults.append(it.url))
+        page.on("console", lambda each: "Security Policy" in each.text and faults.append(each.text))
+        page.on("request", lambda each: each.url.startswith(here) or faults.append(each.url))
+        page.on("response", lambda each: each.status < 500 or faults.append(each.url))
         page.goto(f"/?token={TOKEN}")
         yield page
         assert faults == []
@@ -113,7 +113,7 @@ def test_review_with_keys(page, repo):
     page.locator("textarea").fill("Amounts are whole numbers")
     page.get_by_text("Save and accept").click()
     expect(page.get_by_text("Nothing to review")).to_be_visible()
-    found = {it.text: it.status for it in api.list_lessons(repo.project(), status="all")}
+    found = {each.text: each.status for each in api.list_lessons(repo.project(), status="all")}
     assert found == {first: "active", second: "retired", "Amounts are whole numbers": "active"}
 
 
@@ -151,7 +151,9 @@ def test_hostile_text_stays_text_on_every_page_and_in_the_file(page, project, tm
         page.goto(address)
         shown = "Trajectories started" if "activity" in address else "<img src=x onerror="
         expect(page.locator("main")).to_contain_text(shown)
-        page.evaluate("document.querySelectorAll('main details').forEach((it) => it.open = true)")
+        page.evaluate(
+            "document.querySelectorAll('main details').forEach((each) => each.open = true)"
+        )
         expect(page.locator("[data-waiting]")).to_have_count(0)
         expect(page.locator("img, main script, [onerror], a[href^=javascript]")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -93,13 +93,15 @@ def test_a_program_records_completes_remembers_and_recalls(client, repo):
     lesson = send("post", "/lessons", json={"text": "Round money with banker's rounding"})
     assert lesson["status"] == "proposed"
 
-    told = send("get", "/trajectories/{id}", id, params={"detail": "full"})
-    steps = told["chapters"][0]["events"]
+    story = send("get", "/trajectories/{id}", id, params={"detail": "full"})
+    steps = story["chapters"][0]["events"]
     assert [each.get("kind") for each in steps] == [None, "test", "edit", "test", None, None]
     assert {each["agent"] for each in steps} == {"planner"}
-    assert told["files"] == ["app.py"] and told["tokens"] == {"small": {"output": 7}}
-    assert told["trajectory"]["status"] == "completed" and SECRET not in json.dumps(told)
-    assert id in [it["trajectoryId"] for it in send("get", "/search", params={"q": "sums"})["hits"]]
+    assert story["files"] == ["app.py"] and story["tokens"] == {"small": {"output": 7}}
+    assert story["trajectory"]["status"] == "completed" and SECRET not in json.dumps(story)
+    assert id in [
+        each["trajectoryId"] for each in send("get", "/search", params={"q": "sums"})["hits"]
+    ]
     assert "Banker's" in send("get", "/trajectories/{id}/brief", id)["text"]
     assert repo.git("status", "--short") == ""
 

@@ -39,7 +39,7 @@ def run_once(call: Invocation, action: Callable[[], object]) -> None:
         if outcome is None:
             outcome = code, out, err = _outcome(call, action)
             expired = f"{_PREFIX}{time.time_ns() - _KEPT_NS:020}"
-            store.execute("DELETE FROM local WHERE key > ? AND key < ?", _PREFIX, expired)
+            store.delete_local_between(_PREFIX, expired)
             store.set_local(key, (code, project.redactor.text(out), project.redactor.text(err)))
     code, out, err = outcome
     call.out.write(out)

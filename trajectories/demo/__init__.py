@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import site
-import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +14,7 @@ from msgspec import Struct
 from trajectories import plugins
 from trajectories.app.projects import open_project
 from trajectories.demo import sample
-from trajectories.demo.player import Player
+from trajectories.demo.player import Player, shell
 from trajectories.errors import BadInput, NotFound, TrajectoryError
 from trajectories.maintenance.installing import site_of
 from trajectories.project import close_stores
@@ -56,8 +55,7 @@ def _make_repository(root: Path, env: Mapping[str, str]) -> None:
     root.mkdir()
     for name, text in sample.FILES.items():
         (root / name).write_text(text)
-    for args in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Add checkout"]):
-        subprocess.run(["git", *args], cwd=root, env=env, check=True, capture_output=True)
+    shell(root, env, sample.FIRST_COMMIT).check_returncode()
 
 
 def play(folder: Path, outer: Mapping[str, str]) -> Demo:

@@ -15,6 +15,20 @@ from trajectories.model import Json
 _USAGE = {"input_tokens": 420, "output_tokens": 160, "cache_read_input_tokens": 18_000}
 
 
+def shell(
+    root: Path, env: Mapping[str, str], line: str, stdin: str = ""
+) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        ["sh", "-c", line],
+        input=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        cwd=root,
+        env=env,
+    )
+
+
 class Player:
     """One session. `hooks`: the command lines that are wired, by the client's event names."""
 
@@ -26,18 +40,6 @@ class Player:
         self._transcript = Path(env["HOME"], f"{self._session}.jsonl")
         self._prompt = ""
         self._subagent: Json = {}
-
-    def _shell(self, line: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
-            ["sh", "-c", line],
-            input=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            cwd=self._root,
-            env=self._env,
-            check=False,
-        )
 
     def hook(self, event: str, **fields: object) -> str:
         """Returns the context that the model would get."""
@@ -51,7 +53,7 @@ class Player:
             **fields,
         }
         (line,) = self._hooks[event]
-        answer = json.loads(self._shell(line, json.dumps(payload)).stdout or "{}")
+        answer = json.loads(shell(self._root, self._env, line, json.dumps(payload)).stdout or "{}")
         return str(answer.get("hookSpecificOutput", {}).get("additionalContext", ""))
 
     def _write_message(self, role: str, content: object, **fields: object) -> None:
@@ -104,7 +106,7 @@ class Player:
 
     def bash(self, command: str) -> None:
         began = times.now()
-        done = self._shell(command)
+        done = shell(self._root, self._env, command)
         error = f"Exit code {done.returncode}\n{done.stdout}" if done.returncode else ""
         took = times.now() - began
         self._call("Bash", {"command": command}, {"stdout": done.stdout}, error, duration_ms=took)

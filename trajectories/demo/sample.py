@@ -7,6 +7,7 @@ import json
 from trajectories.demo.player import Player
 
 TASK = "Stop double charges when checkout is retried"
+FIRST_COMMIT = "git init -b main && git add . && git commit -m 'Add checkout'"
 
 FILES = {
     ".gitignore": "__pycache__/\n",

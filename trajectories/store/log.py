@@ -211,6 +211,9 @@ class Store:
         else:
             self.execute("INSERT OR REPLACE INTO local VALUES (?, ?)", key, encode(value))
 
+    def delete_local_between(self, after: str, before: str) -> None:
+        self.execute("DELETE FROM local WHERE key > ? AND key < ?", after, before)
+
     @property
     def last_seq(self) -> int:
         return self.value("SELECT seq FROM sqlite_sequence WHERE name = 'record'") or 0

@@ -116,14 +116,14 @@ def completion(
     Add `eval "$(trajectory completion bash)"` to ~/.bashrc, the same with zsh to ~/.zshrc, or
     `trajectory completion fish | source` to config.fish.
     """
-    from trajectories.cli.completing import SCRIPTS
+    from trajectories.cli.completion import SCRIPTS
 
     call.say(SCRIPTS[shell])
 
 
 @command("Keep", "completion:words", hidden=True)
 def words(call: Invocation, typed: Annotated[list[str], typer.Argument()]) -> None:
-    from trajectories.cli.completing import complete
+    from trajectories.cli.completion import complete
 
     for line in complete(call, typed):
         call.say(line)

@@ -30,7 +30,7 @@ function patchChildren(old, fresh) {
   for (const child of [...fresh.childNodes]) {
     const sameKind = next && !next.id && next.nodeName === child.nodeName;
     const match = child.id ? known.get(child.id) : sameKind && next;
-    // Moving an element would take its focus away, so what stands before it goes instead.
+    // Moving an element would take its focus away, so the elements before it are removed instead.
     while (match && next && next !== match && !next.id) {
       next = next.nextSibling;
       (next?.previousSibling ?? old.lastChild).remove();
@@ -196,7 +196,7 @@ addEventListener(
     const { key, target } = event;
     const before = lastKey;
     lastKey = isShortcut(event) ? key : "";
-    const named = (name, within) => all(`[data-${name}]`, within).find((it) => it.dataset[name] === key);
+    const named = (name, within) => all(`[data-${name}]`, within).find((each) => each.dataset[name] === key);
     const own = target.closest(".case");
     const pressed = lastKey && (before === "g" ? named("go") : own && named("key", own));
     if (key === "Escape") (own ?? target)[own ? "focus" : "blur"]();

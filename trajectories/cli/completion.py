@@ -51,10 +51,6 @@ complete -c trajectory -f -k -a '(__trajectory_words)'""",
 _MOST_IDS = 30
 _TRAJECTORY_PARAMETERS = ("ref", "merge", "after")
 _LESSON_COMMANDS = ("lessons", "review", "remember")
-_TRAJECTORIES = """SELECT id, title FROM trajectory
-    WHERE merged_into = '' AND instr(id, ?) = 1 ORDER BY last_at DESC LIMIT ?"""
-_LESSONS = """SELECT id, text FROM lesson
-    WHERE status != 'retired' AND agent = '' AND instr(id, ?) = 1 ORDER BY standing DESC LIMIT ?"""
 Offer = tuple[str, str]
 
 
@@ -66,9 +62,13 @@ def _values(call: Invocation, command: str, parameter: Any, typed: str) -> list[
     of_lessons = command in _LESSON_COMMANDS and "ID" in (parameter.metavar or "")
     if of_lessons or parameter.name in _TRAJECTORY_PARAMETERS:
         from trajectories.app.projects import open_project
+        from trajectories.lessons import queries
+        from trajectories.store import totals
 
-        sql = _LESSONS if of_lessons or typed.startswith("les_") else _TRAJECTORIES
-        return open_project(call.cwd, call.env, drain=False).store.rows(sql, typed, _MOST_IDS)
+        store = open_project(call.cwd, call.env, drain=False).store
+        if of_lessons or typed.startswith("les_"):
+            return queries.starting_with(store, typed, _MOST_IDS)
+        return totals.titles_by_prefix(store, typed, _MOST_IDS)
     return [(str(each), "") for each in parameter.type_descriptor.choices or ()]
 
 
