@@ -10,6 +10,7 @@ from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from trajectories.context.quoting import quoted
+from trajectories.lessons import queries
 from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.store.sessions import Session
@@ -29,7 +30,7 @@ def _line(lesson: Lesson) -> str:
 
 
 def brief_lines(project: Project, task: Trajectory | None, session: Session | None) -> list[str]:
-    if not project.store.value("SELECT 1 FROM lesson WHERE status = 'active' LIMIT 1"):
+    if not queries.has_active(project.store):
         return []
     from trajectories.lessons.delivery import for_brief
 

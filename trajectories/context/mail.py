@@ -83,7 +83,7 @@ def _receive(attribution: Attribution, session: Session, key: str, letter: Lette
     )
     project.store.append(events.event_record(event))
     if letter.to != EVERYBODY:
-        # With no session, so that forgetting the recipient's does not deliver it again.
+        # With no session, so that forgetting the recipient's session does not deliver it again.
         project.store.append(new_record("message", key, now, Receipt(), audience="story"))
 
 
@@ -106,16 +106,20 @@ def deliver(project: Project, hook: Hook, warm: bool) -> list[str]:
         attribution.save()
     if not letters:
         return []
-    closing = [_HOW_TO_ANSWER] * any(each.sender != TERMINAL for each, _ in letters.values())
-    closing += [_REPEAT_RESULT] * (hook.moment == "stop")
-    closing += [_NO_MORE] * (mail.deliveries >= inbox.MOST_DELIVERIES)
+    closing = []
+    if any(letter.sender != TERMINAL for letter, _ in letters.values()):
+        closing.append(_HOW_TO_ANSWER)
+    if hook.moment == "stop":
+        closing.append(_REPEAT_RESULT)
+    if mail.deliveries >= inbox.MOST_DELIVERIES:
+        closing.append(_NO_MORE)
     quotations = [text for _, text in letters.values()]
     parts = [_NOT_THE_USER.format(name=session.name), *quotations, " ".join(closing)]
     return ["\n".join(parts).rstrip()]
 
 
 def take_back(project: Project, hook: Hook) -> None:
-    """What was handed to this hook goes to the session's next."""
+    """The hook stopped waiting for the worker, so its mail goes to the session's next hook."""
     with project.store.transaction():
         session = sessions.get(project.store, hook.session)
         if session:

@@ -18,7 +18,7 @@ from trajectories.story import story_files
 from trajectories.story.stories import changed_in_checkout, retrospective_of
 
 _ASKED = "retrospective"
-_LOOKED_AT = 60
+_RECENT_EVENTS = 60
 _PUSH = re.compile(r"(?m)(?:^|[;&]) *git push\b")
 
 
@@ -31,16 +31,15 @@ def may_take_a_turn(hook: Hook) -> bool:
 
 def _latest(project: Project, trajectory: Trajectory, session: Session) -> list[Event]:
     """What the session has done since the trajectory's files last changed, newest first."""
-    clause = f"trajectory = ? {events.NEWEST_FIRST} LIMIT {_LOOKED_AT}"
-    found = events.select(project.store, clause, trajectory.id)
+    found = events.newest(project.store, trajectory.id, _RECENT_EVENTS)
     since = takewhile(lambda event: not changed_in_checkout(event), found)
     return [event for event in since if event.session == session.id]
 
 
 def _ends_in_question(latest: list[Event]) -> bool:
     """For clients whose stop hook does not carry the reply."""
-    told = (event for event in latest if event.kind or event.type in ("prompt", "reply"))
-    last = next((event for event in told if "/" not in event.agent), None)
+    turns = (event for event in latest if event.kind or event.type in ("prompt", "reply"))
+    last = next((event for event in turns if not event.by_subagent), None)
     return bool(last and last.type == "reply" and closing_question(last.content))
 
 
@@ -86,12 +85,14 @@ def retrospective(project: Project, trajectory: Trajectory, session: Session) ->
 
 
 def malformed_markers(project: Project, trajectory: Trajectory, session: Session) -> list[str]:
-    notes = events.of_type(project.store, trajectory.id, "note", _LOOKED_AT)
-    new = [
-        note
+    notes = events.of_type(project.store, trajectory.id, "note", _RECENT_EVENTS)
+    new = {
+        note.id: problem
         for note in notes
-        if note.session == session.id and note.raw.get("problem") and note.id not in session.shown
-    ]
-    session.mark_shown(*(note.id for note in new))
-    problems = list(dict.fromkeys(note.raw["problem"] for note in new))[:3]
+        if note.session == session.id
+        and note.id not in session.shown
+        and (problem := note.as_note.get("problem"))
+    }
+    session.mark_shown(*new)
+    problems = list(dict.fromkeys(new.values()))[:3]
     return [f"A trajectory marker of yours was kept only as a note. {each}" for each in problems]

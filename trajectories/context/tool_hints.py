@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from posixpath import basename
 
-from trajectories import features
 from trajectories.context.hints import Hint
 from trajectories.ingest import transcripts
-from trajectories.model import FOREIGN_SOURCE, Event
+from trajectories.lessons import queries
+from trajectories.model import Event
 from trajectories.parse.calls.failures import is_generic
 from trajectories.project import Project
 from trajectories.search import documents
 from trajectories.search.settings import HintSettings
 from trajectories.sightings import Call
-from trajectories.store import events, names, trajectories
+from trajectories.store import events, history, names, trajectories
 from trajectories.store.log import Store
 from trajectories.store.sessions import Session
 from trajectories.story import decisions
@@ -26,10 +26,10 @@ _FEW_FILES = 3
 
 def _hints(store: Store, found: list[Event]) -> list[Hint]:
     owned = ((event, trajectories.get(store, event.trajectory)) for event in found)
-    return [Hint.of(event, it) for event, it in owned if it and not it.foreign]
+    return [Hint.of(event, task) for event, task in owned if task and not task.foreign]
 
 
-def _names_it(store: Store, decision: Event, path: str) -> bool:
+def _names_file(store: Store, decision: Event, path: str) -> bool:
     """A bare `index.ts` means the one that its trajectory changed, if it changed any."""
     if not decisions.mentions(decision, path):
         return False
@@ -40,18 +40,17 @@ def _names_it(store: Store, decision: Event, path: str) -> bool:
 
 
 def about_file(project: Project, path: str, own: str = "") -> list[Hint]:
-    """The standing decisions about a file, newest first, less those of the trajectory `own`."""
+    """The decisions in force about a file, newest first, except those of the trajectory `own`."""
     store = project.store
     naming = events.named(store, [names.name("file", basename(path))], _CONSIDERED * 3)
-    changers = """SELECT trajectory FROM touch CROSS JOIN event ON n = touch.event
-                  WHERE path = ? AND type = 'file_change' ORDER BY touch.event DESC LIMIT 20"""
-    clause = f"type = 'decision' AND trajectory IN ({changers}) AND trajectory != ? AND source != ?"
-    beside = events.select(
-        store, f"{clause} {events.NEWEST_FIRST} LIMIT ?", path, own, FOREIGN_SOURCE, _CONSIDERED
-    )
-    found = {e.id: e for e in naming if e.trajectory != own and _names_it(store, e, path)}
-    for decision in beside if len(found) < _MOST else ():
-        if decision.id not in found and not decision.raw.get("derived"):
+    nearby = history.decisions_of_changers(store, path, own, _CONSIDERED)
+    found = {
+        each.id: each
+        for each in naming
+        if each.trajectory != own and _names_file(store, each, path)
+    }
+    for decision in nearby if len(found) < _MOST else ():
+        if decision.id not in found and not decision.as_decision.get("derived"):
             files = decisions.files_of(store, decision)
             if path in files and len(files) <= _FEW_FILES:
                 found[decision.id] = decision
@@ -60,29 +59,29 @@ def about_file(project: Project, path: str, own: str = "") -> list[Hint]:
 
 
 def _is_another_bug(store: Store, fix: Event, failure: Event) -> bool:
-    """A fix to the very file that was complained of says nothing of the same slip in another."""
-    if fix.raw.get("steps"):
+    """A fix to the file that an error named does not help with the same error in another file."""
+    if fix.as_fix.get("steps"):
         return False
-    earlier = events.by_id(store, [str(fix.raw.get("failure"))]).values()
+    earlier = events.by_id(store, [str(fix.as_fix.get("failure"))]).values()
 
-    def names_them(it: Event) -> bool:
-        return any(basename(path) in it.excerpt.get("output", "") for path in fix.files)
+    def names_them(event: Event) -> bool:
+        return any(basename(path) in event.excerpt.get("output", "") for path in fix.files)
 
     was_local = any(map(names_them, events.with_excerpts(store, list(earlier))))
-    return is_generic(str(fix.raw.get("error", ""))) or (was_local and not names_them(failure))
+    return is_generic(str(fix.as_fix.get("error", ""))) or (was_local and not names_them(failure))
 
 
 def fixes_for(project: Project, failure: Event, session: str = "") -> list[Hint]:
     """What last fixed the same error, unless that was in this very session."""
-    store, key = project.store, names.name("error", failure.raw.get("fingerprint"))
+    store, key = project.store, names.name("error", failure.as_call.get("fingerprint"))
     found = (fix for fix in events.named(store, [key], 1) if not session or fix.session != session)
     return _hints(store, [fix for fix in found if not _is_another_bug(store, fix, failure)])
 
 
 def _lessons(project: Project, path: str) -> list[Hint]:
-    keys = [key for feature in features.every() for key in feature.about(project, path)]
-    told = documents.load(project, keys, "hint").values() if keys else ()
-    return [Hint.of(it, None) for it in told if path in it.files]
+    keys = queries.about_file(project.store, path)
+    lessons = documents.load(project, keys, "hint").values() if keys else ()
+    return [Hint.of(lesson, None) for lesson in lessons if path in lesson.files]
 
 
 def at_call(project: Project, call: Call, session: Session) -> list[Hint]:
@@ -95,6 +94,6 @@ def at_call(project: Project, call: Call, session: Session) -> list[Hint]:
         return fixes_for(project, event, session.id)
     if event.kind == "read" and event.outcome == "ok" and wanted.files:
         paths = event.files[:_MOST]
-        decided = [it for path in paths for it in about_file(project, path, session.trajectory)]
-        return decided[:_MOST] + [it for path in paths for it in _lessons(project, path)][:1]
+        decided = [hint for path in paths for hint in about_file(project, path, session.trajectory)]
+        return decided[:_MOST] + [hint for path in paths for hint in _lessons(project, path)][:1]
     return []

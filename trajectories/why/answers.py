@@ -13,7 +13,7 @@ from trajectories.git import blame
 from trajectories.model import Commit, Event, Issue
 from trajectories.parse.requests import is_request
 from trajectories.project import Project
-from trajectories.store import events, names, trajectories
+from trajectories.store import events, history, names, trajectories
 from trajectories.store.log import Store
 from trajectories.story import decisions
 from trajectories.story.stories import retrospective_of, without_rewritten
@@ -23,7 +23,7 @@ from trajectories.why.tracing import Lead
 _LONGEST_TARGET = 4096
 _MOST_DECISIONS = 5
 _MOST_COMMITS = 3
-_BESIDE = 2
+_LINES_AROUND = 2
 _WITH_LINE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[:-]L?\d+)?")
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 
@@ -60,8 +60,7 @@ class Explanation(Struct, kw_only=True, rename="camel"):
 
 
 def _request(store: Store, trajectory: str, ts: int) -> Event | None:
-    clause = f"type = 'prompt' AND trajectory = ? AND ts <= ? {events.NEWEST_FIRST} LIMIT 10"
-    prompts = events.select(store, clause, trajectory, ts)
+    prompts = events.of_type(store, trajectory, "prompt", 10, until=ts)[::-1]
     return next((each for each in prompts if is_request(each.content)), None)
 
 
@@ -72,31 +71,31 @@ def _decisions(store: Store, trajectory: str, paths: list[str], ts: int) -> list
     )
     chosen = made[:_MOST_DECISIONS]
     decisions.mark_replaced(store, chosen)
-    return sorted(chosen, key=lambda each: "replacedBy" in each.raw)
+    return sorted(chosen, key=lambda each: "replacedBy" in each.as_decision)
 
 
 def _reason(store: Store, lead: Lead, paths: list[str]) -> Reason | None:
-    it = trajectories.get(store, lead.trajectory)
-    if it is None:
+    task = trajectories.get(store, lead.trajectory)
+    if task is None:
         return None
-    ts = lead.event.ts if lead.event else it.last_at
-    commits = without_rewritten(events.of_type(store, it.id, "commit", 50))
+    ts = lead.event.ts if lead.event else task.last_at
+    commits = without_rewritten(events.of_type(store, task.id, "commit", 50))
     related = [
-        Commit(each.raw["sha"], each.content)
+        Commit(each.as_commit["sha"], each.content)
         for each in commits
-        if each.raw.get("sha") and not set(each.files).isdisjoint(paths)
+        if each.as_commit.get("sha") and not set(each.files).isdisjoint(paths)
     ]
-    written = retrospective_of(store, it.id)
+    written = retrospective_of(store, task.id)
     return Reason(
-        trajectory_id=it.id,
-        title=it.title,
-        status=it.status,
-        foreign=it.foreign,
+        trajectory_id=task.id,
+        title=task.title,
+        status=task.status,
+        foreign=task.foreign,
         ts=ts,
         basis=lead.basis,
-        issues=it.issues,
-        request=_request(store, it.id, ts),
-        decisions=_decisions(store, it.id, paths, ts),
+        issues=task.issues,
+        request=_request(store, task.id, ts),
+        decisions=_decisions(store, task.id, paths, ts),
         commits=related[-_MOST_COMMITS:],
         summary=written.summary if written else "",
     )
@@ -114,7 +113,7 @@ def _reasons(store: Store, leads: list[Lead], paths: list[str], limit: int) -> l
 
 
 def _of_file(store: Store, paths: list[str]) -> list[Lead]:
-    changes = tracing.touching(store, paths, ("file_change", "commit"), times.END_OF_TIME)
+    changes = history.touching(store, paths, ("file_change", "commit"), times.END_OF_TIME)
     # An edit is nearer to its request than the commit that took it.
     latest = {each.trajectory: each for each in reversed(changes) if each.type == "file_change"}
     leads = [
@@ -156,7 +155,7 @@ def _why_line(project: Project, path: str, number: int, limit: int) -> Explanati
     lines = _lines(project, path, number)
     tracked = blame.blame(root, path, number)
     line = tracked or blame.Line(lines[number - 1], "", path, number)
-    beside = lines[max(number - 1 - _BESIDE, 0) : number + _BESIDE]
+    beside = lines[max(number - 1 - _LINES_AROUND, 0) : number + _LINES_AROUND]
     commit = blame.commit(root, line.sha) if line.sha else None
     paths = list(dict.fromkeys([path, line.path]))
     leads = tracing.of_commit(project, commit, paths) if commit else []

@@ -12,13 +12,12 @@ from trajectories.git.blame import GitCommit
 from trajectories.model import Event
 from trajectories.project import Project
 from trajectories.store import events, names
-from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import encode
+from trajectories.store.history import commits_touching, touching
+from trajectories.store.log import Store
 from trajectories.story import story_files
 
-_MOST_PATHS = 50
-_BESIDE = 5
-_MOST_TOUCHES = 300
+_OTHER_PATHS = 5
+_MOST_COMMITS = 900
 _MOST_SUBJECTS = 100
 _PULL_REQUEST = re.compile(r"\(#(\d+)\)$|^Merge pull request #(\d+)")
 _STORY_FILE = re.compile(r"(traj_\w+)\.trajectory\.json$")
@@ -34,35 +33,15 @@ class Lead(NamedTuple):
     event: Event | None = None
 
 
-def touching(store: Store, paths: list[str], types: tuple[str, ...], before: int) -> list[Event]:
-    """The latest events of some types that name any of these files, newest first."""
-    among = f"""SELECT n FROM touch CROSS JOIN event ON n = touch.event WHERE path = ?
-                AND type {IN_LIST} AND ts <= ? AND kind NOT IN ('read', 'search')
-                ORDER BY touch.event DESC LIMIT ?"""
-    limit = max(_MOST_TOUCHES // max(len(paths[:_MOST_PATHS]), 1), 20)
-    numbers = {
-        n
-        for path in paths[:_MOST_PATHS]
-        for n in store.column(among, path, encode(types), before, limit)
-    }
-    return events.select(store, f"n {IN_LIST} {events.NEWEST_FIRST}", encode(numbers))
-
-
-def _commits_of(store: Store, paths: list[str], before: int) -> list[Event]:
-    """Commits are far fewer than a busy file's touches, so this starts from them."""
-    among = f"""SELECT DISTINCT n FROM event CROSS JOIN touch ON touch.event = n
-                WHERE type = 'commit' AND ts <= ? AND +path {IN_LIST} ORDER BY n DESC LIMIT ?"""
-    clause = f"n IN ({among}) {events.NEWEST_FIRST}"
-    return events.select(store, clause, before, encode(paths), _MOST_TOUCHES * 3)
-
-
 def edits(store: Store, paths: list[str], before: int) -> list[tuple[Event, set[str]]]:
-    """The edits of these files that stand, newest first, each with the lines that it added."""
+    """The edits of these files, newest first, each with its added lines. Not undone ones."""
     calls = touching(store, paths, ("tool_call",), before)
-    standing = [call for call in calls if call.raw.get("changed") and not call.raw.get("undone")]
+    kept = [
+        call for call in calls if call.as_call.get("changed") and not call.as_call.get("undone")
+    ]
     return [
         (edit, patches.added(edit.excerpt.get("diff", "")))
-        for edit in events.with_excerpts(store, standing)
+        for edit in events.with_excerpts(store, kept)
     ]
 
 
@@ -77,7 +56,7 @@ def _same_hash(one: str, other: str) -> bool:
 
 def by_hash(store: Store, commit: GitCommit) -> list[Lead]:
     found = events.named(store, [names.name("sha", commit.sha[:7])], 10)
-    same = (each for each in found if _same_hash(commit.sha, each.raw["sha"].lower()))
+    same = (each for each in found if _same_hash(commit.sha, each.as_commit["sha"].lower()))
     return [Lead(each.trajectory, "its commit was recorded", each) for each in same]
 
 
@@ -92,7 +71,7 @@ def _by_message(store: Store, commit: GitCommit, paths: list[str]) -> list[Lead]
         written_then = 0 <= each.ts + times.SECOND - commit.authored_at < _RECORDED_WITHIN
         same_files = each.ts <= commit.committed_at + times.SECOND and set(each.files) & set(paths)
         # Many commits are called "Fix tests". One with a sample of its patch is known by that.
-        if not each.raw.get("patch") and (written_then or same_files):
+        if not each.as_commit.get("patch") and (written_then or same_files):
             leads.append(Lead(each.trajectory, "a commit with this message was recorded", each))
     return leads
 
@@ -102,8 +81,9 @@ def _by_content(
 ) -> list[Lead]:
     """The lines that the trajectories `known` wrote are no sign of anyone else."""
     store, root = project.store, str(project.root)
-    commits = _commits_of(store, followed, commit.committed_at + _RECORDED_WITHIN)
-    samples = [(each, patches.sampled(str(each.raw.get("patch", "")))) for each in commits]
+    until = commit.committed_at + _RECORDED_WITHIN
+    commits = commits_touching(store, followed, until, _MOST_COMMITS)
+    samples = [(each, patches.sampled(str(each.as_commit.get("patch", "")))) for each in commits]
     # A sample is drawn from all of a commit's files.
     compared = [*followed, *paths] if any(sample for _, sample in samples) else followed
     added = patches.added_lines(root, commit.sha, list(dict.fromkeys(compared)))
@@ -130,10 +110,10 @@ def of_commit(project: Project, commit: GitCommit, about: Sequence[str] = ()) ->
     store, root = project.store, str(project.root)
     recorded = by_hash(store, commit)
     paths = patches.files(root, commit.sha)
-    told = filter(None, (_STORY_FILE.search(path) for path in paths if story_files.holds(path)))
-    leads = [Lead(match[1], "it holds this trajectory's story") for match in told]
+    stories = filter(None, (_STORY_FILE.search(path) for path in paths if story_files.holds(path)))
+    leads = [Lead(match[1], "it holds this trajectory's story") for match in stories]
     paths = [path for path in paths if not story_files.holds(path)]
-    followed = [*about, *paths[:_BESIDE]] if about else paths
+    followed = [*about, *paths[:_OTHER_PATHS]] if about else paths
     known = {lead.trajectory for lead in recorded}
     by_content = _by_content(project, commit, paths, followed, known) if paths else []
     if recorded:
@@ -152,7 +132,7 @@ def of_line(
     line = patches.bare(text) if patches.telling(text) else ""
     near = set(map(patches.bare, beside)) - {""}
 
-    def fit(edit: Event) -> int:
+    def lines_in_common(edit: Event) -> int:
         diff = edit.excerpt["diff"].split("\n")
         return len(near & {patches.bare(each[1:]) for each in diff if each[:1] != "-"})
 
@@ -161,5 +141,5 @@ def of_line(
         for edit, lines in (edits(store, paths, before) if line else ())
         if (not among or edit.trajectory in among) and line in map(patches.bare, lines)
     ]
-    best = max(wrote, key=fit, default=None)
+    best = max(wrote, key=lines_in_common, default=None)
     return [Lead(best.trajectory, "its edit wrote this line", best)] if best else []

@@ -18,8 +18,8 @@ def _scores(steps: list[Event]) -> tuple[dict[str, float], set[str]]:
         if step.kind == "read" and step.outcome == "failed":
             continue
         is_change = step.type in ("file_change", "commit")
-        written = step.raw.get("changed", step.files if is_change else [])
-        if not step.raw.get("undone"):
+        written = step.as_call.get("changed", step.files if is_change else [])
+        if not step.as_call.get("undone"):
             changed.update(written)
         for path in step.files:
             named = _READ if step.kind in ("read", "edit") else _NAMED
@@ -27,7 +27,7 @@ def _scores(steps: list[Event]) -> tuple[dict[str, float], set[str]]:
             # One step that names many files says little about each.
             weight /= max(len(step.files) / 3, 1)
             scores[path] = scores.get(path, 0) + weight * 0.5 ** (age / _HALF_LIFE)
-        for path in step.raw.get("deleted", ()):
+        for path in step.as_call.get("deleted", ()):
             scores.pop(path, None)
     return scores, changed
 

@@ -15,31 +15,35 @@ from trajectories.text import count, some
 _FEW = 5
 
 
-def _outcome(project: Project, it: Trajectory) -> tuple[str, list[str]]:
+def _outcome(project: Project, task: Trajectory) -> tuple[str, list[str]]:
     """A line on how a task ended, and lines of detail."""
-    told = stories.story(project, it.id, "story")
-    line = f"- {quoted(it.title, 100)} ({it.id}, {it.state})"
+    story = stories.story(project, task.id, "story")
+    line = f"- {quoted(task.title, 100)} ({task.id}, {task.state})"
     details = []
-    if written := told.retrospective:
+    if written := story.retrospective:
         line += f": {quoted(written.summary, 300)}"
         for label, texts in (("left", written.suggestions), ("learned", written.learnings)):
-            details += [f"- {it.id} {label}: {quoted(some(texts), 240)}"] if texts else []
-    standing = [e for e in told.events if e.type == "decision" and "replacedBy" not in e.raw]
-    details += [f"- {it.id} decided: {decisions.summary(each)}" for each in standing[::-1][:_FEW]]
-    if told.files and not (written and written.derived):
-        details.append(f"- {it.id} changed: {quoted(some(told.files, 8), 300)}")
+            details += [f"- {task.id} {label}: {quoted(some(texts), 240)}"] if texts else []
+    in_force = [
+        each
+        for each in story.events
+        if each.type == "decision" and "replacedBy" not in each.as_decision
+    ]
+    details += [f"- {task.id} decided: {decisions.summary(each)}" for each in in_force[::-1][:_FEW]]
+    if story.files and not (written and written.derived):
+        details.append(f"- {task.id} changed: {quoted(some(story.files, 8), 300)}")
     return line, details
 
 
-def _before(project: Project, it: Trajectory) -> BriefSection:
-    outcomes = [_outcome(project, each) for each in plans.tasks_before(project.store, it)[:_FEW]]
+def _before(project: Project, task: Trajectory) -> BriefSection:
+    outcomes = [_outcome(project, each) for each in plans.tasks_before(project.store, task)[:_FEW]]
     lines = [line for line, _ in outcomes] + [line for _, more in outcomes for line in more]
     return BriefSection("The tasks before this one:", lines, 12, 0.25)
 
 
 def _queue(project: Project) -> BriefSection:
     waiting = plans.planned(project.store)
-    lines = [f"- {quoted(it.title, 100)} ({it.id})" for it in waiting[:3]]
+    lines = [f"- {quoted(task.title, 100)} ({task.id})" for task in waiting[:3]]
     heading = f"{count(len(waiting), 'task')} planned. If asked to take one, run `trajectory next`:"
     return BriefSection(heading, lines, 20, 0.15)
 
@@ -56,7 +60,7 @@ def _others(project: Project, session: Session) -> BriefSection:
 
 
 def sections(
-    project: Project, it: Trajectory | None, session: Session | None
+    project: Project, task: Trajectory | None, session: Session | None
 ) -> list[BriefSection]:
-    own = _before(project, it) if it else _queue(project)
+    own = _before(project, task) if task else _queue(project)
     return [own, _others(project, session)] if session else [own]

@@ -1,0 +1,111 @@
+"""Queries for what came before: the brief, hints, `why` and sync."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
+from trajectories.store import events, trajectories
+from trajectories.store.events import NEWEST_FIRST
+from trajectories.store.log import IN_LIST, Store
+from trajectories.store.record import encode
+
+
+def todo_calls(store: Store, trajectory: str, limit: int) -> list[Event]:
+    """The last calls that changed the agent's to-do list, oldest first."""
+    clause = f"kind = 'todo' AND trajectory = ? {NEWEST_FIRST} LIMIT ?"
+    return events.select(store, clause, trajectory, limit)[::-1]
+
+
+def last_reply(store: Store, about: Event, after: int, until: int) -> Event | None:
+    """The last one in a period by the session and agent of an event."""
+    clause = f"""type = 'reply' AND trajectory = ? AND ts > ? AND ts <= ? AND session = ?
+                 AND agent = ? {NEWEST_FIRST} LIMIT 1"""
+    found = events.select(store, clause, about.trajectory, after, until, about.session, about.agent)
+    return found[0] if found else None
+
+
+def first_change_since(store: Store, ts: int) -> int:
+    """The lowest number of a file change since then, to bound a search of a file's events."""
+    sql = """SELECT min(n) FROM trajectory CROSS JOIN event ON event.trajectory = trajectory.id
+             AND type = 'file_change' AND ts >= ?1 WHERE last_at >= ?1"""
+    return store.value(sql, ts) or store.last_seq + 1
+
+
+def uncommitted_changes(store: Store, path: str, first_event: int) -> dict[str, int]:
+    """The sessions that have changed a file since its last commit, and when each last did."""
+    sql = """SELECT type, session, ts FROM touch CROSS JOIN event ON n = touch.event
+             WHERE path = ? AND touch.event >= ? AND type IN ('file_change', 'commit')
+             ORDER BY touch.event DESC LIMIT 50"""
+    changes: dict[str, int] = {}
+    for type, session, ts in store.rows(sql, path, first_event):
+        if type == "commit":
+            break
+        changes.setdefault(session, ts)
+    return changes
+
+
+def decisions_of_changers(store: Store, path: str, excluded: str, limit: int) -> list[Event]:
+    """The latest decisions of the trajectories that last changed a file, but for one of them."""
+    changers = """SELECT trajectory FROM touch CROSS JOIN event ON n = touch.event
+                  WHERE path = ? AND type = 'file_change' ORDER BY touch.event DESC LIMIT 20"""
+    clause = f"""type = 'decision' AND trajectory IN ({changers}) AND trajectory != ?
+                 AND source != ? {NEWEST_FIRST} LIMIT ?"""
+    return events.select(store, clause, path, excluded, FOREIGN_SOURCE, limit)
+
+
+def touching(store: Store, paths: list[str], types: tuple[str, ...], until: int) -> list[Event]:
+    """The latest events of some types that name any of the first 50 files, newest first."""
+    sql = f"""SELECT n FROM touch CROSS JOIN event ON n = touch.event WHERE path = ?
+              AND type {IN_LIST} AND ts <= ? AND kind NOT IN ('read', 'search')
+              ORDER BY touch.event DESC LIMIT ?"""
+    paths = paths[:50]
+    per_path = max(300 // max(len(paths), 1), 20)
+    numbers = {n for path in paths for n in store.column(sql, path, encode(types), until, per_path)}
+    return events.select(store, f"n {IN_LIST} {NEWEST_FIRST}", encode(numbers))
+
+
+def commits_touching(store: Store, paths: list[str], until: int, limit: int) -> list[Event]:
+    """Newest first. It starts from the commits, which are far fewer than a busy file's events."""
+    among = f"""SELECT DISTINCT n FROM event CROSS JOIN touch ON touch.event = n
+                WHERE type = 'commit' AND ts <= ? AND +path {IN_LIST} ORDER BY n DESC LIMIT ?"""
+    return events.select(store, f"n IN ({among}) {NEWEST_FIRST}", until, encode(paths), limit)
+
+
+def owners(store: Store, event_ids: Iterable[str]) -> dict[str, str]:
+    """The trajectory of each of these events."""
+    sql = f"SELECT id, trajectory FROM event WHERE id {IN_LIST}"
+    return dict(store.rows(sql, encode(list(event_ids))))
+
+
+def merged_among(store: Store, ids: Iterable[str]) -> list[str]:
+    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND +merged_into != ''"
+    return store.column(sql, encode(list(ids)))
+
+
+def foreign_among(store: Store, ids: list[str]) -> list[str]:
+    return store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST} AND is_foreign", encode(ids))
+
+
+def with_merged(store: Store, trajectory: str) -> dict[str, Trajectory | None]:
+    """A trajectory and all that were merged into it, by id. None if it is not on this machine."""
+    sql = """WITH RECURSIVE family(id) AS (SELECT ? UNION
+                 SELECT trajectory.id FROM trajectory JOIN family
+                 ON merged_into = family.id AND merged_into != '')
+             SELECT id FROM family"""
+    ids = store.column(sql, trajectory)
+    found = trajectories.select(store, f"id {IN_LIST}", encode(ids))
+    return dict.fromkeys(ids) | {each.id: each for each in found}
+
+
+def has_tombstone(store: Store, after: int, until: int) -> bool:
+    """In this range of the log."""
+    sql = "SELECT 1 FROM record WHERE seq > ? AND seq <= ? AND kind = 'tombstone'"
+    return bool(store.value(sql, after, until))
+
+
+def changed_stories(store: Store, after: int, until: int) -> set[str]:
+    """The trajectories whose stories a range of the log changes, those that events left too."""
+    sql = """SELECT DISTINCT trajectory FROM record WHERE key IN
+             (SELECT key FROM record WHERE seq > ? AND seq <= ? AND audience = 'story')"""
+    return {events.surviving(store, id) for id in store.column(sql, after, until)}
