@@ -37,7 +37,7 @@ def running(project: Project) -> set[str]:
 
 
 def listed(project: Project, trajectory: Trajectory) -> Listed:
-    counts = Counter(totals.by_type(project.store, trajectory.id, _COUNTED))
+    counts = Counter(events.count_by_type(project.store, trajectory.id, _COUNTED))
     counts["commit"] = len(stories.current_commits(project.store, trajectory.id))
     retrospective = events.latest(project.store, trajectory.id, "retrospective")
     return Listed(

@@ -82,10 +82,10 @@ class Invocation:
         """Reading a long trajectory in the worker would slow hooks and hold on to memory."""
         if self.warm:
             from trajectories import lookup
-            from trajectories.store import totals
+            from trajectories.store import stories
 
             project = self.project()
-            if totals.has_more_events(project.store, lookup.find(project, ref).id, _MANY_EVENTS):
+            if stories.has_more_events(project.store, lookup.find(project, ref).id, _MANY_EVENTS):
                 self.in_caller()
 
     def say(self, text: str = "") -> None:

@@ -68,17 +68,6 @@ def by_status(store: Store) -> dict[str, int]:
     return dict(store.rows(sql))
 
 
-def by_type(store: Store, trajectory: str, types: Iterable[str]) -> dict[str, int]:
-    """How many events of each of these types a trajectory has."""
-    sql = f"SELECT type, count(*) FROM event WHERE type {IN_LIST} AND trajectory = ? GROUP BY type"
-    return dict(store.rows(sql, encode(list(types)), trajectory))
-
-
-def has_more_events(store: Store, trajectory: str, than: int) -> bool:
-    sql = "SELECT 1 FROM event WHERE trajectory = ? LIMIT 1 OFFSET ?"
-    return bool(store.value(sql, trajectory, than))
-
-
 def latest_trajectories(store: Store, limit: int) -> list[tuple[str, int]]:
     """Each one's id and when it was last worked on, the latest first."""
     return store.rows("SELECT id, last_at FROM trajectory ORDER BY last_at DESC LIMIT ?", limit)
