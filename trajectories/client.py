@@ -19,7 +19,7 @@ def _hook(words: list[str]) -> int:
     return 0
 
 
-def _relay(code: int, out: str, err: str) -> None:
+def _print_and_exit(code: int, out: str, err: str) -> None:
     """Print what the worker's command printed, and leave without the interpreter's shutdown."""
     try:
         for stream, text in ((sys.stdout, out), (sys.stderr, err)):
@@ -29,11 +29,11 @@ def _relay(code: int, out: str, err: str) -> None:
     except BrokenPipeError:
         code = _PIPE_CLOSED
     except OSError as error:
-        code = _complain(f"The output cannot be written: {error.strerror}. Fix that.")
+        code = _fail(f"The output cannot be written: {error.strerror}. Fix that.")
     os._exit(code)
 
 
-def _complain(message: str) -> int:
+def _fail(message: str) -> int:
     print(f"trajectory: {message}", file=sys.stderr, flush=True)
     return _FAILED
 
@@ -45,7 +45,7 @@ def _command(words: list[str]) -> int:
     try:
         cwd = os.getcwd()
     except FileNotFoundError:
-        return _complain("The current folder has been deleted. Change to another.")
+        return _fail("The current folder has been deleted. Change to another.")
     terminals = (os.isatty(1), os.isatty(2))
     columns = os.get_terminal_size(1).columns if terminals[0] else 0
     interactive = terminals[0] and os.isatty(0)
@@ -55,7 +55,7 @@ def _command(words: list[str]) -> int:
         id = f"{time.time_ns():020}-{os.urandom(4).hex()}"
         outcome = worker.command(words, cwd, os.environ, columns, terminals, interactive, id)
         if outcome:
-            _relay(*outcome)
+            _print_and_exit(*outcome)
         if outcome is None and worker.sent:
             request = id
         worker.watch()
@@ -80,4 +80,4 @@ def main() -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except ImportError as error:
-        return _complain(f"The installation is broken ({error}). Install it again.")
+        return _fail(f"The installation is broken ({error}). Install it again.")

@@ -11,13 +11,13 @@ from trajectories.home import data_folder, private_folder, private_opener
 from trajectories.ipc import link
 
 PAYLOAD_LIMIT = 32 << 20
-#: These wait for a full answer. Any other event gets only what a warm worker says at once.
+#: These wait for a full answer. Any other event gets only what a running worker answers at once.
 _ANSWERED = ("session-start", "user-prompt-submit", "stop", "subagent-start", "session-end")
 _DEADLINE_SECONDS = 8
 _WORKER_SECONDS = 4
 _ADVICE_SECONDS = 0.15
 _DISCARD_SECONDS = 1
-_TWIN_SECONDS = 10
+_DUPLICATE_SECONDS = 10
 _STUCK_SECONDS = 600
 _CHUNK = 1 << 16
 
@@ -59,7 +59,7 @@ def _read_payload() -> tuple[bytes, bool]:
 
 
 def _field(payload: bytes, name: str) -> str:
-    """The first string of that name in JSON that may be cut. Importing `json` costs half a B."""
+    """The first string of that name in JSON that may be cut. Importing json would add 6 ms."""
     start = payload.find(f'"{name}"'.encode())
     between, _, rest = payload[start + len(name) + 2 : start + 8192].partition(b'"')
     if start < 0 or between.strip() != b":":
@@ -89,7 +89,7 @@ def _checkout(payload: bytes) -> Checkout:
     return here if here.common_dir and here.common_dir == project.common_dir else project
 
 
-def _sweep(folder: str, suffix: str, seconds: float) -> None:
+def _delete_old(folder: str, suffix: str, seconds: float) -> None:
     for name in os.listdir(folder):
         path = os.path.join(folder, name)
         if name.endswith(suffix) and (link.age(path) or 0) > seconds:
@@ -99,14 +99,14 @@ def _sweep(folder: str, suffix: str, seconds: float) -> None:
                 continue
 
 
-def _is_twin(home: str, entry: spool.Entry) -> bool:
+def _is_duplicate(home: str, entry: spool.Entry) -> bool:
     """Whether a hook from another settings file, so with another command, has this payload."""
     from zlib import crc32
 
     line = os.fsencode("\0".join(sys.orig_argv))
     try:
         folder = private_folder(home, "answered")
-        _sweep(folder, "", _TWIN_SECONDS)
+        _delete_old(folder, "", _DUPLICATE_SECONDS)
         claim = os.path.join(folder, f"{crc32(entry.event.encode() + entry.payload):x}")
         try:
             with open(claim, "xb", opener=private_opener) as file:
@@ -149,8 +149,8 @@ class HookRun:
         if self.event not in _ANSWERED:
             spool.write(self.home, entry)
             advice = self._ask("advice", entry, _ADVICE_SECONDS)
-            return advice if advice and not _is_twin(self.home, entry) else ""
-        if _is_twin(self.home, entry):
+            return advice if advice and not _is_duplicate(self.home, entry) else ""
+        if _is_duplicate(self.home, entry):
             return ""
         spool.write(self.home, entry)
         answer = self._ask("hook", entry, _WORKER_SECONDS)
@@ -194,7 +194,7 @@ class HookRun:
     def _after_stop(self, answer: str) -> str:
         """A stop empties the spool, so anything old that is still there is stuck."""
         # What a killed hook half wrote is unredacted, and will never be an entry.
-        _sweep(private_folder(self.home, "spool"), ".part", _STUCK_SECONDS)
+        _delete_old(private_folder(self.home, "spool"), ".part", _STUCK_SECONDS)
         oldest = spool.waiting(self.home)[:1]
         if not oldest or (link.age(oldest[0]) or 0) < _STUCK_SECONDS:
             return answer

@@ -30,7 +30,9 @@ def _first_time(home: str, event: str, session: str, problem: str) -> bool:
     return True
 
 
-def _tell(home: str, event: str, session: str, problem: str, text: str, answer: str = "") -> str:
+def _add_warning(
+    home: str, event: str, session: str, problem: str, text: str, answer: str = ""
+) -> str:
     """A hook's answer with `text` added. Every supported agent shows a `systemMessage`."""
     if event not in _SHOWN_AT or not _first_time(home, event, session, problem):
         return answer
@@ -55,15 +57,15 @@ def about_error(home: str, event: str, session: str, error: Exception) -> str:
     else:
         log = error_log.report(home, f"hook:{event}", error)
         text = f"A hook failed ({type(error).__name__}). Run `trajectory doctor`, and see {log}."
-    return _tell(home, event, session, type(error).__name__, text)
+    return _add_warning(home, event, session, type(error).__name__, text)
 
 
 def about_deadline(home: str, event: str, session: str) -> str:
     text = "A hook ran out of time, and its event is kept for later. Run `trajectory doctor`."
-    return _tell(home, event, session, "deadline", text)
+    return _add_warning(home, event, session, "deadline", text)
 
 
 def about_backlog(home: str, event: str, session: str, answer: str) -> str:
     waiting = len(spool.waiting(home))
     text = f"Events cannot be stored, and are waiting ({waiting:,}). Run `trajectory doctor`."
-    return _tell(home, event, session, "backlog", text, answer)
+    return _add_warning(home, event, session, "backlog", text, answer)

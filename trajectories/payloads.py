@@ -70,6 +70,8 @@ class ChapterPayload(TypedDict, total=False):
 class NotePayload(TypedDict, total=False):
     kind: str
     problem: str
+    #: From a claude-mem observation.
+    filesModified: list[str]
 
 
 class LessonPayload(TypedDict, total=False):

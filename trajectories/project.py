@@ -149,7 +149,7 @@ def projects_in(env: Mapping[str, str], projections: Sequence[Projection]) -> li
     home = Path(data_folder(env))
     return [
         Project(_checkout_of(info), env, projections, home=home, info=info)
-        for info in registry.cards(home)
+        for info in registry.infos(home)
     ]
 
 

@@ -1,6 +1,6 @@
 """Settings: the user's file, then the repository's, then `TRAJECTORY_<SECTION>_<KEY>` variables.
 
-Each part of the product declares its own `Section`.
+Each part of the product declares its own `Section`, and `maintenance/doctor.py` lists them all.
 """
 
 from __future__ import annotations
@@ -60,6 +60,12 @@ class RetrospectiveSettings(Section):
     ask: Literal["finished", "always", "never"] = "finished"
 
 
+class WorkerSettings(Section):
+    name = "worker"
+
+    idle_seconds: Annotated[float, msgspec.Meta(gt=0, le=7 * 24 * 3600)] = 900
+
+
 S = TypeVar("S", bound=Section)
 
 
@@ -115,7 +121,7 @@ class Settings:
             raise BadSettings(f"In {path}, `{name}` must be a [{name}] table. Fix it.")
         return _lower_keys(table)
 
-    def _refuse_strays(self, path: Path, section: type[Section]) -> None:
+    def _refuse_misplaced(self, path: Path, section: type[Section]) -> None:
         """An exclusion that is misspelt or misplaced would silently protect nothing."""
         for name, value in read_file(path).items() if section.additive else ():
             keys = _lower_keys(value) if isinstance(value, dict) else {name: value}
@@ -128,7 +134,7 @@ class Settings:
 
     def get(self, section: type[S]) -> S:
         for path in (self.user_file, self.repository_file):
-            self._refuse_strays(path, section)
+            self._refuse_misplaced(path, section)
         types = _field_types(section)
         shared = self._table(self.repository_file, section.name)
         prefix = f"TRAJECTORY_{section.name.upper()}_"

@@ -38,24 +38,25 @@ COMMANDS = """
 import os, signal, time
 from pathlib import Path
 import typer
-from trajectories import features
+from trajectories.app import respond
+from trajectories.worker import background
 from trajectories.cli.command import Invocation, command
 
-class Sample(features.Feature):
-    def advise(self, project, hook, session, warm):
-        return [f"Advice at a {hook.moment}."] if "TRAJECTORY_ADVISE" in project.env else []
+def advise(project, hook, *rest, text_for=respond.text_for):
+    advice = f"Advice at a {hook.moment}." if "TRAJECTORY_ADVISE" in project.env else ""
+    return "\\n\\n".join(filter(None, [text_for(project, hook, *rest), advice]))
 
-    def background(self, project):
-        steps = Path(project.env.get("TRAJECTORY_STEPS", "/nowhere"))
-        if not steps.exists():
-            return False
-        steps.write_text(steps.read_text() + ".")
-        while steps.with_suffix(".hold").exists():
-            time.sleep(0.01)
-        return len(steps.read_text()) < 5
+def count_steps(project):
+    steps = Path(project.env.get("TRAJECTORY_STEPS", "/nowhere"))
+    if not steps.exists():
+        return False
+    steps.write_text(steps.read_text() + ".")
+    while steps.with_suffix(".hold").exists():
+        time.sleep(0.01)
+    return len(steps.read_text()) < 5
 
-every = features.every
-features.every = lambda sample=Sample(): (*every(), sample)
+respond.text_for = advise
+background.UPKEEP.append(count_steps)
 
 @command("Read")
 def probe(call: Invocation, gate: str = ""):

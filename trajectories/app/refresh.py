@@ -5,15 +5,18 @@ With nothing new this costs a few queries and file checks, and imports none of t
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from pathlib import Path
 
-from trajectories import error_log, features, spool, times
+from trajectories import error_log, spool, times
 from trajectories.errors import StoreError, TrajectoryError
 from trajectories.git import commands as git
 from trajectories.git import reflog
 from trajectories.git.checkout import Checkout, find_checkout
+from trajectories.importing import watching
 from trajectories.ingest import autoclose
+from trajectories.lessons import steps
 from trajectories.project import Project
 from trajectories.settings import Privacy
 from trajectories.store import sessions
@@ -22,6 +25,8 @@ from trajectories.store import sessions
 _COMMAND_WAIT_SECONDS = 2.0
 #: A transcript can gain its last lines just after the session's last hook.
 _TRANSCRIPT_LAG = 5 * times.SECOND
+#: How long an agent waits for a pull's stories, and anyone for new lessons. The rest come later.
+_STORY_SECONDS, _MINING_SECONDS = 0.2, 0.003
 
 
 def drain(home: Path, wait: float | None = None) -> list[Project]:
@@ -85,9 +90,10 @@ def catch_up(
         _follow_transcripts(project, wait, backlog)
         _follow_commits(project, wait)
         autoclose.close_finished(project, wait)
-        for feature in features.every():
-            feature.catch_up(project)
+        watching.follow_relay(project)
+        watching.follow_stories(project, _STORY_SECONDS if project.session else math.inf)
+        steps.step(project, _MINING_SECONDS)
         if backlog is None and not store.in_transaction and store.local("unscrubbed"):
-            from trajectories.maintenance.forget import scrub
+            from trajectories.app.scrub import scrub
 
             scrub(project)

@@ -1,4 +1,4 @@
-"""Bringing in what agent-relay and claude-mem know about the work in hand, with no command."""
+"""Bringing in what agent-relay and claude-mem know about the current task, with no command."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def has_sources(project: Project) -> bool:
 
 
 def enrich(project: Project, trajectory: Trajectory) -> list[str]:
-    """Returns lines for the user. Another tool's trouble never keeps a task from completing."""
+    """Returns lines for the user. Another tool's failure never keeps a task from completing."""
     lines = []
     for source in STORES:
         report = Report()

@@ -18,7 +18,7 @@ from trajectories.parse.topics import title_from
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
 from trajectories.settings import Privacy
-from trajectories.store import bindings, events, sessions, trajectories
+from trajectories.store import bindings, events, sessions, trajectories, upkeep
 
 #: In `Trajectory.extra`: the source whose events formed it.
 _FORMED_FROM = "formedFrom"
@@ -27,10 +27,10 @@ _SILENCE = 30 * times.MINUTE
 _PER_TRANSACTION = 1000
 
 
-def _end(it: Trajectory) -> int:
-    if it.status == "active":
-        return it.last_at + bindings.AUTOCLOSE_AFTER
-    return it.completed_at or it.last_at
+def _end(task: Trajectory) -> int:
+    if task.status == "active":
+        return task.last_at + bindings.AUTOCLOSE_AFTER
+    return task.completed_at or task.last_at
 
 
 def _cleaned(describer: Describer, event: Event) -> Event | None:
@@ -46,7 +46,9 @@ class _Placer:
     def __init__(self, project: Project, batch: list[Event], among: Sequence[Trajectory]) -> None:
         self._store = project.store
         first, last = batch[0].ts - _SILENCE, batch[-1].ts + _SILENCE
-        self._near = {it.id: it for it in among if it.started_at <= last and first <= _end(it)}
+        self._near = {
+            task.id: task for task in among if task.started_at <= last and first <= _end(task)
+        }
         self._names: dict[str, set[str]] = {}
         self._grown: dict[str, Chaptering] = {}
 
@@ -59,25 +61,27 @@ class _Placer:
 
     def _bound(self, event: Event) -> str | None:
         bound = bindings.bindings(self._store, event.session) if event.session else []
-        earlier = [id for since, id in bound if since <= event.ts] or [b[1] for b in bound[:1]]
+        earlier = [id for since, id in bound if since <= event.ts] or [id for _, id in bound[:1]]
         return events.surviving(self._store, earlier[-1]) if earlier else None
 
     def _covering(self, event: Event) -> str | None:
         """Of several, the sender's, then a recipient's, then the one last worked on."""
 
-        def remoteness(it: Trajectory) -> tuple[bool, bool, int, int]:
-            names = self.names(it.id) if event.type in dedupe.MESSAGES else set()
-            sql = "SELECT max(ts) FROM event WHERE trajectory = ? AND ts <= ? AND source != ?"
-            worked = self._store.value(sql, it.id, event.ts, event.source) or it.started_at
+        def preference(task: Trajectory) -> tuple[bool, bool, int, int]:
+            names = self.names(task.id) if event.type in dedupe.MESSAGES else set()
+            last = upkeep.last_event_time(
+                self._store, task.id, event.ts, except_source=event.source
+            )
+            worked = last or task.started_at
             is_sender = event.agent.casefold() in names
-            return not is_sender, names.isdisjoint(_recipients(event)), -worked, -it.started_at
+            return not is_sender, names.isdisjoint(_recipients(event)), -worked, -task.started_at
 
         found = [
-            it
-            for it in self._near.values()
-            if it.started_at <= event.ts <= _end(it) and _FORMED_FROM not in it.extra
+            task
+            for task in self._near.values()
+            if task.started_at <= event.ts <= _end(task) and _FORMED_FROM not in task.extra
         ]
-        return (min(found, key=remoteness) if len(found) > 1 else found[0]).id if found else None
+        return (min(found, key=preference) if len(found) > 1 else found[0]).id if found else None
 
     def owner(self, event: Event) -> str | None:
         """Its session's trajectory, or else the one that covers its time."""
@@ -87,68 +91,71 @@ class _Placer:
 
     def form(self, event: Event) -> Trajectory:
         """A trajectory of its own for a session, or for a conversation up to a silence."""
-        for it in self._near.values() if not event.session else ():
-            near = it.started_at - _SILENCE <= event.ts <= _end(it) + _SILENCE
-            if near and it.extra.get(_FORMED_FROM) == event.source:
-                return it
+        for task in self._near.values() if not event.session else ():
+            near = task.started_at - _SILENCE <= event.ts <= _end(task) + _SILENCE
+            if near and task.extra.get(_FORMED_FROM) == event.source:
+                return task
         id = "traj_" + short_hash(event.source, event.session or event.id)[:12]
         extra = {_FORMED_FROM: event.source}
-        it = Trajectory(id=id, title="", status="completed", started_at=event.ts, extra=extra)
-        it.completed_at, self._near[id] = event.ts, it
+        task = Trajectory(id=id, title="", status="completed", started_at=event.ts, extra=extra)
+        task.completed_at, self._near[id] = event.ts, task
         stated = {"status": "completed", "lapsed": True, f"extra:{_FORMED_FROM}": event.source}
         trajectories.state(self._store, id, event.ts, stated | {"started_at": event.ts})
         if event.session:
             bindings.bind(self._store, event.session, event.ts, id)
-        return it
+        return task
 
     def grow(self, event: Event) -> None:
         """A formed trajectory gets its span, title, chapters and files from its events."""
-        it = self._near.get(event.trajectory)
-        if it is None or _FORMED_FROM not in it.extra:
+        task = self._near.get(event.trajectory)
+        if task is None or _FORMED_FROM not in task.extra:
             return
-        if it.id not in self._grown:
-            self._grown[it.id] = Chaptering(self._store, it.id)
-        self._grown[it.id].before(event, newcomer=False)
-        if modified := event.raw.get("filesModified"):
+        if task.id not in self._grown:
+            self._grown[task.id] = Chaptering(self._store, task.id)
+        self._grown[task.id].before(event, newcomer=False)
+        if modified := event.as_note.get("filesModified"):
             change = file_change(event, modified)
-            change.trajectory, change.session = it.id, event.session
+            change.trajectory, change.session = task.id, event.session
             self._store.append(events.event_record(change))
-        it.started_at, it.completed_at = min(it.started_at, event.ts), max(_end(it), event.ts)
-        says_something = is_request(event.content)
-        if not it.title_source and (says_something or not it.title):
+        task.started_at, task.completed_at = (
+            min(task.started_at, event.ts),
+            max(_end(task), event.ts),
+        )
+        has_request = is_request(event.content)
+        if not task.title_source and (has_request or not task.title):
             line = event.content if event.type == "prompt" else event.content.partition("\n")[0]
-            it.title, it.title_source = title_from(line), "prompt" * says_something
-            stated = {"title:prompt": it.title}
-            trajectories.state(self._store, it.id, event.ts, stated, parents=[event.id])
+            task.title, task.title_source = title_from(line), "prompt" if has_request else ""
+            stated = {"title:prompt": task.title}
+            trajectories.state(self._store, task.id, event.ts, stated, parents=[event.id])
 
     def close(self) -> None:
-        for it in (self._near[id] for id in self._grown if self._near[id].status != "active"):
-            span = {"started_at": it.started_at, "completed_at": it.completed_at}
-            trajectories.state(self._store, it.id, _end(it), span)
+        for task in (self._near[id] for id in self._grown if self._near[id].status != "active"):
+            span = {"started_at": task.started_at, "completed_at": task.completed_at}
+            trajectories.state(self._store, task.id, _end(task), span)
 
 
 def _recipients(event: Event) -> set[str]:
-    return {str(name).casefold() for name in event.raw.get("recipients", [event.raw.get("to")])}
+    message = event.as_message
+    return {str(name).casefold() for name in message.get("recipients", [message.get("to")])}
 
 
-def _face(event: Event, ours: set[str]) -> None:
+def _set_direction(event: Event, ours: set[str]) -> None:
     """Stores give a message as its sender saw it. To one of our agents, it was received."""
-    reached = ours if event.raw.get("channel") else ours & _recipients(event)
+    reached = ours if event.as_message.get("channel") else ours & _recipients(event)
     if event.type == "message_sent" and reached and event.agent.casefold() not in ours:
         event.type = "message_received"
 
 
 def _candidates(project: Project, since: int) -> list[Trajectory]:
-    """Those that may have been in hand after `since`. The current one is in hand still."""
-    clause = "last_at >= ? AND NOT is_foreign AND merged_into = ''"
-    found = trajectories.select(project.store, clause, since - bindings.AUTOCLOSE_AFTER)
+    """Those that may have been open after `since`. The current one counts as open until now."""
+    found = trajectories.worked_since(project.store, since - bindings.AUTOCLOSE_AFTER)
     current = lookup.current_in(project.store, project.checkout)
     return [*found, replace(current, last_at=project.now())] if current else found
 
 
 def place(
     project: Project,
-    loose: Sequence[Event],
+    unplaced: Sequence[Event],
     report: Report,
     *,
     only: Sequence[str] | None = None,
@@ -163,7 +170,7 @@ def place(
     describer = Describer(str(project.root), project.settings.get(Privacy))
     own_name = project.env.get("AGENT_RELAY_NAME", "")
     ours = {name.casefold() for name in agents or [own_name]} - {""}
-    in_order = sorted(loose, key=lambda event: event.ts)
+    in_order = sorted(unplaced, key=lambda event: event.ts)
     for start in range(0, len(in_order), _PER_TRANSACTION):
         offered = in_order[start : start + _PER_TRANSACTION]
         batch = [clean for event in offered if (clean := _cleaned(describer, event))]
@@ -179,9 +186,9 @@ def place(
                 project, batch, _candidates(project, 0 if only is None else batch[0].ts)
             )
             for event in batch:
-                if twin := known.get(event.id):
+                if stored := known.get(event.id):
                     if event.id in paired:
-                        event.trajectory, event.session = twin.trajectory, twin.session
+                        event.trajectory, event.session = stored.trajectory, stored.session
                         store.append(events.event_record(event, Rank.PARTIAL))
                     continue
                 if event.id in gone or event.session in gone:
@@ -191,9 +198,9 @@ def place(
                     owner = placer.form(event).id
                 if owner and (only is None or owner in only):
                     event.trajectory = owner
-                    _face(event, ours if agents else placer.names(owner) or ours)
+                    _set_direction(event, ours if agents else placer.names(owner) or ours)
                     placer.grow(event)
-                    # Below a hook's, which saw it from the agent's own side.
+                    # Ranked below a hook's record, which saw it from the agent's own side.
                     store.append(events.event_record(event, Rank.PARTIAL))
             placer.close()
             report.tally(store, (event.id for event in batch), before, before)

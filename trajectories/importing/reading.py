@@ -36,7 +36,7 @@ _MOST_HELPERS = 2
 _BATCHES_AHEAD = 8
 
 
-class Order(Struct):
+class Request(Struct):
     """All that reading needs to know about a project."""
 
     site: Site
@@ -54,9 +54,9 @@ def cause_of(error: Exception) -> str:
     return f"It could not be understood ({type(error).__name__})."
 
 
-def _items(order: Order, observer: Observer, job: Job) -> Iterator[object]:
+def _items(request: Request, observer: Observer, job: Job) -> Iterator[object]:
     try:
-        for item in plugins.source(job.source).read(job.location, order.site, order.selection):
+        for item in plugins.source(job.source).read(job.location, request.site, request.selection):
             try:
                 yield observer.observe(item) if isinstance(item, Sighting) else item
             except Exception as error:
@@ -65,26 +65,26 @@ def _items(order: Order, observer: Observer, job: Job) -> Iterator[object]:
         yield Skipped(job.location, None, cause_of(error))
 
 
-def _read_here(order: Order, jobs: Iterable[Job]) -> Iterator[Batch]:
-    observer = Observer(order.checkout, order.privacy, user_folder(order.site.env))
+def _read_here(request: Request, jobs: Iterable[Job]) -> Iterator[Batch]:
+    observer = Observer(request.checkout, request.privacy, user_folder(request.site.env))
     for job in jobs:
-        items = (item for item in _items(order, observer, job) if item is not None)
+        items = (item for item in _items(request, observer, job) if item is not None)
         while batch := list(islice(items, BATCH)):
             yield batch
         yield []
 
 
-def _read_in_helper(order: Order, jobs: Sequence[Job], stack: ExitStack) -> Iterator[Batch]:
+def _read_in_helper(request: Request, jobs: Sequence[Job], stack: ExitStack) -> Iterator[Batch]:
     # -P: the user's folder may hold modules with the names of ours.
     command = [sys.executable, "-P", "-m", __name__]
     helper = stack.enter_context(
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     )
     stack.callback(helper.kill)
-    orders, answers = helper.stdin, helper.stdout
-    assert orders and answers
-    with suppress(BrokenPipeError), orders:
-        pickle.dump((order, jobs), orders)
+    requests, answers = helper.stdin, helper.stdout
+    assert requests and answers
+    with suppress(BrokenPipeError), requests:
+        pickle.dump((request, jobs), requests)
 
     def batches() -> Iterator[Batch]:
         while True:
@@ -96,16 +96,16 @@ def _read_in_helper(order: Order, jobs: Sequence[Job], stack: ExitStack) -> Iter
     return batches()
 
 
-def read(order: Order, jobs: Sequence[Job], stack: ExitStack) -> Iterator[Iterator[Batch]]:
+def read(request: Request, jobs: Sequence[Job], stack: ExitStack) -> Iterator[Iterator[Batch]]:
     """Each job's batches, in order. Helpers last as long as `stack`."""
     spare = _MOST_HELPERS if (os.cpu_count() or 1) > 1 else 0
     helpers = min(spare, len(jobs), sum(job.size for job in jobs) // _BYTES_PER_HELPER)
-    shares = [_read_in_helper(order, jobs[n::helpers], stack) for n in range(helpers)]
-    shares = shares or [_read_here(order, jobs)]
+    shares = [_read_in_helper(request, jobs[n::helpers], stack) for n in range(helpers)]
+    shares = shares or [_read_here(request, jobs)]
     return (iter(shares[n % len(shares)].__next__, []) for n in range(len(jobs)))
 
 
-def _help() -> None:
+def _helper_main() -> None:
     """A thread does the writing, so that reading goes on while the pipe is full."""
     ready: Queue[bytes] = Queue(_BATCHES_AHEAD)
     pipe, sys.stdout = sys.stdout.buffer, sys.stderr
@@ -131,4 +131,4 @@ def _help() -> None:
 
 if __name__ == "__main__":
     with suppress(KeyboardInterrupt):
-        _help()
+        _helper_main()

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from trajectories.sightings import Skipped
-from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import encode
+from trajectories.store import upkeep
+from trajectories.store.log import Store
 from trajectories.text import count
 
 
@@ -36,10 +36,10 @@ class Report(Struct):
         One that this import has already added, such as a fork's, is not counted again.
         """
         offered = set(ids)
-        places = store.column(f"SELECT n FROM event WHERE id {IN_LIST}", encode(offered))
-        self.added += sum(n > before for n in places)
-        self.known += sum(n <= began for n in places)
-        self.left_out += len(offered) - len(places)
+        positions = upkeep.log_positions(store, offered)
+        self.added += sum(n > before for n in positions)
+        self.known += sum(n <= began for n in positions)
+        self.left_out += len(offered) - len(positions)
 
     @property
     def summary(self) -> str:

@@ -16,7 +16,7 @@ from trajectories.importing.report import Report
 from trajectories.ingest import autoclose, transcripts
 from trajectories.lessons import mining
 from trajectories.lessons.proposals import propose_imported
-from trajectories.model import Event, Proposal, Story
+from trajectories.model import Event, Proposal, Story, is_subagent
 from trajectories.parse.calls.paths import Paths
 from trajectories.parse.observations import Observation, is_excluded
 from trajectories.plugins import Selection
@@ -24,15 +24,14 @@ from trajectories.project import Project
 from trajectories.search import keywords
 from trajectories.settings import Privacy
 from trajectories.sightings import Skipped
-from trajectories.store import trajectories
-from trajectories.store.events import OLDEST_FIRST
+from trajectories.store import trajectories, upkeep
 from trajectories.store.log import Store
 from trajectories.story import story_import
 
 _EVENTS_PER_INDEXING = 4000
 
 
-def _keep_story(project: Project, story: Story, report: Report) -> None:
+def _save_story(project: Project, story: Story, report: Report) -> None:
     size = 1 + len(story.events)
     if project.store.forgotten([story.trajectory.id]):
         report.left_out += size
@@ -48,7 +47,7 @@ def _keep_story(project: Project, story: Story, report: Report) -> None:
     report.left_out += size - kept
 
 
-def _keep_proposals(project: Project, proposals: list[Proposal], report: Report) -> None:
+def _save_proposals(project: Project, proposals: list[Proposal], report: Report) -> None:
     with project.store.transaction():
         new = [propose_imported(project, each) for each in proposals]
     report.added += new.count(True)
@@ -58,8 +57,8 @@ def _keep_proposals(project: Project, proposals: list[Proposal], report: Report)
 
 
 @contextmanager
-def _alone(job: Job, report: Report) -> Iterator[None]:
-    """What cannot be stored costs only itself, unless the store is at fault."""
+def _skipping_on_error(job: Job, report: Report) -> Iterator[None]:
+    """Report what cannot be stored as skipped, unless the store is at fault."""
     try:
         yield
     except StoreError:
@@ -68,8 +67,8 @@ def _alone(job: Job, report: Report) -> Iterator[None]:
         report.skipped.append(Skipped(job.location, None, reading.cause_of(error)))
 
 
-class _Intake:
-    """Stores what is read. Short sessions wait to share a transaction, whose end is costly."""
+class _Writer:
+    """Stores what is read. Short sessions share a transaction, since each commit is slow."""
 
     def __init__(self, project: Project, selection: Selection, report: Report) -> None:
         self._project, self._selection, self._report = project, selection, report
@@ -77,7 +76,7 @@ class _Intake:
         self._waiting: list[tuple[Job, list[Observation]]] = []
 
     def take(self, job: Job, batches: Iterable[reading.Batch]) -> None:
-        project, report, loose = self._project, self._report, []
+        project, report, unplaced = self._project, self._report, []
         for batch in batches:
             seen, proposals = [], []
             for item in batch:
@@ -85,25 +84,26 @@ class _Intake:
                     case Observation():
                         seen.append(item)
                     case Event():
-                        loose.append(item)
+                        unplaced.append(item)
                     case Story():
                         self.flush()
-                        with _alone(job, report):
-                            _keep_story(project, item, report)
+                        with _skipping_on_error(job, report):
+                            _save_story(project, item, report)
                     case Proposal():
                         proposals.append(item)
                     case Skipped():
                         report.skipped.append(item)
             if proposals:
-                with _alone(job, report):
-                    _keep_proposals(project, proposals, report)
+                with _skipping_on_error(job, report):
+                    _save_proposals(project, proposals, report)
             if len(seen) + sum(len(each) for _, each in self._waiting) > reading.BATCH:
                 self.flush()
-            self._waiting += [(job, seen)] if seen else []
-        if loose:
+            if seen:
+                self._waiting.append((job, seen))
+        if unplaced:
             self.flush()
-            with _alone(job, report):
-                placing.place(project, loose, report, agents=self._selection.agents)
+            with _skipping_on_error(job, report):
+                placing.place(project, unplaced, report, agents=self._selection.agents)
 
     def flush(self) -> None:
         waiting, self._waiting = self._waiting, []
@@ -113,7 +113,7 @@ class _Intake:
             raise
         except Exception:
             for job, seen in waiting:
-                with _alone(job, self._report):
+                with _skipping_on_error(job, self._report):
                     self._record(seen)
 
     def _record(self, seen: list[Observation]) -> None:
@@ -125,19 +125,10 @@ class _Intake:
         self._report.tally(store, ids, self._began, before)
 
 
-def _own_trajectories(project: Project) -> int:
-    sql = "SELECT count(*) FROM trajectory WHERE NOT is_foreign AND merged_into = ''"
-    return int(project.store.value(sql))
-
-
 def _name_untitled(store: Store) -> None:
-    """A subagent's file can outlive its session's, which had the request. Its role must do."""
-    sql = f"""SELECT id, started_at,
-                  (SELECT agent FROM event WHERE trajectory = trajectory.id AND +type != 'chapter'
-                   {OLDEST_FIRST} LIMIT 1)
-              FROM trajectory WHERE title = ? AND NOT is_foreign AND merged_into = ''"""
-    for id, ts, agent in store.rows(sql, trajectories.UNTITLED):
-        if "/" in (agent or ""):
+    """Title by the subagent's role when the parent's transcript, with the request, is gone."""
+    for id, ts, agent in upkeep.untitled(store):
+        if agent and is_subagent(agent):
             # It has no source, so any other title replaces it.
             trajectories.state(store, id, ts, {"title:": agent.replace("/", " ").capitalize()})
 
@@ -160,33 +151,33 @@ def import_history(
         raise BadInput("This project is in `exclude_projects`. Take it out of there to import.")
     if selection.until is not None and selection.until < (selection.since or 0):
         raise BadInput("--until is before --since. Swap them.")
-    report, had = Report(), _own_trajectories(project)
+    report, count_before = Report(), upkeep.own_trajectory_count(project.store)
     site = replace(project.site, env=dict(project.env))
     jobs = finding.find(site, project.cwd, [*map(str, paths)], sources, report.skipped)
     report.files, report.bytes = len(jobs), sum(job.size for job in jobs)
-    order = reading.Order(site, project.checkout, privacy, selection)
-    intake = _Intake(project, selection, report)
+    request = reading.Request(site, project.checkout, privacy, selection)
+    writer = _Writer(project, selection, report)
     try:
         progress(report)
         with ExitStack() as stack:
             stack.enter_context(project.store.in_bulk())
             indexed = 0
-            for job, batches in zip(jobs, reading.read(order, jobs, stack), strict=True):
-                intake.take(job, batches)
-                # Along the way, while the helpers still have work for the other processors.
+            for job, batches in zip(jobs, reading.read(request, jobs, stack), strict=True):
+                writer.take(job, batches)
+                # Along the way, while the helper processes are still reading.
                 if report.added > indexed + _EVENTS_PER_INDEXING:
                     indexed = report.added
                     keywords.update(project)
                 report.files_read += 1
                 report.bytes_read += job.size
                 progress(report)
-            intake.flush()
+            writer.flush()
         _name_untitled(project.store)
         autoclose.close_finished(project, None)
         mining.finish(project)
         keywords.update(project)
     except KeyboardInterrupt:
         report.interrupted = True
-        intake.flush()
-    report.trajectories = max(_own_trajectories(project) - had, 0)
+        writer.flush()
+    report.trajectories = max(upkeep.own_trajectory_count(project.store) - count_before, 0)
     return report

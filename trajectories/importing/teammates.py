@@ -12,8 +12,7 @@ from trajectories.errors import StoreError
 from trajectories.model import Story
 from trajectories.plugins import Selection
 from trajectories.project import Project
-from trajectories.store import trajectories
-from trajectories.store.log import Store
+from trajectories.store import trajectories, upkeep
 from trajectories.story import story_import
 from trajectories.story.sharing import checkouts
 from trajectories.story.story_files import FOLDER
@@ -23,14 +22,9 @@ _SUFFIX = ".trajectory.json"
 _LARGEST = 2 << 20
 _PER_TRANSACTION = 50
 _WAIT_SECONDS = 1.0
-#: Before a file's name, the local key of a hash of what it last held.
+#: With a file's name appended, the `local` key for the hash of its last content.
 _READ = "story-file:"
 _UNREADABLE = "story-files:unreadable"
-
-
-def drop_copy(store: Store, trajectory: str) -> None:
-    ids = store.column("SELECT id FROM event WHERE trajectory = ?", trajectory)
-    store.drop_foreign([trajectory, *ids])
 
 
 def _save(project: Project, path: Path) -> bool:
@@ -43,7 +37,7 @@ def _save(project: Project, path: Path) -> bool:
             # It could pass itself off as another file's story.
             return False
         with store.transaction():
-            drop_copy(store, story.trajectory.id)
+            upkeep.drop_foreign_copy(store, story.trajectory.id)
             story_import.save(project, story, foreign=True)
     except StoreError:
         raise
@@ -52,7 +46,7 @@ def _save(project: Project, path: Path) -> bool:
     return True
 
 
-def _take(project: Project, path: Path) -> None:
+def _read_file(project: Project, path: Path) -> None:
     store = project.store
     own = trajectories.get(store, path.name.removesuffix(_SUFFIX))
     if own and not own.foreign:
@@ -70,7 +64,7 @@ def _take(project: Project, path: Path) -> None:
         store.set_local(_UNREADABLE, others if is_read else [*others[-20:], str(path)])
 
 
-def take_in(project: Project, folder: str, deadline: float) -> bool:
+def read_folder(project: Project, folder: str, deadline: float) -> bool:
     """Read a folder's new and changed stories. Returns False if time ran out first."""
     try:
         with os.scandir(folder) as entries:
@@ -83,7 +77,7 @@ def take_in(project: Project, folder: str, deadline: float) -> bool:
         had = project.store.appended
         with project.store.transaction(_WAIT_SECONDS):
             for path in paths[start : start + _PER_TRANSACTION]:
-                _take(project, path)
+                _read_file(project, path)
         if project.store.appended > had and time.monotonic() > deadline:
             return False
     return True
@@ -93,13 +87,11 @@ def drop_deleted(project: Project) -> None:
     """A story that its author has withdrawn goes, once no worktree has its file."""
     store = project.store
     files = (path for root in checkouts(project) for path in root.glob(f"{FOLDER}/*/*{_SUFFIX}"))
-    present = {_READ + path.name for path in files}
-    read = store.column(f"SELECT key FROM local WHERE key GLOB '{_READ}*'")
-    if gone := set(read) - present:
+    if gone := set(upkeep.local_names(store, _READ)) - {path.name for path in files}:
         with store.transaction(_WAIT_SECONDS):
-            for key in gone:
-                drop_copy(store, key.removeprefix(_READ).removesuffix(_SUFFIX))
-                store.set_local(key, None)
+            for name in gone:
+                upkeep.drop_foreign_copy(store, name.removesuffix(_SUFFIX))
+                store.set_local(_READ + name, None)
 
 
 def unreadable(project: Project) -> list[str]:

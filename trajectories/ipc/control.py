@@ -57,8 +57,8 @@ def status(env: Mapping[str, str]) -> Status:
     if not pid:
         return Status("starting")
     _wait(lambda: not os.path.exists(worker.path(link.SILENT)), 0.2)
-    if facts := worker.ask("status", (), _ANSWER_SECONDS):
-        return msgspec.convert({"state": "running", "running": True, "pid": pid, **facts}, Status)
+    if answer := worker.ask("status", (), _ANSWER_SECONDS):
+        return msgspec.convert({"state": "running", "running": True, "pid": pid, **answer}, Status)
     return Status("unresponsive", pid=pid) if worker.pid() else Status("stopped")
 
 

@@ -52,7 +52,7 @@ class Link:
 
     def __init__(self, home: str) -> None:
         self.home = home
-        #: Whether a request reached a worker, which may so have carried it out.
+        #: Whether a request reached a worker, which may therefore have carried it out.
         self.sent = False
 
     def path(self, name: str) -> str:
@@ -64,7 +64,9 @@ class Link:
             return None
         silence = age(self.path(SILENT))
         if silence is not None:
-            self._poke(kill=silence > _HUNG_SECONDS)
+            # Asking for its id connects, which makes a live worker remove the mark.
+            if (pid := self.pid()) and silence > _HUNG_SECONDS:
+                self.kill(pid)
             return None
         from trajectories.ipc import wire
 
@@ -79,7 +81,7 @@ class Link:
                 connection.settimeout(seconds)
                 return wire.receive(connection, float("inf"))
         except TimeoutError:
-            self._doubt()
+            self._mark_silent()
         except OSError:
             pass
         finally:
@@ -105,29 +107,24 @@ class Link:
         """Wait for a worker that is busy, but not for one that is frozen."""
         from _socket import MSG_PEEK
 
-        deadline, doubted = time.monotonic() + seconds, False
+        deadline, marked = time.monotonic() + seconds, False
         while True:
             try:
                 return bool(connection.recv(1, MSG_PEEK))
             except TimeoutError:
-                if doubted and os.path.exists(self.path(SILENT)):
+                if marked and os.path.exists(self.path(SILENT)):
                     return False
-                self._doubt()
-                doubted = True
+                self._mark_silent()
+                marked = True
                 if time.monotonic() >= deadline:
                     return False
 
-    def _doubt(self) -> None:
+    def _mark_silent(self) -> None:
         try:
             open(self.path(SILENT), "xb", opener=private_opener).close()
         except OSError:
             return
-        self._poke()
-
-    def _poke(self, kill: bool = False) -> None:
-        pid = self.pid()
-        if pid and kill:
-            self.kill(pid)
+        self.pid()  # Connecting makes a live worker remove the mark.
 
     def watch(self) -> None:
         """While this process does a silent worker's job, kill that worker once it counts as hung.
@@ -148,7 +145,7 @@ class Link:
         timer.start()
 
     def pid(self) -> int:
-        """As the kernel tells it: a frozen worker's too, and never that of another process."""
+        """The worker's process id, or 0. It comes from the kernel, so a frozen worker has one."""
         from trajectories.ipc import wire
 
         try:

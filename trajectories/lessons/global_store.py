@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from trajectories.model import short_hash
 from trajectories.project import DATABASE, Project, open_store
-from trajectories.store import listings
+from trajectories.store import listings, upkeep
 from trajectories.store.log import Store
 from trajectories.store.record import new_record
 
@@ -44,28 +44,20 @@ def copy_all(project: Project) -> None:
         pass
 
 
-def erase_forgotten(project: Project) -> list[str]:
-    """A global lesson goes from every project when it, or the event that worded it, is forgotten.
+def forget_erased(project: Project) -> bool:
+    """Write a tombstone for each global lesson that was forgotten here, or whose event was.
 
-    Returns the copies out of reach.
+    Returns whether there were any, in which case every project's copy must be erased.
     """
-    from trajectories.maintenance.forget import scrub
-
     if not exists(project):
-        return []
+        return False
     shared = store_of(project)
     lessons = listings.parents_by_key(shared, "lesson")
     gone = project.store.forgotten(id for key, parents in lessons for id in [key, *parents])
     ids = sorted({key for key, parents in lessons if gone.intersection([key, *parents])})
     if not ids:
-        return []
+        return False
     key = f"tombstone:{short_hash('global', *ids)}"
     shared.append(new_record("tombstone", key, project.now(), ids, audience="private"))
-    shared.execute("VACUUM")
-    shared.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    elsewhere = []
-    for each in project.all_projects():
-        copy_all(each)
-        if each.id != project.id and each.store.local("unscrubbed"):
-            elsewhere += scrub(each)
-    return elsewhere
+    upkeep.compact(shared)
+    return True

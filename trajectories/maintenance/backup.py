@@ -5,17 +5,16 @@ from __future__ import annotations
 import glob
 import os
 import shutil
-import sqlite3
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 
 from msgspec import Struct
 
 from trajectories.app import refresh
-from trajectories.errors import BadInput, StoreError
+from trajectories.errors import BadInput
 from trajectories.home import data_folder, private_folder
 from trajectories.project import DATABASE, Project
+from trajectories.store import upkeep
 
 #: Beside the logs. Search indexes are left out, because they are rebuilt from the logs.
 _COPIED = ("config.toml", "projects/*/project*.json")
@@ -32,16 +31,6 @@ class Backup(Struct):
 class Pruning(Struct):
     excerpts: int
     bytes: int
-
-
-def _snapshot(source: Path, target: Path) -> None:
-    """One moment of a database, whoever is writing to it."""
-    target.touch(0o600)
-    try:
-        with closing(sqlite3.connect(source, timeout=10)) as database:
-            database.execute("VACUUM INTO ?", (str(target),))
-    except sqlite3.Error as error:
-        raise StoreError(f"{source} was not copied: {error}. Run `trajectory doctor`.") from error
 
 
 def backup(folder: Path, env: Mapping[str, str] = os.environ) -> Backup:
@@ -63,7 +52,7 @@ def backup(folder: Path, env: Mapping[str, str] = os.environ) -> Backup:
         for source in [*(path for each in _COPIED for path in home.glob(each)), *databases]:
             target = partial / source.relative_to(home)
             private_folder(str(partial), *source.parent.relative_to(home).parts)
-            (_snapshot if source.name == DATABASE else shutil.copy)(source, target)
+            (upkeep.snapshot if source.name == DATABASE else shutil.copy)(source, target)
         size = sum(path.stat().st_size for path in partial.rglob("*") if path.is_file())
         if folder.exists():
             folder.rmdir()
@@ -76,18 +65,12 @@ def backup(folder: Path, env: Mapping[str, str] = os.environ) -> Backup:
 def prune(project: Project, before: int, *, dry_run: bool = False) -> Pruning:
     """Drop the diffs and command output of steps from before a time. Every event stays."""
     store = project.store
-    # A lesson's excerpt is the text of an agent's private note.
-    found = store.rows(
-        """SELECT seq, length(CAST(excerpt AS BLOB)) FROM record WHERE excerpt NOT NULL AND ts < ?
-           AND key NOT IN (SELECT id FROM event WHERE type = 'lesson')""",
-        before,
-    )
+    sizes = upkeep.excerpt_sizes(store, before)
     # Also with nothing found, since the last run may have been cut off before it gave space back.
     if not dry_run:
-        for start in range(0, len(found), _PRUNED_AT_ONCE):
+        positions = list(sizes)
+        for start in range(0, len(positions), _PRUNED_AT_ONCE):
             with store.transaction():
-                batch = [(seq,) for seq, _ in found[start : start + _PRUNED_AT_ONCE]]
-                store.execute_many("UPDATE record SET excerpt = NULL WHERE seq = ?", batch)
-        store.execute("VACUUM")
-        store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return Pruning(len(found), sum(size for _, size in found))
+                upkeep.drop_excerpts(store, positions[start : start + _PRUNED_AT_ONCE])
+        upkeep.compact(store)
+    return Pruning(len(sizes), sum(sizes.values()))

@@ -10,28 +10,40 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
-from trajectories import error_log, features, plugins, registry, spool, times
+from trajectories import error_log, plugins, registry, spool, times
 from trajectories.app.projects import open_project
 from trajectories.app.refresh import drain
 from trajectories.errors import TrajectoryError
 from trajectories.home import data_folder
+from trajectories.importing import teammates
 from trajectories.ipc import control, link
+from trajectories.lessons.model_command import ModelSettings
 from trajectories.maintenance.installing import site_of
 from trajectories.model import Finding
 from trajectories.project import DATABASE, Project, close_stores
-from trajectories.settings import Section
-from trajectories.store import salvage
+from trajectories.search import upkeep as search_upkeep
+from trajectories.search.settings import HintSettings, SearchSettings
+from trajectories.settings import BriefSettings, Privacy, RetrospectiveSettings, WorkerSettings
+from trajectories.store import salvage, upkeep
+from trajectories.sync.membership import SyncSettings, membership
 from trajectories.text import count
 
 #: In the data folder, which may hold other files too.
-_OURS = ("projects", "global", "spool", "worker", "answered")
-#: These declare a section of the settings, and no feature loads them until it is needed.
-_LATE_SECTIONS = ("lessons.model_command", "sync.membership", "worker.server")
+_OUR_FOLDERS = ("projects", "global", "spool", "worker", "answered")
+SECTIONS = (
+    Privacy,
+    BriefSettings,
+    RetrospectiveSettings,
+    WorkerSettings,
+    SearchSettings,
+    HintSettings,
+    ModelSettings,
+    SyncSettings,
+)
 _LOW_SPACE_MIB = 200
-#: A hook that is running now has been gone for long by then.
+#: No hook runs this long, so an older spool file is not still being written.
 _STALE_SECONDS = 60
 _PROBE_SECONDS = 30
 _RECENT_BUG_SECONDS = 7 * 24 * 3600
@@ -45,19 +57,28 @@ def examine(folder: str | Path, env: Mapping[str, str]) -> list[Finding]:
     except TrajectoryError as error:
         advice = "Make that folder yours and free some space, or set TRAJECTORY_HOME."
         return [*findings, Finding(False, _failure(error).text, advice)]
-    store_checks = [_data_folder, lambda _: control.check(env), _database, _shelf, _clock]
-    for check in [_settings, *store_checks, _wiring, _spool]:
+    for check in (
+        _settings,
+        _data_folder,
+        _worker,
+        _database,
+        _global_store,
+        _clock,
+        _wiring,
+        _spool,
+        _story_files,
+        _sync,
+        search_upkeep.check,
+    ):
         findings += _guarded(partial(check, project), project)
-    for feature in features.every():
-        findings += _guarded(partial(feature.check, project), project)
     findings += _bugs(project)
     # One cause, such as a locked database, fails several checks in the same words.
     return list({finding.text: finding for finding in findings}.values())
 
 
 def _failure(error: TrajectoryError) -> Finding:
-    said = str(error).replace("Run `trajectory doctor`.", "Fix the other faults, and try again.")
-    problem, stop, next_step = said.rpartition(". ")
+    message = str(error).replace("Run `trajectory doctor`.", "Fix the other faults, and try again.")
+    problem, stop, next_step = message.rpartition(". ")
     return Finding(False, f"{problem}.", next_step) if stop else Finding(False, next_step)
 
 
@@ -82,26 +103,26 @@ def _age(path: str | Path) -> float:
     return link.age(str(path)) or 0
 
 
-def _barred(path: Path) -> Iterator[Path]:
-    """What cannot be read and written, from the top down, so the caller can open the way."""
+def _inaccessible(path: Path) -> Iterator[Path]:
+    """What cannot be read and written, parents first, so that the caller can fix each in turn."""
     if path.is_symlink() or not os.path.exists(path):
         return
-    if not os.access(path, os.R_OK | os.W_OK | os.X_OK * path.is_dir()) and path.exists():
+    if not os.access(path, os.R_OK | os.W_OK | (os.X_OK if path.is_dir() else 0)) and path.exists():
         yield path
     with suppress(OSError):
         for each in path.iterdir():
-            yield from _barred(each)
+            yield from _inaccessible(each)
 
 
 def _permissions(home: Path) -> Iterator[Finding]:
     if os.path.isdir(home) and not os.access(home, os.R_OK | os.W_OK | os.X_OK):
-        yield _give_back(home)
-    for name in _OURS:
+        yield _restore_access(home)
+    for name in _OUR_FOLDERS:
         with suppress(OSError):
-            yield from map(_give_back, _barred(home / name))
+            yield from map(_restore_access, _inaccessible(home / name))
 
 
-def _give_back(path: Path) -> Finding:
+def _restore_access(path: Path) -> Finding:
     try:
         path.chmod(0o700 if path.is_dir() else 0o600)
     except OSError as error:
@@ -111,11 +132,8 @@ def _give_back(path: Path) -> Finding:
 
 
 def _settings(project: Project) -> Iterator[Finding]:
-    features.every()
-    for module in _LATE_SECTIONS:
-        import_module(f"trajectories.{module}")
     problems = []
-    for section in Section.__subclasses__():
+    for section in SECTIONS:
         try:
             project.settings.get(section)
         except TrajectoryError as error:
@@ -129,7 +147,7 @@ def _data_folder(project: Project) -> Iterator[Finding]:
         if os.name == "posix" and folder.exists() and folder.stat().st_mode & 0o077:
             folder.chmod(0o700)
             yield Finding(True, f"Other users could enter {folder}. Now only you can.")
-    for folder in registry.unclaimed(project.home, registry.cards(project.home)):
+    for folder in registry.unclaimed(project.home, registry.infos(project.home)):
         if (folder / DATABASE).exists():
             text = f"The record in {folder} has lost the files that name its repository."
             advice = f"If it is this project's, stop your agents and move {DATABASE} to"
@@ -140,6 +158,10 @@ def _data_folder(project: Project) -> Iterator[Finding]:
         yield Finding(False, text, "Free some space, or set TRAJECTORY_HOME.")
     else:
         yield Finding(True, f"Data is in {project.folder}, with {free / 1024:,.1f} GiB free.")
+
+
+def _worker(project: Project) -> list[Finding]:
+    return control.check(project.env)
 
 
 def _salvaged(project: Project, path: Path, name: str, advice: str) -> list[Finding]:
@@ -155,13 +177,13 @@ def _salvaged(project: Project, path: Path, name: str, advice: str) -> list[Find
     return [Finding(False, text, f"{advice}, then delete the old one.")]
 
 
-def _shelf(project: Project) -> list[Finding]:
+def _global_store(project: Project) -> list[Finding]:
     path, advice = project.home / "global" / DATABASE, "Look through `trajectory lessons`"
     return _salvaged(project, path, "The database of global lessons", advice)
 
 
 def _clock(project: Project) -> Iterator[Finding]:
-    latest = project.store.value("SELECT max(last_at) FROM trajectory WHERE NOT is_foreign") or 0
+    latest = upkeep.latest_activity(project.store)
     if latest > project.now() + times.DAY:
         text = f"Some work is dated {times.iso(latest)[:10]}, so the clock is or was wrong."
         yield Finding(True, text, "Check the clock. Nothing is lost, but that work sorts last.")
@@ -174,7 +196,7 @@ def _database(project: Project) -> Iterator[Finding]:
     elif restored := salvage.restore_tables(project.store):
         yield Finding(True, f"Tables were missing ({', '.join(restored)}), and are rebuilt.")
     else:
-        records = project.store.value("SELECT count(*) FROM record")
+        records = upkeep.record_count(project.store)
         yield Finding(True, f"The database is sound, with {count(records, 'record')}.")
 
 
@@ -245,6 +267,20 @@ def _spool(project: Project) -> Iterator[Finding]:
         )
     else:
         yield Finding(True, "Nothing is stuck in the spool.")
+
+
+def _story_files(project: Project) -> Iterator[Finding]:
+    advice = "`trajectory import` on it accepts it or says why."
+    for path in teammates.unreadable(project):
+        yield Finding(True, f"{path} was not read.", advice)
+
+
+def _sync(project: Project) -> Iterator[Finding]:
+    own = membership(project.store)
+    if own.trouble:
+        yield Finding(False, f"Background sync failed. {own.trouble}", "Run `trajectory sync`.")
+    elif own.joined:
+        yield Finding(True, f'The project syncs as "{own.name}".')
 
 
 def _bugs(project: Project) -> Iterator[Finding]:

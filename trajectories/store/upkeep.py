@@ -2,11 +2,155 @@
 
 from __future__ import annotations
 
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from trajectories.errors import StoreError
+from trajectories.model import Event
+from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import encode
+from trajectories.store.record import decode, encode
+from trajectories.store.trajectories import UNTITLED
+
+_OWN = "NOT is_foreign AND merged_into = ''"
 
 
-def merged_among(store: Store, ids: list[str]) -> list[str]:
-    """Those of these trajectories that were merged into another."""
-    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND merged_into != ''"
-    return store.column(sql, encode(ids))
+def own_trajectory_count(store: Store) -> int:
+    return int(store.value(f"SELECT count(*) FROM trajectory WHERE {_OWN}"))
+
+
+def active_starts(store: Store) -> dict[str, int]:
+    """When each active trajectory started, by its id."""
+    sql = f"SELECT id, started_at FROM trajectory WHERE status = 'active' AND {_OWN}"
+    return dict(store.rows(sql))
+
+
+def untitled(store: Store) -> list[tuple[str, int, str | None]]:
+    """The id, start and first agent of each trajectory that has no title."""
+    sql = f"""SELECT id, started_at,
+                  (SELECT agent FROM event WHERE trajectory = trajectory.id AND +type != 'chapter'
+                   {events.OLDEST_FIRST} LIMIT 1)
+              FROM trajectory WHERE title = ? AND {_OWN}"""
+    return store.rows(sql, UNTITLED)
+
+
+def latest_activity(store: Store) -> int:
+    return store.value("SELECT max(last_at) FROM trajectory WHERE NOT is_foreign") or 0
+
+
+def last_event_time(store: Store, trajectory: str, until: int, *, except_source: str) -> int | None:
+    sql = "SELECT max(ts) FROM event WHERE trajectory = ? AND ts <= ? AND source != ?"
+    ts: int | None = store.value(sql, trajectory, until, except_source)
+    return ts
+
+
+def log_positions(store: Store, ids: Iterable[str]) -> list[int]:
+    """Where in the log each of these events first appears, if it is there."""
+    return store.column(f"SELECT n FROM event WHERE id {IN_LIST}", encode(list(ids)))
+
+
+def record_count(store: Store) -> int:
+    return int(store.value("SELECT count(*) FROM record"))
+
+
+def local_names(store: Store, prefix: str) -> list[str]:
+    """What follows `prefix` in each `local` key that starts with it."""
+    keys = store.column("SELECT key FROM local WHERE key GLOB ?", f"{prefix}*")
+    return [key.removeprefix(prefix) for key in keys]
+
+
+def event_ids(store: Store, trajectory: str) -> list[str]:
+    return store.column("SELECT id FROM event WHERE trajectory = ?", trajectory)
+
+
+def session_event_ids(store: Store, session: str) -> list[str]:
+    return store.column("SELECT id FROM event WHERE session = ?", session)
+
+
+def drop_foreign_copy(store: Store, trajectory: str) -> None:
+    """Remove what was read from a teammate's story file."""
+    store.drop_foreign([trajectory, *event_ids(store, trajectory)])
+
+
+def with_derived(store: Store, ids: Iterable[str]) -> list[str]:
+    """These events, and every one that repeats their text, however indirectly."""
+    children: dict[str, list[str]] = {}
+    for id, rest in store.execute("""SELECT id, rest FROM event WHERE rest LIKE '%"parents":%'"""):
+        for parent in decode(rest).get("parents", ()):
+            children.setdefault(parent, []).append(id)
+    found = dict.fromkeys(ids)
+    waiting = list(found)
+    while waiting:
+        fresh = [child for child in children.get(waiting.pop(), ()) if child not in found]
+        found |= dict.fromkeys(fresh)
+        waiting += fresh
+    return list(found)
+
+
+def with_merged(store: Store, trajectory: str) -> list[str]:
+    """A trajectory's id, and the ids of all that were merged into it."""
+    merged = store.column("SELECT id FROM trajectory WHERE merged_into != ''")
+    return [trajectory, *(id for id in merged if events.surviving(store, id) == trajectory != id)]
+
+
+def latest_calls(
+    store: Store, trajectory: str, session: str, until: int, limit: int
+) -> list[Event]:
+    clause = f"trajectory = ? AND ts <= ? AND session = ? AND kind != '' {events.NEWEST_FIRST}"
+    return events.select(store, f"{clause} LIMIT ?", trajectory, until, session, limit)
+
+
+def sessions_starting_with(store: Store, prefix: str) -> list[str]:
+    sql = """SELECT id FROM session WHERE substr(id, 1, ?1) = ?2
+             UNION SELECT session FROM event WHERE substr(session, 1, ?1) = ?2"""
+    return store.column(sql, len(prefix), prefix)
+
+
+def unnamed_with_only(store: Store, session: str) -> list[str]:
+    """The trajectories that nobody named and whose events all come from this session."""
+    sql = """SELECT id FROM trajectory WHERE NOT named
+             AND id IN (SELECT trajectory FROM event WHERE session = ?1) AND NOT EXISTS
+                 (SELECT 1 FROM event WHERE event.trajectory = trajectory.id AND session != ?1)"""
+    return store.column(sql, session)
+
+
+def owners(store: Store, ids: list[str]) -> list[tuple[str, str]]:
+    """The trajectories and sessions that these events belong to, in pairs."""
+    sql = f"SELECT DISTINCT trajectory, session FROM event WHERE id {IN_LIST}"
+    return store.rows(sql, encode(ids))
+
+
+def delete_forgotten_state(store: Store) -> None:
+    """Outside the log, saved command output and session rows can still hold forgotten text."""
+    store.execute("DELETE FROM local WHERE key GLOB 'request:*'")
+    store.execute("DELETE FROM session WHERE id IN (SELECT id FROM tombstone)")
+
+
+def excerpt_sizes(store: Store, before: int) -> dict[int, int]:
+    """The bytes of each excerpt that may be pruned, by its record's position in the log."""
+    # A lesson's excerpt is the text of an agent's private note.
+    sql = """SELECT seq, length(CAST(excerpt AS BLOB)) FROM record WHERE excerpt NOT NULL AND ts < ?
+             AND key NOT IN (SELECT id FROM event WHERE type = 'lesson')"""
+    return dict(store.rows(sql, before))
+
+
+def drop_excerpts(store: Store, positions: list[int]) -> None:
+    store.execute(f"UPDATE record SET excerpt = NULL WHERE seq {IN_LIST}", encode(positions))
+
+
+def compact(store: Store) -> bool:
+    """Rewrite the file without deleted text. False if a reader keeps that text in the journal."""
+    store.execute("VACUUM")
+    return not store.value("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def snapshot(source: Path, target: Path) -> None:
+    """Copy one moment of a database, whoever is writing to it."""
+    target.touch(0o600)
+    try:
+        with closing(sqlite3.connect(source, timeout=10)) as database:
+            database.execute("VACUUM INTO ?", (str(target),))
+    except sqlite3.Error as error:
+        raise StoreError(f"{source} was not copied: {error}. Run `trajectory doctor`.") from error

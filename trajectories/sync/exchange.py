@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from trajectories.errors import BadSettings, RemoteError
-from trajectories.maintenance import forget
 from trajectories.project import Project
 from trajectories.store.record import Record, encode
 from trajectories.story import story_files
@@ -165,7 +164,9 @@ class Exchange:
         """Bring the files that derive from the log into line with what has arrived."""
         story_files.refresh(self._project, self._retold - self._store.forgotten(self._retold))
         if self._store.local("unscrubbed"):
-            copies = forget.scrub(self._project)
+            from trajectories.app.scrub import scrub
+
+            copies = scrub(self._project)
             self.report.remarks.append("What another machine forgot has been erased here too.")
             self.report.remarks += [f"A copy may remain in {each}." for each in copies]
 

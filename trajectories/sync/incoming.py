@@ -5,10 +5,10 @@ from __future__ import annotations
 import copy
 
 from trajectories.errors import StoreError
-from trajectories.importing.teammates import drop_copy
 from trajectories.store import events, trajectories
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import Record, decode, encode
+from trajectories.store.upkeep import drop_foreign_copy
 from trajectories.sync import checking
 
 
@@ -49,7 +49,7 @@ def take(store: Store, fetched: list[Record], now: int) -> tuple[set[str], int]:
     # A story that came in the repository's files gives way to the record that it was told from.
     arrived = encode([each.key for each in records if each.kind == "trajectory"])
     for id in store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST} AND is_foreign", arrived):
-        drop_copy(store, id)
+        drop_foreign_copy(store, id)
     refused = len(fetched) - len(records) + _append(store, records)
     store.execute("INSERT OR IGNORE INTO synced SELECT seq FROM record WHERE seq > ?", before)
     _open_circles(store, arrived, now)

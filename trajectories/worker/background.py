@@ -1,4 +1,4 @@
-"""What the worker does in its spare time. With nothing to do, both threads sleep for good."""
+"""What the worker does between requests. With nothing to do, both threads sleep."""
 
 from __future__ import annotations
 
@@ -9,10 +9,14 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from trajectories import error_log, features, spool
+from trajectories import error_log, spool
 from trajectories.app import refresh
 from trajectories.errors import TrajectoryError
+from trajectories.importing import watching
+from trajectories.lessons import steps
 from trajectories.project import Project, close_stores
+from trajectories.search import upkeep
+from trajectories.sync.membership import SyncSettings, membership
 from trajectories.worker.traffic import Traffic
 
 #: Returns whether it should run again.
@@ -25,11 +29,31 @@ _DRAIN_RETRY_SECONDS = (1, 5, 30)
 #: The client writes a turn's last lines just after its stop hook; on a busy machine, later.
 _AFTER_STOP_SECONDS = (0.3, 3)
 _UPKEEP_DELAY_SECONDS = 0.1
-#: Requests go first, but a stream of them must not hold chores up for ever.
+_MINING_SECONDS = 0.03
+#: Requests go first, but a stream of them must not hold this work up for ever.
 _GIVE_WAY_SECONDS = 1
 
 
-class _Line(threading.Thread):
+def _read_stories(project: Project) -> bool:
+    return watching.follow_stories(project, 0)
+
+
+def _sync(project: Project) -> None:
+    if project.settings.get(SyncSettings).background and membership(project.store).joined:
+        from trajectories.sync.background import request
+
+        request(project)
+
+
+def _mine_lessons(project: Project) -> bool:
+    return steps.step(project, _MINING_SECONDS)
+
+
+#: Each does one short step of work, and returns whether there is more.
+UPKEEP: list[Callable[[Project], object]] = [_read_stories, _sync, upkeep.step, _mine_lessons]
+
+
+class _Scheduler(threading.Thread):
     """Runs steps one at a time, each when due. A step that is already waiting keeps its time."""
 
     def __init__(self, home: Path, traffic: Traffic) -> None:
@@ -75,7 +99,7 @@ class _Line(threading.Thread):
     def run(self) -> None:
         for key, step in self._due():
             self._traffic.wait_for_gap(_GIVE_WAY_SECONDS)
-            with logging_bugs(self._home, "chore"):
+            with logging_bugs(self._home, "background"):
                 if step():
                     self.add(key, 0, step)
         close_stores()
@@ -83,7 +107,7 @@ class _Line(threading.Thread):
 
 @contextmanager
 def logging_bugs(home: Path, doing: str) -> Iterator[None]:
-    """Nobody is there to tell of an expected failure. The next command meets it, and says so."""
+    """Expected failures are dropped, since the next command meets and reports them."""
     try:
         yield
     except (TrajectoryError, OSError):
@@ -92,28 +116,31 @@ def logging_bugs(home: Path, doing: str) -> Iterator[None]:
         error_log.report(home, doing, error)
 
 
-class Chores:
+class Background:
     def __init__(self, home: Path, traffic: Traffic) -> None:
         self._home = home
-        # Two lines, so that a model's download or a slow server never keeps events in the spool.
-        self._lines = self._recording, self._upkeep = _Line(home, traffic), _Line(home, traffic)
+        # Two threads, so that a model's download or a slow server never keeps events in the spool.
+        self._threads = self._recording, self._upkeep = (
+            _Scheduler(home, traffic),
+            _Scheduler(home, traffic),
+        )
 
     def start(self) -> None:
-        for line in self._lines:
-            line.start()
+        for thread in self._threads:
+            thread.start()
         self.drain_soon()
 
     @property
     def busy(self) -> bool:
-        return any(line.busy for line in self._lines)
+        return any(thread.busy for thread in self._threads)
 
     def finish(self, seconds: float) -> None:
-        """Let the steps in hand end, so that no index is left half written."""
+        """Let the running steps end, so that no index is left half written."""
         deadline = time.monotonic() + seconds
-        for line in self._lines:
-            line.close()
-        for line in self._lines:
-            line.join(max(deadline - time.monotonic(), 0))
+        for thread in self._threads:
+            thread.close()
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def drain_soon(self) -> None:
         self._recording.add("drain", _DRAIN_DELAY_SECONDS, partial(self._drain, 0))
@@ -123,7 +150,7 @@ class Chores:
         if not before:
             return
         for project in refresh.drain(self._home, _LOCK_WAIT_SECONDS):
-            self.tend(project)
+            self.schedule_upkeep(project)
         stuck = set(before).intersection(spool.waiting(str(self._home)))
         if stuck and attempt < len(_DRAIN_RETRY_SECONDS):
             retry = partial(self._drain, attempt + 1)
@@ -132,17 +159,17 @@ class Chores:
     def follow_stop(self, project: Project) -> None:
         def catch_up() -> None:
             refresh.catch_up(project.afresh())
-            self.tend(project)
+            self.schedule_upkeep(project)
 
         for delay in _AFTER_STOP_SECONDS:
             self._recording.add((project.root, delay), delay, catch_up)
 
-    def tend(self, project: Project) -> None:
-        """Run each feature's background steps until it has no more."""
-        for feature in features.every():
-            step = partial(_background, feature, project)
-            self._upkeep.add((project.id, feature), _UPKEEP_DELAY_SECONDS, step)
+    def schedule_upkeep(self, project: Project) -> None:
+        """Run each kind of upkeep, a step at a time, until it has no more to do."""
+        for step in UPKEEP:
+            run = partial(_on_this_thread, step, project)
+            self._upkeep.add((project.id, step), _UPKEEP_DELAY_SECONDS, run)
 
 
-def _background(feature: features.Feature, project: Project) -> bool:
-    return feature.background(project.afresh())
+def _on_this_thread(step: Callable[[Project], object], project: Project) -> object:
+    return step(project.afresh())

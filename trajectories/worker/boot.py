@@ -13,7 +13,7 @@ from trajectories import error_log, libraries
 from trajectories.home import data_folder
 from trajectories.ipc import link
 
-#: A request lets go of the interpreter at every query, and must get it back quickly from chores.
+#: A request releases the GIL at every query, and must get it back quickly from background work.
 _SWITCH_SECONDS = 0.0002
 
 

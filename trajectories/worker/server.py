@@ -14,19 +14,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import msgspec
-
-from trajectories import __version__, features, plugins, spool, times
+from trajectories import __version__, plugins, spool, times
 from trajectories.app.projects import project_of
 from trajectories.app.respond import respond, unheard
 from trajectories.cli import app
 from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
 from trajectories.git.checkout import Checkout
 from trajectories.ipc import link, wire
-from trajectories.settings import Section, Settings
-from trajectories.worker.background import Chores, logging_bugs
+from trajectories.settings import Settings, WorkerSettings
+from trajectories.worker.background import Background, logging_bugs
 from trajectories.worker.installation import Installation
 from trajectories.worker.traffic import Traffic
 
@@ -38,14 +36,8 @@ _BUSY_RECHECK_SECONDS = 1.0
 _TRIM_AFTER_SECONDS = 2
 #: To a command: it was not begun, so the caller may run it as a new one.
 _DECLINED = ()
-#: These empty the spool themselves, so chores would not hear of their projects.
+#: These empty the spool themselves, so the background drain never sees their projects.
 _DRAINING = ("session-start", "user-prompt-submit", "stop", "session-end")
-
-
-class WorkerSettings(Section):
-    name = "worker"
-
-    idle_seconds: Annotated[float, msgspec.Meta(gt=0, le=7 * 24 * 3600)] = 900
 
 
 def _caller_left(connection: socket.socket) -> bool:
@@ -58,7 +50,7 @@ def _caller_left(connection: socket.socket) -> bool:
         connection.settimeout(_TRANSFER_SECONDS)
 
 
-def _give_memory_back() -> None:
+def _release_memory() -> None:
     """glibc keeps freed memory until it is asked. Other C libraries have no such call."""
     gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
@@ -79,25 +71,24 @@ class Server:
         with logging_bugs(home, "worker"):
             self._idle_seconds = Settings(home, home, os.environ).get(WorkerSettings).idle_seconds
         app.parser()
-        features.every()
         import_module("trajectories.api")
         for name in plugins.names("agent"):
             with logging_bugs(home, "worker"):
                 plugins.agent(name)
         self._installation = Installation()
         self._traffic = Traffic()
-        self._chores = Chores(home, self._traffic)
+        self._background = Background(home, self._traffic)
         self._slots = threading.Semaphore(_THREADS)
-        self._bell, self._bell_pull = socket.socketpair()
+        self._stop_reader, self._stop_writer = socket.socketpair()
 
-    def _retire(self, *_signal: object) -> None:
-        self._bell_pull.send(b".")
+    def _stop(self, *_signal: object) -> None:
+        self._stop_writer.send(b".")
 
     def serve(self) -> None:
-        signal.signal(signal.SIGTERM, self._retire)
+        signal.signal(signal.SIGTERM, self._stop)
         # A signal can land on any thread, while the one that runs handlers sleeps.
-        self._bell_pull.setblocking(False)
-        signal.set_wakeup_fd(self._bell_pull.fileno())
+        self._stop_writer.setblocking(False)
+        signal.set_wakeup_fd(self._stop_writer.fileno())
         address = Path(link.SOCKET)
         address.unlink(missing_ok=True)
         Path(link.SILENT).unlink(missing_ok=True)
@@ -106,42 +97,42 @@ class Server:
             try:
                 address.chmod(0o600)
                 listener.listen(socket.SOMAXCONN)
-                self._chores.start()
+                self._background.start()
                 self._accept(listener)
             finally:
                 address.unlink(missing_ok=True)
         self._traffic.wait_for_gap(_FINISH_SECONDS)
-        self._chores.finish(_FINISH_SECONDS)
+        self._background.finish(_FINISH_SECONDS)
 
     def _accept(self, listener: socket.socket) -> None:
         pool, selector = ThreadPoolExecutor(_THREADS), selectors.DefaultSelector()
         selector.register(listener, selectors.EVENT_READ)
-        selector.register(self._bell, selectors.EVENT_READ)
+        selector.register(self._stop_reader, selectors.EVENT_READ)
         trimmed_after, wait = -1, _BUSY_RECHECK_SECONDS
         while True:
             ready = selector.select(wait)
             wait = _BUSY_RECHECK_SECONDS
-            # Only when nobody has called: a request just handed on does not count as running yet.
-            if not (ready or self._traffic.busy or self._chores.busy):
+            # `ready` counts too: a request just given to the pool is not yet marked as running.
+            if not (ready or self._traffic.busy or self._background.busy):
                 quiet, served = time.monotonic() - self._traffic.last_at, self._traffic.served
                 if quiet >= self._idle_seconds:
                     return
                 if quiet >= _TRIM_AFTER_SECONDS:
                     if trimmed_after != served:
-                        _give_memory_back()
+                        _release_memory()
                     trimmed_after, wait = served, self._idle_seconds - quiet
             for key, _ in ready:
-                if key.fileobj is self._bell:
+                if key.fileobj is self._stop_reader:
                     return
                 connection, _ = listener.accept()
                 with suppress(OSError):
                     os.unlink(link.SILENT)
                 if self._slots.acquire(blocking=False):
-                    pool.submit(self._attend, connection)
+                    pool.submit(self._handle, connection)
                 else:
                     connection.close()
 
-    def _attend(self, connection: socket.socket) -> None:
+    def _handle(self, connection: socket.socket) -> None:
         kind = ""
         try:
             with connection, logging_bugs(self._home, "request"):
@@ -158,22 +149,22 @@ class Server:
                             unheard(self._home, _entry(*arguments))
         finally:
             self._slots.release()
-            # A knock with no request may come from a hook that did not wait.
+            # A hook may connect and leave without sending anything.
             if kind == "advice" or spool.waiting(str(self._home)):
-                self._chores.drain_soon()
+                self._background.drain_soon()
 
     def _answer(self, package: str, kind: str, arguments: tuple[Any, ...]) -> object:
         if kind == "status":
             return self._status()
-        ours = package == link.PACKAGE or os.path.realpath(package) == os.path.realpath(
+        same_package = package == link.PACKAGE or os.path.realpath(package) == os.path.realpath(
             link.PACKAGE
         )
         if self._installation.changed(thorough=kind != "advice") or (
-            not ours and self._installation.older_than(package)
+            not same_package and self._installation.older_than(package)
         ):
-            self._retire()
+            self._stop()
             return None
-        if not ours:
+        if not same_package:
             return None
         if kind == "ready":
             return True
@@ -184,7 +175,7 @@ class Server:
             "version": __version__,
             "startedAt": times.iso(self._started_at),
             "requests": self._traffic.served,
-            "working": self._chores.busy,
+            "working": self._background.busy,
         }
 
     def _hook(self, entry: spool.Entry) -> str | None:
@@ -194,9 +185,9 @@ class Server:
                 return None
             answer = respond(self._home, entry, warm=True)
         if event in _DRAINING and (project := project_of(self._home, entry)):
-            self._chores.tend(project)
+            self._background.schedule_upkeep(project)
             if event == "stop":
-                self._chores.follow_stop(project)
+                self._background.follow_stop(project)
         return answer
 
     def _command(
@@ -226,5 +217,5 @@ class Server:
             except NeedsCaller:
                 code = None
         if call.opened:
-            self._chores.tend(call.opened)
+            self._background.schedule_upkeep(call.opened)
         return _DECLINED if code is None else (code, out.getvalue(), err.getvalue())

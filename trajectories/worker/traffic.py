@@ -23,7 +23,7 @@ class Traffic:
 
     @contextmanager
     def admit(self, zone: str | None) -> Iterator[bool]:
-        """False while a caller with another `TZ` is served: a process has only one."""
+        """Yields False while a caller with another `TZ` is served: a process has only one."""
         with self._changed:
             if not self._running:
                 _use_zone(zone)

@@ -5,7 +5,6 @@ With nothing new, each costs a few file checks.
 
 from __future__ import annotations
 
-import math
 import os
 import time
 from contextlib import suppress
@@ -14,16 +13,13 @@ from typing import TYPE_CHECKING
 
 from trajectories import times
 from trajectories.errors import BadInput
-from trajectories.features import Feature
 from trajectories.ingest.relay_files import relay_files
-from trajectories.model import Finding, Trajectory
+from trajectories.store import upkeep
 from trajectories.story.story_files import FOLDER
 
 if TYPE_CHECKING:
     from trajectories.project import Project
 
-#: How long an agent waits for a pull's stories. The rest come at the next chance.
-_AGENT_SECONDS = 0.2
 #: A folder changed this recently may change again without its time moving.
 _COARSEST_CLOCK_NS = 2 * 10**9
 #: Rows can be written a little out of order.
@@ -31,7 +27,7 @@ _OVERLAP = 5 * times.SECOND
 _WAIT_SECONDS = 1.0
 
 
-def _remember(project: Project, key: str, value: object) -> None:
+def _save_progress(project: Project, key: str, value: object) -> None:
     with project.store.transaction(_WAIT_SECONDS):
         project.store.set_local(key, value)
 
@@ -45,7 +41,7 @@ def _version(path: Path) -> list[int]:
     return version
 
 
-def _follow_relay(project: Project) -> None:
+def follow_relay(project: Project) -> None:
     files = relay_files([project.root, Path(project.checkout.main)], project.env)
     if not files:
         return
@@ -53,9 +49,7 @@ def _follow_relay(project: Project) -> None:
     read = project.store.local(key) or {}
     versions = {str(path): _version(path) for path in files}
     changed = [path for path, version in versions.items() if read.get(path, [[]])[0] != version]
-    sql = """SELECT id, started_at FROM trajectory
-             WHERE status = 'active' AND NOT is_foreign AND merged_into = ''"""
-    active = dict(project.store.rows(sql)) if changed else {}
+    active = upkeep.active_starts(project.store) if changed else {}
     if not active:
         return
     from trajectories.importing.enrichment import pull
@@ -67,7 +61,7 @@ def _follow_relay(project: Project) -> None:
         with suppress(BadInput, OSError):
             newest = pull(project, "relay", path, since, list(active), Report())
             read[path] = [versions[path], min(newest, project.now())]
-    _remember(project, key, {path: read[path] for path in versions if path in read})
+    _save_progress(project, key, {path: read[path] for path in versions if path in read})
 
 
 def _story_folders(root: Path) -> dict[str, int]:
@@ -80,52 +74,25 @@ def _story_folders(root: Path) -> dict[str, int]:
     return {}
 
 
-def _follow_stories(project: Project, seconds: float) -> bool:
-    """Returns whether there is more to read."""
+def follow_stories(project: Project, seconds: float) -> bool:
+    """Read changed story files for about `seconds`. Returns whether there is more to read."""
     folders = _story_folders(project.root)
     key = f"story-folders:{project.checkout.worktree}"
     read = project.store.local(key) or {}
     changed = [folder for folder, at in folders.items() if read.get(folder) != at]
     if not changed and read.keys() == folders.keys():
         return False
-    from trajectories.importing.teammates import drop_deleted, take_in
+    from trajectories.importing.teammates import drop_deleted, read_folder
 
     deadline, began = time.monotonic() + seconds, time.time_ns()
     drop_deleted(project)
     if read.keys() != folders.keys():
         read = {folder: read.get(folder) for folder in folders}
-        _remember(project, key, read)
+        _save_progress(project, key, read)
     for folder in sorted(changed, reverse=True):
-        if not take_in(project, folder, deadline):
+        if not read_folder(project, folder, deadline):
             return True
         if abs(began - folders[folder]) > _COARSEST_CLOCK_NS:
             read[folder] = folders[folder]
-            _remember(project, key, read)
+            _save_progress(project, key, read)
     return False
-
-
-class Importing(Feature):
-    def catch_up(self, project: Project) -> None:
-        _follow_relay(project)
-        _follow_stories(project, _AGENT_SECONDS if project.session else math.inf)
-
-    def background(self, project: Project) -> bool:
-        return _follow_stories(project, 0)
-
-    def completing(self, project: Project, trajectory: Trajectory) -> list[str]:
-        from trajectories.importing.enrichment import enrich
-
-        return enrich(project, trajectory)
-
-    def check(self, project: Project) -> list[Finding]:
-        from trajectories.importing.teammates import unreadable
-
-        return [
-            Finding(
-                True, f"{path} was not read.", "`trajectory import` on it accepts it or says why."
-            )
-            for path in unreadable(project)
-        ]
-
-
-feature = Importing()
