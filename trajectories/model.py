@@ -110,6 +110,10 @@ class Event(Struct, kw_only=True, omit_defaults=True):
         return cast("payloads.DecisionPayload", self.raw)
 
     @property
+    def as_retrospective(self) -> payloads.RetrospectivePayload:
+        return cast("payloads.RetrospectivePayload", self.raw)
+
+    @property
     def as_chapter(self) -> payloads.ChapterPayload:
         return cast("payloads.ChapterPayload", self.raw)
 

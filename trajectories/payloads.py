@@ -60,6 +60,13 @@ class DecisionPayload(TypedDict, total=False):
     replacedBy: str
 
 
+class RetrospectivePayload(TypedDict, total=False):
+    challenges: list[str]
+    learnings: list[str]
+    derived: bool
+    model_written: bool
+
+
 class ChapterPayload(TypedDict, total=False):
     titleSource: str
     automatic: bool

@@ -1,4 +1,4 @@
-"""What people and agents say about lessons on purpose. Only a person gives a verdict."""
+"""What people and agents say about lessons on purpose. Only a person accepts or rejects one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from trajectories import lookup
 from trajectories.errors import BadInput, NotFound
 from trajectories.git import commands as git
-from trajectories.lessons import mining, projection, queries, similarity, staleness, writing
+from trajectories.lessons import mining, queries, similarity, staleness, writing
 from trajectories.lessons.model import (
     KINDS,
     RELATIONS,
@@ -36,9 +36,6 @@ from trajectories.times import END_OF_TIME
 
 _KEY_LIMIT = 100
 _KEYED_DECISIONS = 20
-_MIXED_OWNERS = (
-    "A private note and what is shared cannot supersede each other. Reject the lesson instead."
-)
 
 
 def _statement(project: Project, text: str) -> str:
@@ -100,14 +97,6 @@ def _cite(project: Project, id: str, cited: list[Event], by: str) -> None:
         project.store.append(record)
 
 
-def shared_lesson(project: Project, ref: str) -> Lesson:
-    """One that a decision may supersede."""
-    lesson = _view(project).find(ref)
-    if lesson.agent:
-        raise BadInput(_MIXED_OWNERS)
-    return lesson
-
-
 def _replaceable(view: View, ref: str, owner: str) -> str:
     """The id of the lesson or decision that a new lesson of this owner is to supersede."""
     if _is_event(ref):
@@ -119,7 +108,10 @@ def _replaceable(view: View, ref: str, owner: str) -> str:
         lesson = view.find(ref)
         id, whose = lesson.id, lesson.agent
     if whose != owner:
-        raise BadInput(_MIXED_OWNERS)
+        raise BadInput(
+            "A private note and what is shared cannot supersede each other. "
+            "Reject the lesson instead."
+        )
     return id
 
 
@@ -175,12 +167,8 @@ def _from_person(view: View, draft: Lesson, older: list[str], chosen: Json) -> s
     project = view.project
     change = _change_by_person(project, "remembered", "")
     if draft.scope == "global":
-        compared = projection.alike(view.store, draft.text, "")
-        same = (lesson for lesson in view.each(compared) if compared[lesson.id] == "same")
-        existing = next(
-            (lesson for lesson in same if lesson.scope == "global" and lesson.status == "active"),
-            None,
-        )
+        same = (each for each in view.saying(draft.text) if each.scope == "global")
+        existing = next((each for each in same if each.status == "active"), None)
     else:
         existing = writing.find_existing(
             View(project, agent=PERSON), draft.text, draft.agent, draft.key
@@ -199,7 +187,7 @@ def _from_person(view: View, draft: Lesson, older: list[str], chosen: Json) -> s
     else:
         owner = "*" if draft.scope == "global" else draft.agent
         draft.id = writing.unused_id(view.store, draft.text, owner)
-    writing.log_change(project, draft, replace(change, fields=writing.accepted_fields(draft)))
+    writing.log_acceptance(project, draft, change)
     _supersede(project, draft, older, change)
     return draft.id
 
@@ -277,12 +265,10 @@ def _origin(project: Project, lesson: Lesson) -> list[str]:
 
 def _accept(project: Project, lesson: Lesson, change: Change, rivals: Sequence[str]) -> Lesson:
     parents = _origin(project, lesson)
-    there = (path for path in lesson.files if (project.root / path).exists())
-    lesson.files = staleness.sampled(project.root, there)
+    present = (path for path in lesson.files if (project.root / path).exists())
+    lesson.files = staleness.sampled(project.root, present)
     with project.store.transaction():
-        writing.log_change(
-            project, lesson, replace(change, fields=writing.accepted_fields(lesson)), parents
-        )
+        writing.log_acceptance(project, lesson, change, parents)
         _supersede(project, lesson, rivals, change)
     return _reload(project, lesson.id)
 
@@ -290,12 +276,9 @@ def _accept(project: Project, lesson: Lesson, change: Change, rivals: Sequence[s
 def accept_lesson(project: Project, ref: str, *, why: str = "") -> Lesson:
     """Make it active and no longer stale. It supersedes whatever it is in conflict with."""
     change, lesson = _change_by_person(project, "accepted", why), _view(project).find(ref)
-    replacing = (
-        [lesson.replaced_by]
-        if lesson.retired_as == "superseded" and is_lesson(lesson.replaced_by)
-        else []
-    )
-    return _accept(project, lesson, change, lesson.conflicts + replacing)
+    if lesson.retired_as == "superseded" and is_lesson(lesson.replaced_by):
+        return _accept(project, lesson, change, [*lesson.conflicts, lesson.replaced_by])
+    return _accept(project, lesson, change, lesson.conflicts)
 
 
 def edit_lesson(
@@ -310,10 +293,8 @@ def edit_lesson(
         lesson.files = (
             {} if lesson.scope == "global" else writing.files_in(project, lesson.text, lesson.files)
         )
-    lesson.kind, lesson.key = (
-        one_of("kind", kind, KINDS) or lesson.kind,
-        _key(project, key) or lesson.key,
-    )
+    lesson.kind = one_of("kind", kind, KINDS) or lesson.kind
+    lesson.key = _key(project, key) or lesson.key
     return _accept(project, lesson, change, [])
 
 
@@ -381,9 +362,7 @@ def share_lesson(project: Project, ref: str, *, share: bool = True, why: str = "
         id = writing.unused_id(project.store, lesson.text, "*")
         copy = replace(lesson, id=id, scope="global", agent="", files={})
         change.why = change.why or f"Learned in {project.name}"
-        writing.log_change(
-            project, copy, replace(change, fields=writing.accepted_fields(copy)), parents
-        )
+        writing.log_acceptance(project, copy, change, parents)
         writing.connect(project, id, "derived-from", lesson.id, change)
         _supersede(project, copy, [], change)
     return _reload(project, id)

@@ -11,7 +11,6 @@ from trajectories.lessons.reading import View
 from trajectories.model import Event, Trajectory
 from trajectories.project import Project
 from trajectories.store import events
-from trajectories.store.log import Store
 from trajectories.tasks.notes import PERSON
 
 _IN_BRIEF = 6
@@ -69,7 +68,7 @@ def for_brief(project: Project, task: Trajectory | None, agent: str) -> list[Les
     return list(distinct.values())[:_IN_BRIEF]
 
 
-def document(lesson: Lesson, flagged: bool = True) -> Event:
+def _document(lesson: Lesson, flagged: bool = True) -> Event:
     flags = f"[{', '.join(lesson.flags)}] " if flagged and lesson.flags else ""
     return Event(
         id=lesson.id,
@@ -80,18 +79,6 @@ def document(lesson: Lesson, flagged: bool = True) -> Event:
         files=list(lesson.files),
         raw={"replacedBy": lesson.replaced_by} if lesson.replaced_by else {},
     )
-
-
-def first_in_force(store: Store, ids: list[str], until: int) -> Event | None:
-    """Of some decisions and lessons, the first that is a decision or that a person had accepted."""
-    sql = "SELECT data FROM lesson WHERE id = ? AND accepted_at <= ?"
-    decided = events.by_id(store, ids)
-    for id in ids:
-        if id in decided:
-            return decided[id]
-        if data := store.value(sql, id, until):
-            return document(projection._decode(data))
-    return None
 
 
 def has_invalid_lesson(project: Project, event: Event) -> bool:
@@ -107,7 +94,7 @@ def has_invalid_lesson(project: Project, event: Event) -> bool:
 def documents(project: Project, ids: list[str], purpose: str, as_of: int | None) -> list[Event]:
     if purpose == "index":
         return [
-            document(lesson, flagged=False)
+            _document(lesson, flagged=False)
             for lesson in projection.load(project.store, ids)
             if lesson.status != "proposed" or lesson.source not in _QUOTING
         ]
@@ -115,9 +102,9 @@ def documents(project: Project, ids: list[str], purpose: str, as_of: int | None)
     if purpose == "hint":
         # A hint always goes to an agent, even where its client does not say which.
         view.caller = _NOBODY if view.caller == PERSON else view.caller
-        return [document(lesson) for lesson in view.each(ids) if lesson.settled]
+        return [_document(lesson) for lesson in view.each(ids) if lesson.settled]
     found = [
-        document(lesson) for lesson in view.each(ids) if lesson.retired_as in ("", "superseded")
+        _document(lesson) for lesson in view.each(ids) if lesson.retired_as in ("", "superseded")
     ]
     writing.note_given(project, project.session, (each.id for each in found), used=False)
     return found

@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterator
 
 from trajectories.lessons import similarity
-from trajectories.model import Json
+from trajectories.parse import coerce, markdown
+from trajectories.payloads import RetrospectivePayload
 
 _LONGEST = 320
 #: Past this a prompt is a specification or a paste, whose rules are for its own task.
@@ -22,8 +23,7 @@ def _any(*alternatives: str) -> re.Pattern[str]:
     return re.compile("|".join(alternatives), re.IGNORECASE)
 
 
-_PASTED = re.compile(r"```.*?(?:```|\Z)|<(\w[\w-]*)>.*?</\1>|^(?:[>$|]|\t|    )[^\n]*", re.S | re.M)
-_BREAK = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+|\n")
+_PASTED = re.compile(r"<(\w[\w-]*)>.*?</\1>|^(?:[>$|]|\t|    )[^\n]*", re.S | re.M)
 _CLAUSE_END = re.compile(r"; |, so | [-—] ")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 #: It makes sense only beside what came before it.
@@ -136,9 +136,12 @@ _PROPER = re.compile(r"(?<=\s)[A-Z][A-Za-z]+|\b[A-Z]{2,}|--\w|\w[./]\w")
 
 
 def _sentences(text: str) -> Iterator[str]:
-    for part in _BREAK.split(_PASTED.sub("\n", text.replace("’", "'"))):
-        if 0 < len(sentence := " ".join(_BULLET.sub("", part).split())) <= _LONGEST:
-            yield sentence
+    # People type fences in the middle of a line too.
+    prose = markdown.without_code(text.replace("’", "'").replace("```", "\n```\n"), "\n")
+    for line in _PASTED.sub("\n", prose).split("\n"):
+        for part in markdown.sentences(line):
+            if 0 < len(sentence := " ".join(_BULLET.sub("", part).split())) <= _LONGEST:
+                yield sentence
 
 
 def _stands_alone(sentence: str, terms: int) -> bool:
@@ -191,13 +194,8 @@ def constraints(text: str) -> list[str]:
     return found[:_MOST]
 
 
-def _items(retrospective: Json, field: str) -> list[str]:
-    items = retrospective.get(field)
-    return [each for each in items if isinstance(each, str)] if isinstance(items, list) else []
-
-
-def learned(retrospective: Json) -> list[str]:
+def learned(retrospective: RetrospectivePayload) -> list[str]:
     """Its author chose the learnings, so only the empty and the temporary ones are dropped."""
-    chosen = (" ".join(each.split()) for each in _items(retrospective, "learnings"))
+    chosen = (" ".join(each.split()) for each in coerce.strings(retrospective.get("learnings")))
     found = [each for each in chosen if _stands_alone(each, 2) and not _NO_LESSON.search(each)]
-    return found + constraints("\n".join(_items(retrospective, "challenges")))
+    return found + constraints("\n".join(coerce.strings(retrospective.get("challenges"))))

@@ -72,14 +72,12 @@ def _drafts(project: Project, event: Event) -> Iterator[Support]:
         yield from (
             Support(source="prompt", by="user", text=text) for text in extract.asked(event.content)
         )
-    elif event.raw.get("derived"):
-        return
-    elif event.type == "decision":
+    elif event.type == "decision" and not event.as_decision.get("derived"):
         reasons = extract.constraints(str(event.as_decision.get("reasoning", "")))
         yield from (Support(source="decision", text=text) for text in reasons)
-    else:
-        source = "model" if event.raw.get("model_written") else "retrospective"
-        yield from (Support(source=source, text=text) for text in extract.learned(event.raw))
+    elif event.type == "retrospective" and not (written := event.as_retrospective).get("derived"):
+        source = "model" if written.get("model_written") else "retrospective"
+        yield from (Support(source=source, text=text) for text in extract.learned(written))
 
 
 def propose_from(project: Project, id: str) -> None:

@@ -1,4 +1,4 @@
-"""Lessons as they stand, or stood, for one caller. What depends on the day is worked out here."""
+"""Lessons as one caller sees them, now or at a past time, with rank, conflicts and staleness."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from trajectories.errors import NotFound
 from trajectories.lessons import queries, staleness
 from trajectories.lessons.model import HALF_LIFE, PREFIX, Lesson, is_lesson
-from trajectories.lessons.projection import load, weigh
+from trajectories.lessons.projection import alike, load, weigh
 from trajectories.lessons.reduce import build_lesson, records_of
 from trajectories.project import Project
 from trajectories.store import events, names
@@ -124,8 +124,13 @@ class View:
     def each(self, ids: Iterable[str]) -> Iterator[Lesson]:
         return filter(None, map(self.get, ids))
 
+    def saying(self, text: str, agent: str = "") -> Iterator[Lesson]:
+        """This owner's lessons that say the same as a text, the closest first."""
+        compared = alike(self.store, text, agent)
+        return self.each(id for id, relation in compared.items() if relation == "same")
+
     def current(self, lesson: Lesson) -> Lesson:
-        """What stands in a lesson's place, or itself."""
+        """The last in a lesson's chain of replacements, or the lesson itself."""
         seen = {lesson.id}
         while lesson.replaced_by not in seen and (newer := self.get(lesson.replaced_by)):
             seen.add(newer.id)

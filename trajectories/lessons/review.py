@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from trajectories import times
 from trajectories.errors import StoreError
-from trajectories.lessons import mining, projection, queries
+from trajectories.lessons import mining, queries
 from trajectories.lessons.listing import best_first
 from trajectories.lessons.model import ENOUGH, Lesson
 from trajectories.lessons.reading import View
 from trajectories.model import Trajectory
 from trajectories.project import Project
-from trajectories.store import listings
+from trajectories.store import trajectories
 from trajectories.text import count, some
 
 Reason = Literal["conflict", "duplicate", "global", "stale", "overdue", "proposal", "idle"]
@@ -63,13 +63,11 @@ def _duplicates(view: View) -> Iterator[ReviewItem]:
 
 
 def _is_backed(view: View, text: str, scope: str) -> bool:
-    compared = projection.alike(view.store, text, "")
-    same = view.each(id for id, relation in compared.items() if relation == "same")
     return any(
         lesson.scope == scope
         and lesson.status != "retired"
         and (lesson.support or lesson.accepted_at)
-        for lesson in same
+        for lesson in view.saying(text)
     )
 
 
@@ -125,7 +123,7 @@ def _proposals(view: View) -> Iterator[ReviewItem]:
 
 
 def _idle(view: View) -> Iterator[ReviewItem]:
-    for task in listings.idle(view.store, view.now - _IDLE):
+    for task in trajectories.idle_since(view.store, view.now - _IDLE):
         note = f"Last worked {times.ago(task.last_at, view.now)}."
         yield ReviewItem(reason="idle", note=note, trajectory=task)
 

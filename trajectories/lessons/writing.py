@@ -13,9 +13,9 @@ from trajectories.lessons import global_store, projection, queries, similarity, 
 from trajectories.lessons.model import PREFIX, Change, Files, Lesson, Support
 from trajectories.lessons.reading import View
 from trajectories.lessons.reduce import records_of
-from trajectories.model import Json, short_hash
+from trajectories.model import short_hash
 from trajectories.project import Project
-from trajectories.store import listings
+from trajectories.store import bindings, listings
 from trajectories.store.log import Store
 from trajectories.store.record import Audience, Record, new_record
 from trajectories.tasks.notes import PERSON
@@ -48,8 +48,7 @@ def files_in(project: Project, text: str, given: Iterable[str] = ()) -> Files:
 
 def find_existing(view: View, text: str, agent: str, key: str = "") -> Lesson | None:
     """The lesson that already says this: a live one if there is one, else a retired one."""
-    compared = projection.alike(view.store, text, agent)
-    same = view.each(id for id, relation in compared.items() if relation == "same")
+    same = view.saying(text, agent)
     fitting = (
         lesson
         for lesson in same
@@ -118,7 +117,7 @@ def propose(project: Project, support: Support, ts: int, session: str = "") -> s
         ids = [id, *(other for other, relation in near.items() if relation != "conflict")]
         # A fix is borne out by the check that then passed, whoever suggested it.
         ids += [] if is_fix else [each.event for each in earlier]
-        sessions = [session, *listings.sessions_of(store, support.trajectory)]
+        sessions = [session, *bindings.sessions_of(store, support.trajectory)]
         support.counts = not queries.was_given(store, ids, sessions, ts)
     held = support.agent or support.for_all or support.source in _HELD_BACK
     store.append(support_record(id, ts, support, session, "private" if held else "story"))
@@ -146,11 +145,14 @@ def log_change(
     publish(project, lesson.id)
 
 
-def accepted_fields(lesson: Lesson) -> Json:
-    """Every field that another machine needs, since it may have none of the earlier records."""
+def log_acceptance(
+    project: Project, lesson: Lesson, change: Change, parents: Sequence[str] = ()
+) -> None:
+    """With every field, since another machine may have none of the earlier records."""
     names = ("text", "kind", "key", "scope", "agent", "source", "files")
     fields = {name: getattr(lesson, name) for name in names}
-    return fields | {"status": "active", "retired_as": "", "replaced_by": ""}
+    fields |= {"status": "active", "retired_as": "", "replaced_by": ""}
+    log_change(project, lesson, replace(change, fields=fields), parents)
 
 
 def connect(

@@ -7,7 +7,7 @@ from typing import Literal
 
 from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
 from trajectories.project import Project
-from trajectories.store import events, listings
+from trajectories.store import events, listings, trajectories
 
 #: The type of the document that stands for a trajectory's title and description.
 TASK = "task"
@@ -56,7 +56,7 @@ def load(
         here = {"", *listings.existing(project.store, {each.trajectory for each in found.values()})}
         found = {key: each for key, each in found.items() if each.trajectory in here}
     if rest:
-        found |= {task.id: _task(task) for task in listings.unmerged(project.store, rest)}
+        found |= {task.id: _task(task) for task in trajectories.by_id(project.store, rest)}
     if ids := [key for key in rest if key.startswith("les_")]:
         # Late, because a hint at a tool call seldom needs lessons.
         from trajectories.lessons import delivery
@@ -75,7 +75,7 @@ def _strings(value: object) -> Iterator[str]:
 
 def prose(document: Event) -> str:
     """What it says, with each part once."""
-    # A marker is found as the lesson that it proposed, which knows whether it still stands.
+    # A marker is found as the lesson that it proposed, which knows whether it is retired.
     is_marker = document.type == "lesson" and document.source != FOREIGN_SOURCE and document.session
     if is_marker or document.type in ("usage", "file_change"):
         return ""

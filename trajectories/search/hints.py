@@ -88,7 +88,7 @@ def _may_hint(project: Project, event: Event) -> bool:
 
     decided = of_type(project.store, event.trajectory, "decision", _CONSIDERED * 2)
     return not (
-        event.raw.get("derived")
+        event.as_retrospective.get("derived")
         or any(
             each.ts > event.ts for each in decisions.replaced_by(project.store, decided).values()
         )

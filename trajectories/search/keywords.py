@@ -5,6 +5,9 @@ from __future__ import annotations
 import zlib
 from hashlib import blake2b
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from trajectories.model import Event
 from trajectories.parse import words
 from trajectories.project import Project
@@ -26,61 +29,67 @@ def text_hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
+class _Story(Struct):
+    """A row of the `story` table."""
+
+    n: int
+    places: int
+    length: int
+
+
 class _Batch:
     """Documents on their way into the index, inside its transaction."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
         self._n = index.value("SELECT seq FROM sqlite_sequence WHERE name = 'document'") or 0
-        #: Each story's number, places and length.
-        self._stories: dict[str, list[int]] = {}
+        self._stories: dict[str, _Story] = {}
         self._rows: list[tuple[object, ...]] = []
         self._words: list[tuple[int, str]] = []
         self._conclusions: list[tuple[int, str]] = []
         self._dead: list[tuple[int]] = []
         self._length = 0
 
-    def _story(self, trajectory: str) -> list[int]:
+    def _story(self, trajectory: str) -> _Story:
         if trajectory not in self._stories:
             self._index.execute("INSERT OR IGNORE INTO story VALUES (NULL, ?, 0, 0)", trajectory)
             sql = "SELECT n, places, length FROM story WHERE trajectory = ?"
-            self._stories[trajectory] = list(self._index.rows(sql, trajectory)[0])
+            self._stories[trajectory] = _Story(*self._index.rows(sql, trajectory)[0])
         return self._stories[trajectory]
 
     def add(self, document: Event, prose: str, text: str, checksum: int, place: int) -> None:
         story = self._story(document.trajectory or document.id)
         meaning = documents.meaning(document, prose)
         if meaning and not place:
-            story[1] += 1
+            story.places += 1
         self._n += 1
-        story[2] += len(text)
+        story.length += len(text)
         self._length += len(text)
         self._words.append((self._n, words.indexed(text)))
         if document.type in documents.CONCLUSIONS:
             self._conclusions.append(self._words[-1])
         self._rows.append(
             (
-                *(self._n, document.id, story[0], document.type, document.agent, document.ts),
-                *(place or story[1], len(text), checksum, meaning and text_hash(meaning)),
+                *(self._n, document.id, story.n, document.type, document.agent, document.ts),
+                *(place or story.places, len(text), checksum, meaning and text_hash(meaning)),
                 WAITING if document.type in documents.CONCLUSIONS else WAITING - 1,
             )
         )
 
     def remove(self, n: int, trajectory: str, length: int) -> None:
         self._dead.append((n,))
-        self._story(trajectory)[2] -= length
+        self._story(trajectory).length -= length
         self._length -= length
 
     def write(self) -> None:
         index = self._index
         index.execute_many("DELETE FROM document WHERE n = ?", self._dead)
         index.execute_many(_INSERT, self._rows)
-        index.execute_many(
-            "UPDATE story SET places = ?2, length = ?3 WHERE n = ?1", self._stories.values()
-        )
-        spellings = words.spellings(" ".join(text for _, text in self._words))
+        stories = map(astuple, self._stories.values())
+        index.execute_many("UPDATE story SET places = ?2, length = ?3 WHERE n = ?1", stories)
+        new_words = words.spellings(" ".join(text for _, text in self._words))
         sql = "INSERT OR IGNORE INTO spelling SELECT length(value), value FROM json_each(?)"
-        index.execute(sql, encode(sorted(spellings)))
+        index.execute(sql, encode(sorted(new_words)))
         index.execute_many("INSERT INTO word (rowid, text) VALUES (?, ?)", self._words)
         index.execute_many("INSERT INTO conclusion (rowid, text) VALUES (?, ?)", self._conclusions)
         added = {

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
-from trajectories.store import events, trajectories
+from trajectories.model import FOREIGN_SOURCE, Event
+from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
 
@@ -19,15 +19,6 @@ def existing(store: Store, ids: Iterable[str]) -> list[str]:
 def merged(store: Store, ids: Iterable[str]) -> list[str]:
     sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND merged_into != ''"
     return store.column(sql, encode(list(ids)))
-
-
-def unmerged(store: Store, ids: list[str]) -> list[Trajectory]:
-    return trajectories.select(store, f"merged_into = '' AND id {IN_LIST}", encode(ids))
-
-
-def idle(store: Store, before: int) -> list[Trajectory]:
-    clause = "status = 'active' AND NOT is_foreign AND merged_into = '' AND last_at < ?"
-    return trajectories.select(store, f"{clause} ORDER BY last_at", before)
 
 
 def with_status(store: Store, status: str) -> list[str]:
@@ -58,10 +49,6 @@ def was_touched(store: Store, path: str) -> bool:
 
 def has_type(store: Store, type: str) -> bool:
     return bool(store.value("SELECT 1 FROM event WHERE type = ?", type))
-
-
-def sessions_of(store: Store, trajectory: str) -> list[str]:
-    return store.column("SELECT session FROM binding WHERE trajectory = ?", trajectory)
 
 
 def last_event_id(store: Store, trajectory: str) -> str:
