@@ -7,6 +7,9 @@ from trajectories.app.completion import complete as complete
 from trajectories.app.projects import all_projects as all_projects
 from trajectories.app.projects import open_project as open_project
 from trajectories.app.status import status as status
+from trajectories.app.team import claim_next as claim_next
+from trajectories.app.team import send as send
+from trajectories.app.team import sync as sync
 from trajectories.context.brief import brief as brief
 from trajectories.context.hints import bearing_on as bearing_on
 from trajectories.errors import TrajectoryError as TrajectoryError
@@ -49,8 +52,7 @@ from trajectories.story.export import export as export
 from trajectories.story.export import write_story as write_story
 from trajectories.story.stories import around as around
 from trajectories.story.stories import story as story
-from trajectories.sync.running import stop_syncing as stop_syncing
-from trajectories.sync.running import sync as sync
+from trajectories.sync.membership import stop_syncing as stop_syncing
 from trajectories.tasks.editing import edit as edit
 from trajectories.tasks.editing import merge as merge
 from trajectories.tasks.editing import split as split
@@ -64,7 +66,5 @@ from trajectories.tasks.notes import note as note
 from trajectories.tasks.notes import record as record
 from trajectories.tasks.notes import retrospective as retrospective
 from trajectories.tasks.publishing import publish as publish
-from trajectories.team.messages import send as send
-from trajectories.team.queue import claim_next as claim_next
 from trajectories.team.queue import plan as plan
 from trajectories.why.answers import why as why

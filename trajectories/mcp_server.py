@@ -14,13 +14,13 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from trajectories import __version__
+from trajectories.app import team
 from trajectories.app.projects import open_project
 from trajectories.errors import TrajectoryError
 from trajectories.lessons import curating
 from trajectories.model import Alternative, Event, Retrospective
 from trajectories.project import SESSION_VARIABLES, Project
 from trajectories.tasks import notes
-from trajectories.team import messages
 from trajectories.text import clip
 
 _INSTRUCTIONS = (
@@ -151,7 +151,7 @@ class Tools:
         thread: str = "",
     ) -> str:
         """Send a message to another agent of this project. It waits if that agent is away."""
-        return messages.send(self._project(), to, text, thread=thread).remark
+        return team.send(self._project(), to, text, thread=thread).remark
 
 
 def _explaining(tool: Callable[P, str]) -> Callable[P, str]:

@@ -250,6 +250,7 @@ def test_forget_reaches_the_server_and_every_machines_files(team):
     assert pushing.wait(60) == 0
     assert "Xylophone" not in team.dump()
 
+    assert written and all(path.exists() for path in written)
     assert "erased here too" in b.run("sync").stdout
     c.run("sync")
     assert files_holding(b, "Xylophone") == files_holding(c, "Xylophone") == []
@@ -262,6 +263,7 @@ def test_a_forgotten_event_leaves_another_machines_story_files(team):
     slip = api.decision(a.project(), "Xylophone vendor", "Acme")
     settle(a, b)
     written = api.complete(b.project(), id).written
+    assert any("Xylophone" in path.read_text() for path in written)
     api.forget(a.project(), slip.id)
     settle(a, b)
     assert all("Xylophone" not in path.read_text() for path in written)

@@ -17,6 +17,7 @@ from trajectories.errors import BadInput
 from trajectories.git.checkout import find_checkout
 from trajectories.maintenance.installing import install
 from trajectories.team import inbox
+from trajectories.team.projection import WAITING_MAIL
 
 HEADLESS = {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}
 
@@ -137,7 +138,7 @@ def test_two_agents_cannot_keep_each_other_running(front, back):
     turns, pair = 0, [(back, "Front"), (front, "Back")]
     while pair[turns % 2][0].stop(f"->relay:{pair[turns % 2][1]} {turns}", stop_hook_active=True):
         turns += 1
-        assert turns <= 2 * inbox.MOST_WAKINGS
+        assert turns <= 2 * inbox.MOST_STOP_DELIVERIES
     assert "From Front" in back.prompt("What did it say?")
 
     heard = 0
@@ -151,11 +152,11 @@ def test_two_agents_cannot_keep_each_other_running(front, back):
 def test_only_a_person_lets_a_session_be_woken_again(front, back):
     ended = "<task-notification>A background command has ended</task-notification>"
     woken = 0
-    for number in range(inbox.MOST_WAKINGS + 2):
+    for number in range(inbox.MOST_STOP_DELIVERIES + 2):
         back.hook("user-prompt-submit", "UserPromptSubmit", prompt=ended)
         api.send(front.project(), "Back", f"Again {number}")
         woken += bool(back.stop())
-    assert woken == inbox.MOST_WAKINGS
+    assert woken == inbox.MOST_STOP_DELIVERIES
 
 
 def test_a_message_cannot_close_the_element_that_the_client_puts_it_in(front, back):
@@ -250,7 +251,7 @@ def test_an_old_message_to_everybody_is_not_news(repo):
 
 
 def test_a_hook_with_no_mail_reads_only_an_index(project):
-    plan = project.store.rows(f"EXPLAIN QUERY PLAN {inbox.WAITING}", "back", "session", 0, 0)
+    plan = project.store.rows(f"EXPLAIN QUERY PLAN {WAITING_MAIL}", "back", "session", 0, 0)
     reads = [row[3] for row in plan if " mail" in row[3]]
     assert len(reads) == 2 and all("USING INDEX mail_recipient" in each for each in reads)
 

@@ -9,8 +9,8 @@ from trajectories import times
 from trajectories.model import Event, Trajectory
 from trajectories.project import Project
 from trajectories.store import events, sessions, totals
+from trajectories.store.history import touching
 from trajectories.story import stories
-from trajectories.why import tracing
 
 _COUNTED = ("prompt", "decision")
 _RECENT_TRAJECTORIES, _RECENT_CHANGES, _LISTED_FILES = 200, 25, 100
@@ -64,7 +64,7 @@ def edits_of(project: Project, path: str) -> dict[str, list[Event]]:
     """A file's latest edits by trajectory, oldest first."""
     edits: dict[str, list[Event]] = {}
     soon = project.now() + times.DAY
-    for event in reversed(tracing.touching(project.store, [path], ("tool_call",), soon)):
+    for event in reversed(touching(project.store, [path], ("tool_call",), soon)):
         if event.kind == "edit" or event.as_call.get("changed"):
             edits.setdefault(event.trajectory, []).append(event)
     return edits

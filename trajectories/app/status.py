@@ -10,7 +10,8 @@ from trajectories.project import Project
 from trajectories.store import events, sessions, trajectories
 from trajectories.story.stories import current_commits
 from trajectories.sync.membership import membership
-from trajectories.team import inbox, plans
+from trajectories.team import plans
+from trajectories.team.projection import undelivered
 
 _OTHERS = 3
 _COUNTED = ("prompt", "tool_call", "error", "decision", "chapter")
@@ -70,7 +71,7 @@ def status(project: Project) -> ProjectStatus:
         sessions=_live(project),
         others=trajectories.open_named(store, current.id if current else "", _OTHERS),
         planned=plans.planned(store),
-        mail=inbox.undelivered(store),
+        mail=undelivered(store),
         sync_trouble=membership(store).trouble,
     )
     if current:

@@ -14,7 +14,7 @@ from trajectories.story.record_format import TRAJECTORY_ID
 from trajectories.story.sharing import map_texts
 from trajectories.text import printable
 
-#: The start of the keys of each kind that travels. An event's may be any other.
+#: The start of the keys of each kind that is synced. An event's key may start otherwise.
 _KEYS = {
     "trajectory": "traj_",
     "tombstone": "tombstone:",
@@ -22,7 +22,7 @@ _KEYS = {
     "lesson": "les_",
     "connection": "connection:",
 }
-_NOT_AN_EVENTS = (*_KEYS.values(), "binding:", "place:", "given:")
+_NOT_EVENT_KEYS = (*_KEYS.values(), "binding:", "place:", "given:")
 _IDS = re.compile(r'[^"\\\x00-\x1f\x7f-\x9f]*')
 _LONGEST_IDS = 100_000
 _LARGEST = 8 << 20
@@ -110,10 +110,10 @@ _excerpt = msgspec.json.Decoder(dict[str, str]).decode
 
 
 def is_well_addressed(record: Record) -> bool:
-    """`forget` reads `parents` as JSON, and PostgreSQL has no room for a NUL."""
+    """`forget` reads `parents` as JSON, and PostgreSQL cannot store a NUL."""
     start = _KEYS.get(record.kind)
     if record.kind == "event":
-        keyed = not record.key.startswith(_NOT_AN_EVENTS)
+        keyed = not record.key.startswith(_NOT_EVENT_KEYS)
     else:
         keyed = start is not None and record.key.startswith(start)
     ids = f"{record.id}{record.key}{record.trajectory}{record.session}{record.parents}"
@@ -130,7 +130,7 @@ def _check_body(record: Record) -> None:
         for name, value in _table(record.body).items():
             msgspec.convert(value, _FACTS.get(name) or _FACTS.get(name.partition(":")[0], Any))
     else:
-        # A feature's projection reads the rest, and refuses what it cannot.
+        # The kind's projection reads the rest, and refuses what it cannot.
         (_names if record.kind == "tombstone" else _table)(record.body)
     if record.excerpt is not None:
         _excerpt(record.excerpt)

@@ -36,7 +36,7 @@ _REFUSALS = {
 }
 _UNREACHABLE = "The sync server cannot be reached. Check the network and the sync URL."
 _NO_RIGHTS = "This user lacks the rights to do that on the sync server. See docs/teams.md."
-_CUT = "The connection to the sync server was lost. Nothing is harmed: try again."
+_CONNECTION_LOST = "The connection to the sync server was lost. Nothing is harmed: try again."
 
 
 class NoSchema(RemoteError):
@@ -60,7 +60,7 @@ def _explained(error: psycopg.Error) -> RemoteError:
     if isinstance(error, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
         return RemoteError(_NO_RIGHTS)
     if error.sqlstate is None or isinstance(error, errors.AdminShutdown):
-        return RemoteError(_CUT)
+        return RemoteError(_CONNECTION_LOST)
     cause = f"{type(error).__name__}, SQLSTATE {error.sqlstate}"
     return RemoteError(f"The sync server failed ({cause}). Try again, or see its log.")
 
@@ -72,7 +72,7 @@ class Connection:
         options = _options(url)
         self.address = short_hash(*(options.get(name, "") for name in ("host", "port", "dbname")))
         try:
-            # Nothing is prepared, so that a pooler in transaction mode can stand between.
+            # Nothing is prepared, so that a pooler in transaction mode can be used.
             self._db = psycopg.connect(
                 make_conninfo(**_DEFAULTS | options | {"client_encoding": "utf8"}),
                 autocommit=True,
@@ -85,7 +85,7 @@ class Connection:
     def close(self) -> None:
         self._db.close()
 
-    def _hang_up(self) -> None:
+    def _shut_down(self) -> None:
         with (
             suppress(OSError, psycopg.Error),
             socket.socket(fileno=socket.dup(self._db.fileno())) as same,
@@ -93,9 +93,9 @@ class Connection:
             same.shutdown(socket.SHUT_RDWR)
 
     @contextmanager
-    def _attempt(self) -> Iterator[None]:
+    def _statement(self) -> Iterator[None]:
         # The server's own timeouts cannot end the wait for a network that has gone silent.
-        deadline = threading.Timer(_STATEMENT_SECONDS, self._hang_up)
+        deadline = threading.Timer(_STATEMENT_SECONDS, self._shut_down)
         deadline.daemon = True
         deadline.start()
         try:
@@ -106,14 +106,14 @@ class Connection:
             deadline.cancel()
 
     def rows(self, sql: str, parameters: Sequence[object] | None = None) -> list[Any]:
-        with self._attempt():
+        with self._statement():
             cursor = self._db.execute(sql.encode(), parameters)
             return cursor.fetchall() if cursor.description else []
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        """A transaction that waits for every other client's that is `alone`."""
-        with self._attempt(), self._db.transaction():
+    def locked(self) -> Iterator[None]:
+        """A transaction under a lock that only one client of the database holds at a time."""
+        with self._statement(), self._db.transaction():
             self._db.execute("SET LOCAL idle_in_transaction_session_timeout = '20s'")
             self._db.execute("SELECT pg_advisory_xact_lock(hashtext('trajectory'))")
             yield

@@ -1,4 +1,4 @@
-"""One conversation with the server. Each step commits by itself, so any can be the last."""
+"""One sync with the server. Each step commits by itself, so it can stop at any point."""
 
 from __future__ import annotations
 
@@ -8,31 +8,30 @@ from contextlib import closing, contextmanager
 
 from trajectories.errors import BadSettings, RemoteError
 from trajectories.project import Project
-from trajectories.store.record import Record, encode
+from trajectories.store.record import Record
 from trajectories.story import story_files
-from trajectories.sync import incoming, joining
+from trajectories.sync import incoming, joining, queries
 from trajectories.sync.connection import Connection, NoSchema
-from trajectories.sync.membership import Membership, SyncSettings, membership
+from trajectories.sync.membership import Membership, Synced, SyncSettings, exclusively, membership
 from trajectories.sync.outgoing import Outbox
-from trajectories.sync.running import Synced, exclusively
 from trajectories.sync.server import Head, Server, set_up
 
 _BATCH = 2000
 _BATCH_BYTES = 8 << 20
 #: In the worker, the store's write lock is held only briefly, and then left for hooks to take.
-_GENTLE_BATCH, _GENTLE_PAUSE_SECONDS = 200, 0.03
+_BACKGROUND_BATCH, _BACKGROUND_PAUSE_SECONDS = 200, 0.03
 _TAKE_BACK = "To take such words back, `trajectory forget` that id and sync again."
 _JUST_RESET = "The sync server was reset just now. Try again."
 
 
 class Exchange:
-    def __init__(self, project: Project, connection: Connection, gentle: bool) -> None:
+    def __init__(self, project: Project, connection: Connection, background: bool) -> None:
         self._project, self._store = project, project.store
         self._connection = connection
-        self._gentle = gentle
-        self._batch = _GENTLE_BATCH if gentle else _BATCH
+        self._background = background
+        self._batch = _BACKGROUND_BATCH if background else _BATCH
         self._own = membership(self._store)
-        self._retold: set[str] = set()
+        self._changed: set[str] = set()
         self.report = Synced()
 
     @property
@@ -44,9 +43,9 @@ class Exchange:
             with self._store.transaction():
                 self._own.save(self._store)
 
-    def _rest(self) -> None:
-        if self._gentle:
-            time.sleep(_GENTLE_PAUSE_SECONDS)
+    def _pause(self) -> None:
+        if self._background:
+            time.sleep(_BACKGROUND_PAUSE_SECONDS)
 
     def _head(self) -> Head | None:
         try:
@@ -75,11 +74,11 @@ class Exchange:
             self.report.remarks.append("The server had lost records, so all were offered again.")
         self._own = Membership(name=name, chosen=chosen, address=self._connection.address)
         with self._store.transaction():
-            self._store.execute("DELETE FROM synced")
+            queries.unmark_all(self._store)
             self._own.save(self._store)
 
-    def meet(self, name: str = "", *, asked: bool) -> Head:
-        """Find the project on the server. Only when `asked` does it move to another server."""
+    def find_project(self, name: str = "", *, asked: bool) -> Head:
+        """Only when the user has `asked` does the project move to another server."""
         own, address = self._own, self._connection.address
         head = self._head() if own.name and name in ("", own.name) else None
         if head is None or not (head.intact or (not own.mark and own.address == address)):
@@ -105,13 +104,13 @@ class Exchange:
             fetched = self._server.fetch(own.pulled, until)
             with store.transaction():
                 before = store.last_seq
-                retold, refused = incoming.take(store, fetched, self._project.now())
+                changed, refused = incoming.take(store, fetched, self._project.now())
                 own.pulled, own.mark = until, head.mark
                 own.save(store)
                 self.report.received += store.last_seq - before
             self.report.refused += refused
-            self._retold |= retold
-            self._rest()
+            self._changed |= changed
+            self._pause()
 
     def _send(self, records: list[Record]) -> None:
         if len(records) > 1 and (
@@ -130,8 +129,7 @@ class Exchange:
             own.mark = pushed.mark
             self.report.sent += pushed.added
             with self._store.transaction():
-                sql = "INSERT OR IGNORE INTO synced SELECT value FROM json_each(?)"
-                self._store.execute(sql, encode([record.seq for record in records]))
+                queries.mark_sent(self._store, records)
                 own.save(self._store)
 
     def push(self) -> None:
@@ -145,12 +143,12 @@ class Exchange:
                 until = min(own.pushed + self._batch, last)
                 self._send(outbox.between(own.pushed, until))
                 own.pushed = until
-                self._rest()
+                self._pause()
             if outbox.notices:
                 self.report.remarks += [*outbox.notices.values(), _TAKE_BACK]
         self._save()
 
-    def both_ways(self, head: Head) -> None:
+    def pull_and_push(self, head: Head) -> None:
         # What another machine has forgotten is dropped here before anything is sent.
         self.pull(head)
         if head.writable:
@@ -160,19 +158,12 @@ class Exchange:
         """Whether the server took it, having nothing on its key that is not here."""
         return self._server.push([record], self._own.mark, record.key, self._own.pulled) is not None
 
-    def settle(self) -> None:
-        """Bring the files that derive from the log into line with what has arrived."""
-        story_files.refresh(self._project, self._retold - self._store.forgotten(self._retold))
-        if self._store.local("unscrubbed"):
-            from trajectories.app.scrub import scrub
-
-            copies = scrub(self._project)
-            self.report.remarks.append("What another machine forgot has been erased here too.")
-            self.report.remarks += [f"A copy may remain in {each}." for each in copies]
+    def refresh_story_files(self) -> None:
+        story_files.refresh(self._project, self._changed - self._store.forgotten(self._changed))
 
 
 @contextmanager
-def exchange(project: Project, *, gentle: bool = False) -> Iterator[Exchange]:
+def open_exchange(project: Project, *, background: bool = False) -> Iterator[Exchange]:
     url = project.settings.get(SyncSettings).url
     if not url.strip():
         raise BadSettings(
@@ -180,8 +171,4 @@ def exchange(project: Project, *, gentle: bool = False) -> Iterator[Exchange]:
             f"{project.settings.user_file}."
         )
     with closing(Connection(url)) as connection, exclusively(project):
-        talk = Exchange(project, connection, gentle)
-        try:
-            yield talk
-        finally:
-            talk.settle()
+        yield Exchange(project, connection, background)

@@ -5,18 +5,18 @@ from __future__ import annotations
 import copy
 
 from trajectories.errors import StoreError
-from trajectories.store import events, trajectories
-from trajectories.store.log import IN_LIST, Store
-from trajectories.store.record import Record, decode, encode
+from trajectories.store import events, history, trajectories
+from trajectories.store.log import Store
+from trajectories.store.record import Record, decode
 from trajectories.store.upkeep import drop_foreign_copy
-from trajectories.sync import checking
+from trajectories.sync import checking, queries
 
 
 def _append(store: Store, records: list[Record]) -> int:
-    """Returns how many a projection could not take. Each costs only itself."""
+    """Returns how many a projection could not take. The others are still stored."""
     try:
         with store.transaction():
-            # Appending gives a record its place here, which a second try must not find on it.
+            # Appending sets a record's `seq`, which a second try must not find on it.
             store.append(*map(copy.copy, records))
     except StoreError:
         raise
@@ -26,31 +26,29 @@ def _append(store: Store, records: list[Record]) -> int:
     return 0
 
 
-def _retold(store: Store, records: list[Record]) -> set[str]:
+def _changed_stories(store: Store, records: list[Record]) -> set[str]:
     """The trajectories whose stories these may change. Ask before storing them."""
-    buried = [id for each in records if each.kind == "tombstone" for id in decode(each.body)]
-    touched = encode([*buried, *(each.key for each in records)])
-    owners = store.column(f"SELECT DISTINCT trajectory FROM event WHERE id {IN_LIST}", touched)
-    return {*owners, *(each.trajectory for each in records)} - {""}
+    erased = [id for each in records if each.kind == "tombstone" for id in decode(each.body)]
+    owners = history.owners(store, [*erased, *(each.key for each in records)])
+    return {*owners.values(), *(each.trajectory for each in records)} - {""}
 
 
-def _open_circles(store: Store, arrived: str, now: int) -> None:
+def _break_merge_cycles(store: Store, arrived: list[str], now: int) -> None:
     """Two machines can merge each of two trajectories into the other. One of them must remain."""
-    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND +merged_into != ''"
-    survivors = {events.surviving(store, id) for id in store.column(sql, arrived)}
-    for id in store.column(sql, encode(survivors)):
+    survivors = {events.surviving(store, id) for id in history.merged_among(store, arrived)}
+    for id in history.merged_among(store, survivors):
         trajectories.restate(store, id, now, {"merged_into": ""})
 
 
 def take(store: Store, fetched: list[Record], now: int) -> tuple[set[str], int]:
     """In the caller's transaction. Returns the trajectories changed, and how many were refused."""
     records = list(filter(checking.accept, fetched))
-    changed, before = _retold(store, records), store.last_seq
-    # A story that came in the repository's files gives way to the record that it was told from.
-    arrived = encode([each.key for each in records if each.kind == "trajectory"])
-    for id in store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST} AND is_foreign", arrived):
+    changed, before = _changed_stories(store, records), store.last_seq
+    # The records of a trajectory replace the copy that was read from its story file.
+    arrived = [each.key for each in records if each.kind == "trajectory"]
+    for id in history.foreign_among(store, arrived):
         drop_foreign_copy(store, id)
     refused = len(fetched) - len(records) + _append(store, records)
-    store.execute("INSERT OR IGNORE INTO synced SELECT seq FROM record WHERE seq > ?", before)
-    _open_circles(store, arrived, now)
+    queries.mark_received(store, before)
+    _break_merge_cycles(store, arrived, now)
     return changed, refused

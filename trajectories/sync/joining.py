@@ -9,6 +9,7 @@ from trajectories.errors import BadInput
 from trajectories.git import commands as git
 from trajectories.model import short_hash
 from trajectories.project import Project
+from trajectories.sync import server
 from trajectories.sync.connection import Connection
 from trajectories.text import some
 
@@ -16,7 +17,7 @@ _NAME = re.compile(r"\w[\w./@+ -]{0,99}")
 _REMOTE = re.compile(
     r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([^/:]{2,}):(?!//)/?)([^?#]+)"
 )
-_SETTLE = "`trajectory sync --project NAME`"
+_NAME_COMMAND = "`trajectory sync --project NAME`"
 
 
 class Identity(NamedTuple):
@@ -52,11 +53,7 @@ def identify(project: Project) -> Identity:
 
 def known_as(connection: Connection, own: Identity) -> str:
     """The name of this repository's project, if the server has it."""
-    related = connection.rows(
-        """SELECT name, remote FROM trajectory.project
-           WHERE remote = nullif(%s, '') OR root = nullif(%s, '') ORDER BY name""",
-        (own.remote, own.root),
-    )
+    related = server.related_projects(connection, own.root, own.remote)
     # Two remotes with one first commit may be forks, or two products begun from one template.
     names = [name for name, remote in related if own.remote and remote == own.remote] or [
         name for name, remote in related if not (own.remote and remote)
@@ -65,18 +62,9 @@ def known_as(connection: Connection, own: Identity) -> str:
         choices = some(names or [name for name, _ in related], 5)
         raise BadInput(
             f"This repository is related to {choices} on the sync server. "
-            f"Join one, or start another, with {_SETTLE}."
+            f"Join one, or start another, with {_NAME_COMMAND}."
         )
     return names[0] if names else ""
-
-
-def _exists(connection: Connection, name: str) -> bool:
-    return bool(connection.rows("SELECT 1 FROM trajectory.project WHERE name = %s", (name,)))
-
-
-def _add(connection: Connection, name: str, own: Identity) -> str:
-    connection.rows("INSERT INTO trajectory.project VALUES (%s, %s, %s)", (name, *own))
-    return name
 
 
 def join(connection: Connection, project: Project, name: str, *, chosen: bool) -> str:
@@ -86,12 +74,15 @@ def join(connection: Connection, project: Project, name: str, *, chosen: bool) -
     """
     own = identify(project)
     if not chosen and not any(own):
-        raise BadInput(f"Nothing here tells which project this is. Name it with {_SETTLE}.")
-    with connection.alone():
-        if chosen:
-            return name if _exists(connection, name) else _add(connection, name, own)
-        if known := known_as(connection, own):
-            return known
-        name = name or own.remote.rpartition("/")[2] or project.id.rpartition("-")[0]
-        namesake = _exists(connection, name)
-        return _add(connection, f"{name}-{short_hash(*own)[:6]}" if namesake else name, own)
+        raise BadInput(f"Nothing here tells which project this is. Name it with {_NAME_COMMAND}.")
+    with connection.locked():
+        if not chosen:
+            if known := known_as(connection, own):
+                return known
+            name = name or own.remote.rpartition("/")[2] or project.id.rpartition("-")[0]
+        if server.has_project(connection, name):
+            if chosen:
+                return name
+            name = f"{name}-{short_hash(*own)[:6]}"
+        server.add_project(connection, name, own.root, own.remote)
+        return name

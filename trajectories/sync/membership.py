@@ -1,11 +1,14 @@
-"""The sync settings, and where this project stands with its server."""
+"""The sync settings, and a project's sync state. Unlike `exchange`, it needs no driver."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
+from trajectories.errors import StoreError
 from trajectories.settings import Section
 from trajectories.store.log import Store
 
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
     from trajectories.project import Project
 
 _KEY = "sync"
+_LOCK_WAIT_SECONDS = 60
 
 
 class SyncSettings(Section):
@@ -53,6 +57,17 @@ class Membership(msgspec.Struct, kw_only=True):
         store.set_local(_KEY, self)
 
 
+class Synced(msgspec.Struct, kw_only=True):
+    #: Its name on the server.
+    project: str = ""
+    sent: int = 0
+    received: int = 0
+    #: Records on the server that are damaged, or of a newer version.
+    refused: int = 0
+    read_only: bool = False
+    remarks: list[str] = []
+
+
 def membership(store: Store) -> Membership:
     return msgspec.convert(store.local(_KEY) or {}, Membership)
 
@@ -61,3 +76,22 @@ def is_set_up(project: Project) -> bool:
     """Whether other machines may be working from this project's queue."""
     own = membership(project.store)
     return not own.off and (own.joined or bool(project.settings.get(SyncSettings).url))
+
+
+@contextmanager
+def exclusively(project: Project) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(project.folder / "sync.lock", _LOCK_WAIT_SECONDS):
+            yield
+    except Timeout:
+        raise StoreError("Another sync of this project is running. Try again.") from None
+
+
+def stop_syncing(project: Project) -> None:
+    """Keep the project on this machine, queue included, until the next `sync`."""
+    with exclusively(project), project.store.transaction():
+        own = membership(project.store)
+        own.off, own.trouble = True, ""
+        own.save(project.store)

@@ -1,4 +1,4 @@
-"""One project's log on the server. `schema.sql` has the tables, and how a push is ordered."""
+"""The queries on the server. `schema.sql` has the tables, and how a push is ordered."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Pushed(NamedTuple):
 
 
 def set_up(connection: Connection) -> None:
-    with connection.alone():
+    with connection.locked():
         owner = "SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = 'trajectory'"
         if not connection.rows(owner):
             connection.rows("CREATE SCHEMA trajectory")
@@ -37,7 +37,24 @@ def set_up(connection: Connection) -> None:
             connection.rows((files(__package__) / "schema.sql").read_text())
 
 
+def related_projects(connection: Connection, root: str, remote: str) -> list[tuple[str, str]]:
+    """The name and remote of each project with this first commit or this remote."""
+    sql = """SELECT name, remote FROM trajectory.project
+             WHERE remote = nullif(%s, '') OR root = nullif(%s, '') ORDER BY name"""
+    return connection.rows(sql, (remote, root))
+
+
+def has_project(connection: Connection, name: str) -> bool:
+    return bool(connection.rows("SELECT 1 FROM trajectory.project WHERE name = %s", (name,)))
+
+
+def add_project(connection: Connection, name: str, root: str, remote: str) -> None:
+    connection.rows("INSERT INTO trajectory.project VALUES (%s, %s, %s)", (name, root, remote))
+
+
 class Server:
+    """One project's log there."""
+
     def __init__(self, connection: Connection, project: str) -> None:
         self._connection = connection
         self._project = project
@@ -67,9 +84,10 @@ class Server:
         self, records: list[Record], seen: str, guard: str = "", since: int = 0
     ) -> Pushed | None:
         """None, with nothing added, if `seen` is lost or the key `guard` changed after `since`."""
-        buried = [id for each in records if each.kind == "tombstone" for id in decode(each.body)]
+        erased = [id for each in records if each.kind == "tombstone" for id in decode(each.body)]
         rows = self._connection.rows(
-            "SELECT * FROM trajectory.push(%s, %b::jsonb, %s::text[], %s, %s, %s)",
-            (self._project, encode(records), buried, seen, guard, since),
+            """SELECT head_before, head_after, new_mark, added
+               FROM trajectory.push(%s, %b::jsonb, %s::text[], %s, %s, %s)""",
+            (self._project, encode(records), erased, seen, guard, since),
         )
         return Pushed(*rows[0]) if rows else None

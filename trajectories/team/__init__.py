@@ -1,1 +1,1 @@
-"""Several agents and several machines: messages, the task queue and sync."""
+"""Several agents in one project: messages and the task queue."""

@@ -13,10 +13,7 @@ from trajectories.model import Event, event_id
 from trajectories.parse.relay_lines import fingerprint
 from trajectories.project import Project
 from trajectories.store import events, sessions
-from trajectories.store.messages import (
-    EVERYBODY,
-    post,
-)
+from trajectories.store.messages import EVERYBODY, post
 from trajectories.tasks import notes
 from trajectories.text import one_line, some
 
@@ -37,11 +34,8 @@ class Sent(Struct, kw_only=True):
     remark: str
 
 
-def _remark(project: Project, id: str, to: str, live: list[str], others: list[str]) -> str:
-    from trajectories.sync.membership import membership
-
-    elsewhere = membership(project.store).joined
-    after_sync = " It goes to other machines at the next sync." * elsewhere
+def _remark(id: str, to: str, live: list[str], others: list[str], synced: bool) -> str:
+    after_sync = " It goes to other machines at the next sync." if synced else ""
     if live:
         return f"Sent to {some(live, 10)}.{after_sync}"
     if to == EVERYBODY:
@@ -51,25 +45,22 @@ def _remark(project: Project, id: str, to: str, live: list[str], others: list[st
     return f"{waits}{here}{after_sync} `trajectory forget {id}` takes it back."
 
 
-def send(project: Project, to: str, text: str, *, thread: str = "") -> Sent:
-    """Send to the session with this name, now or when one starts. `*`: to all that are live."""
+def send(project: Project, to: str, text: str, thread: str, *, synced: bool) -> Sent:
+    """`synced`: the project is shared with other machines."""
     to = sessions.tidy_name(notes.checked(project, "name", to, 60).removeprefix("@"))
     text, thread = notes.checked(project, "message", text, TEXT_LIMIT), thread.strip()
     if thread and not _THREAD.fullmatch(thread):
         raise BadInput(f"{one_line(thread, 40)!r} is no thread. Use letters, digits, _ and -.")
     store = project.store
     with store.transaction():
-        own = sessions.calling(project.store, project.session)
+        own = sessions.calling(store, project.session)
         if project.session and sessions.is_unrecorded(store, own.id if own else project.session):
             raise BadInput("This session is not being recorded. Send from another.")
         named = sessions.name_in(project.env, project.redactor)
         sender = own.name if own else named or TERMINAL
-        others = [
-            each
-            for each in sessions.live(project.store, project.now())
-            if not own or each.id != own.id
-        ]
-        live = [e.name for e in others if to.casefold() in (EVERYBODY, e.address)]
+        running = sessions.live(store, project.now())
+        others = [each for each in running if not own or each.id != own.id]
+        live = [each.name for each in others if to.casefold() in (EVERYBODY, each.address)]
         if own and not live and to.casefold() == own.address:
             raise BadInput(f"{to} is this session. See the others with `trajectory status`.")
         raw = {"from": sender, "to": to, "thread": project.redactor.text(thread)}
@@ -89,5 +80,5 @@ def send(project: Project, to: str, text: str, *, thread: str = "") -> Sent:
         if current:
             store.append(events.event_record(event))
         post(store, event, sender)
-    remark = _remark(project, event.id, to, live, [each.name for each in others])
+    remark = _remark(event.id, to, live, [each.name for each in others], synced)
     return Sent(id=event.id, sender=sender, to=to, live=live, remark=remark)

@@ -1,4 +1,4 @@
-"""Waiting messages and planned tasks, derived from the log."""
+"""The tables of waiting messages and planned tasks: their queries, and how they are filled."""
 
 from __future__ import annotations
 
@@ -10,11 +10,34 @@ from trajectories.store.log import IN_LIST, Store
 from trajectories.store.messages import Letter, Receipt, message_key, read_body
 from trajectories.store.record import Projection, Record, encode
 
+WAITING_MAIL = """
+    SELECT key, seq FROM mail WHERE recipient = ?1 AND session != ?2
+    UNION ALL
+    SELECT key, seq FROM mail WHERE recipient = '*' AND seq > ?3 AND ts > ?4 AND session != ?2
+    ORDER BY seq LIMIT 10"""
+
+
+def waiting_mail(
+    store: Store, address: str, session: str, after: int, since: int
+) -> list[tuple[str, int]]:
+    """`after`, a place in the log, and the time `since` bound only the messages to everybody."""
+    return store.rows(WAITING_MAIL, address, session, after, since)
+
+
+def undelivered(store: Store) -> dict[str, int]:
+    """How many messages wait for each name."""
+    sql = "SELECT recipient, count(*) FROM mail WHERE recipient < '*' OR recipient > '*' GROUP BY 1"
+    return dict(store.rows(sql))
+
+
+def planned_ids(store: Store) -> list[str]:
+    return store.column("SELECT trajectory FROM planned ORDER BY clock, trajectory")
+
 
 def message_id(store: Store, typed: str) -> str:
-    """If it is a message's id. One sent with no current trajectory, or from afar, has no event."""
+    """The id, if it is a message's. One sent with no current task, or synced, has no event here."""
     id = typed.strip().lower()
-    return id if store.value("SELECT 1 FROM record WHERE key = ?", message_key(id)) else ""
+    return id if any(store.records([message_key(id)]).values()) else ""
 
 
 def _refresh_mail(store: Store, changed: Mapping[str, list[Record]]) -> None:

@@ -27,16 +27,16 @@ def plan(
     stated, remarks = lifecycle.description_of(project, title, issues, tags, description)
     store, now, id = project.store, project.now(), lifecycle.new_id()
     with store.transaction():
-        earlier = {it.id: it for it in (lifecycle.own(project, ref) for ref in after)}
-        for it in earlier.values():
-            if not it.named:
-                # Or it would close by itself, and other machines would never hear of it.
-                trajectories.state(store, it.id, now, {"named": True})
-                remarks.append(f'{it.id} is now a named task: "{it.title}".')
+        earlier = {task.id: task for task in (lifecycle.own(project, ref) for ref in after)}
+        for task in earlier.values():
+            if not task.named:
+                # An unnamed one would close by itself, and would not be synced.
+                trajectories.state(store, task.id, now, {"named": True})
+                remarks.append(f'{task.id} is now a named task: "{task.title}".')
         stated |= {"started_at": now, f"extra:{PLANNED}": True, f"tag:{PLANNED}": True}
-        trajectories.state(
-            store, id, now, stated | ({f"extra:{AFTER}": list(earlier)} if earlier else {})
-        )
+        if earlier:
+            stated[f"extra:{AFTER}"] = list(earlier)
+        trajectories.state(store, id, now, stated)
     return Outcome(lookup.find(project, id), remarks)
 
 
@@ -47,22 +47,8 @@ def begin(project: Project, id: str) -> Outcome:
     return Outcome(lookup.find(project, id))
 
 
-def _claim_here(project: Project) -> Outcome:
+def claim_locally(project: Project) -> Outcome:
     with project.store.transaction():
-        it = first_ready(project.store)
-        trajectories.restate(
-            project.store, it.id, project.now(), trajectories.claimed(project.now())
-        )
-        return begin(project, it.id)
-
-
-def claim_next(project: Project) -> Outcome:
-    """Start the first planned task that waits for nothing. With sync, the server decides."""
-    from trajectories.sync import membership
-
-    if membership.is_set_up(project):
-        from trajectories.sync.claims import claim
-
-        if outcome := claim(project):
-            return outcome
-    return _claim_here(project)
+        task, now = first_ready(project.store), project.now()
+        trajectories.restate(project.store, task.id, now, trajectories.claimed(now))
+        return begin(project, task.id)

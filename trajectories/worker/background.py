@@ -40,7 +40,7 @@ def _read_stories(project: Project) -> bool:
 
 def _sync(project: Project) -> None:
     if project.settings.get(SyncSettings).background and membership(project.store).joined:
-        from trajectories.sync.background import request
+        from trajectories.worker.sync_threads import request
 
         request(project)
 

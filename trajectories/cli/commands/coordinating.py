@@ -19,9 +19,9 @@ def send(
     as_json: AsJson = False,
 ) -> None:
     """Send a message to another agent of this project."""
-    from trajectories.team import messages
+    from trajectories.app import team
 
-    sent = messages.send(call.project(), name, text, thread=thread)
+    sent = team.send(call.project(), name, text, thread=thread)
     if as_json:
         call.json(sent)
     else:
@@ -32,10 +32,10 @@ def send(
 @command("Coordinate", "next", caller=True)
 def next_(call: Invocation, as_json: AsJson = False) -> None:
     """Claim the first planned task that is ready, and print its brief."""
+    from trajectories.app.team import claim_next
     from trajectories.cli.commands.tasks import report
     from trajectories.cli.listing import summary
     from trajectories.context.brief import brief
-    from trajectories.team.queue import claim_next
 
     outcome = claim_next(call.project())
     text = brief(call.project(), outcome.trajectory.id)
@@ -61,13 +61,14 @@ def sync(
     as_json: AsJson = False,
 ) -> None:
     """Exchange stories, lessons, tasks and messages with the team's PostgreSQL."""
-    from trajectories.sync import running
+    from trajectories.app import team
+    from trajectories.sync.membership import stop_syncing
 
     if off:
-        running.stop_syncing(call.project())
+        stop_syncing(call.project())
         call.say("This project no longer syncs. `trajectory sync` starts it again.")
         return
-    done = running.sync(call.project(), name)
+    done = team.sync(call.project(), name)
     if as_json:
         call.json(done)
         return

@@ -7,10 +7,10 @@ import time
 from contextlib import suppress
 
 from trajectories import error_log
+from trajectories.app.team import syncing
 from trajectories.errors import StoreError, TrajectoryError
 from trajectories.project import Project, close_stores
-from trajectories.sync.membership import membership
-from trajectories.sync.running import exclusively
+from trajectories.sync.membership import exclusively, membership
 
 #: The least time between two syncs. It doubles while they fail.
 _GAP_SECONDS, _LONGEST_GAP_SECONDS = 2, 300
@@ -20,26 +20,24 @@ _lock = threading.Lock()
 _wanted: dict[str, Project | None] = {}
 
 
-def _note_trouble(project: Project, trouble: str) -> None:
+def _save_failure(project: Project, message: str) -> None:
     with suppress(StoreError), exclusively(project), project.store.transaction():
         own = membership(project.store)
-        own.trouble = trouble
+        own.trouble = message
         own.save(project.store)
 
 
-def _sync(asking: Project) -> bool:
-    project = asking.afresh()
+def _sync(requested: Project) -> bool:
+    project = requested.afresh()
     try:
-        from trajectories.sync.exchange import exchange
-
-        with exchange(project, gentle=True) as talk:
+        with syncing(project, background=True) as exchange:
             if membership(project.store).joined:
-                talk.both_ways(talk.meet(asked=False))
+                exchange.pull_and_push(exchange.find_project(asked=False))
     except TrajectoryError as error:
-        _note_trouble(project, str(error))
+        _save_failure(project, str(error))
         return False
     except Exception as error:
-        _note_trouble(project, f"A bug: see {error_log.report(project.home, 'syncing', error)}.")
+        _save_failure(project, f"A bug: see {error_log.report(project.home, 'syncing', error)}.")
         return False
     finally:
         close_stores()
@@ -59,7 +57,7 @@ def _serve(id: str) -> None:
 
 
 def request(project: Project) -> None:
-    """Returns at once, so a slow server holds up neither hooks nor the worker's other chores."""
+    """Returns at once, so a slow server holds up neither hooks nor the worker's other work."""
     with _lock:
         if project.id not in _wanted:
             threading.Thread(target=_serve, args=(project.id,), daemon=True).start()
