@@ -20,7 +20,7 @@ STATUSES: tuple[str, ...] = get_args(Status)
 STORY_TYPES = frozenset(
     {"chapter", "decision", "retrospective", "commit", "pull_request", "file_change"}
 )
-#: Folded into a `Story`'s own fields, so never listed among a chapter's events.
+#: Merged into a `Story`'s own fields, so never listed among a chapter's events.
 STRUCTURAL_TYPES = frozenset({"chapter", "retrospective", "file_change", "usage"})
 #: The kinds of tool call that pass or fail a piece of work.
 CHECKS = ("test", "lint", "build")
@@ -164,7 +164,7 @@ class Decision(Struct, kw_only=True, omit_defaults=True):
     reasoning: str = ""
     #: How it was inferred, if nobody stated it: question, plan or reply.
     derived: str = ""
-    #: A name for the matter decided. A later decision with the same key replaces this one.
+    #: A name for the topic. A later decision with the same key replaces this one.
     key: str = ""
     #: The id of the decision that this one replaces.
     supersedes: str = ""
@@ -218,7 +218,7 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     #: Someone chose to start, switch to or retitle it, as opposed to it opening by itself.
     named: bool = False
     completed_at: int | None = None
-    #: It closed by itself, so a resumed session reopens it.
+    #: It was closed automatically, so a resumed session reopens it.
     lapsed: bool = False
     last_at: int = 0
     #: The first is the task's source.
@@ -226,7 +226,7 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     tags: list[str] = []
     #: It came in a repository's files and nobody has accepted it.
     foreign: bool = False
-    #: Facts that belong to a feature or an imported format, by name.
+    #: Facts of the queue or of an imported format, by name.
     extra: Json = {}
 
     @property
@@ -235,7 +235,7 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def state(self) -> str:
-        """Its status, as people are told it."""
+        """Its status as shown to users."""
         return PLANNED if self.planned else self.status
 
 

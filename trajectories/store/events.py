@@ -27,7 +27,7 @@ _INSERT = f"INSERT INTO event (n, clock, {COLUMNS}) VALUES ({', '.join('?' * 15)
 
 
 def _audience(event: Event) -> Audience:
-    if event.type == "lesson" and event.raw.get("scope") == "agent":
+    if event.type == "lesson" and event.as_lesson.get("scope") == "agent":
         return "private"
     return "story" if event.type in STORY_TYPES else "detail"
 
@@ -93,7 +93,7 @@ def move(store: Store, ids: Iterable[str], trajectory: str) -> None:
 
 
 def _merge_order(record: Record) -> tuple[int, int, str]:
-    # Sightings go by when they happened, so that it does not matter which arrived first.
+    # Observed records go by when they happened, so that it does not matter which arrived first.
     observed = Rank.PARTIAL <= record.rank <= Rank.OBSERVED
     return (record.rank, record.ts, record.body) if observed else record.order
 
@@ -151,15 +151,15 @@ def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
         if "type" not in fields:
             continue
         first = last = records[0]
-        n, parents = first.seq, first.parents.split()
+        n = first.seq
         if len(records) > 1:
             by_clock = sorted(trusted, key=lambda record: (record.clock, record.id))
             first, last = by_clock[0], by_clock[-1]
-            n, parents = min(record.seq for record in records), first.parents.split()
+            n = min(record.seq for record in records)
         if last.trajectory not in owners:
             owners[last.trajectory] = surviving(store, last.trajectory)
-        if parents:
-            fields["parents"] = parents
+        if first.parents:
+            fields["parents"] = first.parents.split()
         if fields["type"] in names.NAMED_TYPES:
             foreign = first.rank == Rank.FOREIGN
             labels += [(n, name, ts) for name in names.of_event(fields, foreign=foreign)]
@@ -193,7 +193,7 @@ def from_row(row: Sequence[Any]) -> Event:
 
 
 def select(store: Store, clause: str, *parameters: object) -> list[Event]:
-    """Events, without excerpts. `clause` is what follows WHERE."""
+    """Events, without excerpts. `clause` follows WHERE, so only `store/` calls this."""
     rows = store.rows(f"SELECT {COLUMNS} FROM event WHERE {clause}", *parameters)
     return [from_row(row) for row in rows]
 
@@ -207,7 +207,7 @@ def by_prefix(store: Store, prefix: str, limit: int) -> list[Event]:
 
 
 def named(store: Store, wanted: Iterable[str], limit: int) -> list[Event]:
-    """The latest events that go by any of these names, newest first."""
+    """The latest events that have any of these names, newest first."""
     among = f"SELECT event FROM name WHERE name {IN_LIST} ORDER BY ts DESC LIMIT ?"
     return select(store, f"n IN ({among}) {NEWEST_FIRST}", encode(list(wanted)), limit)
 
@@ -253,11 +253,10 @@ def count_by_type(store: Store, trajectory: str, types: Sequence[str]) -> dict[s
 
 
 def current_chapter(store: Store, trajectory: str) -> Event | None:
-    """A given one may be read late from a transcript, after automatic ones that it cancels."""
-    order = """ORDER BY rest LIKE '%"automatic":%', ts DESC, clock DESC, id DESC LIMIT 1"""
-    return next(
-        iter(select(store, f"type = 'chapter' AND trajectory = ? {order}", trajectory)), None
-    )
+    """The latest given chapter, or else the latest automatic one."""
+    clause = """type = 'chapter' AND trajectory = ?
+                ORDER BY rest LIKE '%"automatic":%', ts DESC, clock DESC, id DESC LIMIT 1"""
+    return next(iter(select(store, clause, trajectory)), None)
 
 
 def with_excerpts(store: Store, events: list[Event], *, private: bool = False) -> list[Event]:

@@ -1,7 +1,7 @@
-"""One project's database: the log, and derived tables that are never out of step with it.
+"""One project's database: the log, and derived tables that always match it.
 
 Appends wait in a buffer, and are written and projected in bulk before the next query or commit.
-A derived row is always worked out afresh from all records of its key, so the order in which
+A derived row is always recomputed from all records of its key, so the order in which
 records arrive cannot matter.
 """
 
@@ -29,11 +29,12 @@ _BUFFER_LIMIT = 2000
 _LOCK_WAIT_SECONDS = 10.0
 #: Sizes are in pages, and temporary tables stay in memory.
 _BULK_SETTINGS = {"cache_size": 5000, "wal_autocheckpoint": 5000, "temp_store": 2}
+_COLUMNS = ", ".join(Record.__struct_fields__)
 _INSERT = f"INSERT INTO record VALUES ({', '.join('?' * len(Record.__struct_fields__))})"
 #: They hold no content, and they are what keeps forgotten things from coming back.
 _UNFORGETTABLE = ("tombstone", "binding")
 _DAMAGED = "is damaged. Run `trajectory doctor`"
-_FAULTS = {
+_ERROR_MESSAGES = {
     sqlite3.SQLITE_BUSY: "is locked by another process. Try again",
     sqlite3.SQLITE_LOCKED: "is locked by another process. Try again",
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space",
@@ -105,9 +106,8 @@ class Store:
         self._db.close()
 
     def _explain(self, error: sqlite3.Error) -> None:
-        fault = _FAULTS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-        if fault:
-            raise StoreError(f"{self.path} {fault}.") from error
+        if message := _ERROR_MESSAGES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
+            raise StoreError(f"{self.path} {message}.") from error
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -134,17 +134,16 @@ class Store:
             self._buffer.clear()
             # A full disk makes SQLite roll back by itself.
             if self._db.in_transaction:
-                for statement in (
-                    ["ROLLBACK"] if outermost else ["ROLLBACK TO inner", "RELEASE inner"]
-                ):
-                    self.execute(statement)
+                self.execute("ROLLBACK" if outermost else "ROLLBACK TO inner")
+                if not outermost:
+                    self.execute("RELEASE inner")
             raise
         finally:
             self._depth -= 1
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
-        """Ids are random, so each large transaction touches index pages all over the file."""
+        """More cache for large transactions: random ids touch index pages all over the file."""
         usual = {name: self.value(f"PRAGMA {name}") for name in _BULK_SETTINGS}
         try:
             for name, value in _BULK_SETTINGS.items():
@@ -164,7 +163,7 @@ class Store:
 
     @property
     def is_replaced(self) -> bool:
-        """As by `doctor` or a restore. SQLite would go on writing to the old file."""
+        """Whether `doctor` or a restore swapped the file. SQLite would keep to the old one."""
         return self._file != _file_identity(self.path)
 
     @property
@@ -221,12 +220,14 @@ class Store:
     def records(self, keys: Iterable[str]) -> dict[str, list[Record]]:
         """Every record of each key."""
         found: dict[str, list[Record]] = {key: [] for key in keys}
-        for row in self.rows(f"SELECT * FROM record WHERE key {IN_LIST}", encode(list(found))):
+        for row in self.rows(
+            f"SELECT {_COLUMNS} FROM record WHERE key {IN_LIST}", encode(list(found))
+        ):
             found[row[2]].append(Record(*row))
         return found
 
     def records_after(self, seq: int, limit: int) -> list[Record]:
-        sql = "SELECT * FROM record WHERE seq > ? ORDER BY seq LIMIT ?"
+        sql = f"SELECT {_COLUMNS} FROM record WHERE seq > ? ORDER BY seq LIMIT ?"
         return [Record(*row) for row in self.rows(sql, seq, limit)]
 
     def forgotten(self, ids: Iterable[str]) -> set[str]:
@@ -251,30 +252,37 @@ class Store:
         seq, clock = self.last_seq, self.local("clock") or 0
         fresh: list[Record] = []
         for record in batch:
-            twins = known[record.key]
+            same_key = known[record.key]
             if gone and record.kind not in _UNFORGETTABLE and not gone.isdisjoint(_ids(record)):
                 continue
-            twin = next((each for each in twins if each.id == record.id), None) if twins else None
-            if twin:
+            stored = (
+                next((each for each in same_key if each.id == record.id), None)
+                if same_key
+                else None
+            )
+            if stored:
                 clock = max(clock, record.clock)
-                # Two machines that wrote the same thing must agree on one stamp for it.
-                if not record.origin or (twin.clock, twin.origin) <= (record.clock, record.origin):
+                # Two machines that wrote the same thing must agree on its clock and origin.
+                if not record.origin or (stored.clock, stored.origin) <= (
+                    record.clock,
+                    record.origin,
+                ):
                     continue
-                twins.remove(twin)
-                fresh = [each for each in fresh if each is not twin]
-                self.execute("DELETE FROM record WHERE seq = ?", twin.seq)
-                # What travels has lost its machine's paths and ignored files, which stay here.
-                record.body, record.excerpt = twin.body, twin.excerpt or record.excerpt
-                record.seq = twin.seq
+                same_key.remove(stored)
+                fresh = [each for each in fresh if each is not stored]
+                self.execute("DELETE FROM record WHERE seq = ?", stored.seq)
+                # A synced copy lacks this machine's paths and ignored files, so keep our body.
+                record.body, record.excerpt = stored.body, stored.excerpt or record.excerpt
+                record.seq = stored.seq
             else:
                 record.seq = seq = seq + 1
                 self.appended += 1
             if not record.origin:
                 record.origin, record.clock = self.origin, clock + 1
             clock = max(clock, record.clock)
-            if record.excerpt and any(_same_excerpt(each, record) for each in twins):
+            if record.excerpt and any(_same_excerpt(each, record) for each in same_key):
                 record.excerpt = None
-            twins.append(record)
+            same_key.append(record)
             fresh.append(record)
         if fresh:
             self.execute_many(_INSERT, map(astuple, fresh))

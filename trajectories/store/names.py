@@ -19,7 +19,7 @@ def name(kind: str, value: object) -> str:
 
 
 def topics(decision: Json) -> list[str]:
-    """The names of what a decision settles, from its `raw`."""
+    """The names that a decision shares with others on its topic, from its `raw`."""
     names = (name(field, decision.get(field)) for field in ("supersedes", "key", "question"))
     return list(filter(None, names))
 

@@ -12,7 +12,7 @@ from trajectories.model import Rank, short_hash
 if TYPE_CHECKING:
     from trajectories.store.log import Store
 
-#: private stays on this machine, detail travels only by a setting, story travels by default.
+#: private stays on this machine, detail is shared only by a setting, story by default.
 Audience = Literal["private", "detail", "story"]
 
 _encode = msgspec.json.Encoder().encode
@@ -24,7 +24,7 @@ def encode(value: object) -> str:
 
 
 class Record(msgspec.Struct, array_like=True):
-    """Immutable, and the same on every machine but for `seq`. Fields are the table's columns."""
+    """Immutable, and the same on every machine except for `seq`. Fields are the table's columns."""
 
     id: str
     kind: str
@@ -67,7 +67,7 @@ def new_record(
 ) -> Record:
     """Its id comes from its content, so appending the same thing twice stores it once.
 
-    `salt` is for saying again, as something new, what an older record already says.
+    `salt` makes a new record of content that an older record already has.
     """
     text = encode(body)
     return Record(
@@ -85,7 +85,7 @@ def new_record(
     )
 
 
-#: Writes the derived rows for each key afresh from all of that key's records. No records: no rows.
+#: Rewrites the derived rows for each key from all of that key's records. No records: no rows.
 Refresh = Callable[["Store", Mapping[str, list[Record]]], None]
 
 

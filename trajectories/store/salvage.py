@@ -31,7 +31,7 @@ _LOCK_WAIT_SECONDS = 10
 _COLUMNS = Record.__struct_fields__
 _EVENT_FIELDS = frozenset(Event.__struct_fields__)
 _JSON_COLUMNS = (("local", "value"), ("session", "data"), ("trajectory", "data"))
-_GARBLED = (sqlite3.DatabaseError, ValueError)
+_READ_ERRORS = (sqlite3.DatabaseError, ValueError)
 
 
 def _is_json(text: str, fields: frozenset[str] | None = None) -> bool:
@@ -51,20 +51,20 @@ def _is_record(row: Sequence[object]) -> bool:
     return _is_json(record.body, fields) and _is_json(record.excerpt or "0")
 
 
-def _rows_are_sound(db: sqlite3.Connection) -> bool:
+def _rows_are_valid(db: sqlite3.Connection) -> bool:
     """SQLite checks its own structure, and not what the rows hold. Bad UTF-8 raises."""
     for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
         rows = db.execute(f'SELECT * FROM "{table}"')
         columns = [column[0] for column in rows.description]
         if table == "record":
-            sound = all(map(_is_record, rows))
+            valid = all(map(_is_record, rows))
         elif table == "event" and "rest" in columns:
             at = columns.index("rest")
-            sound = all(_is_json(row[at] or "{}", _EVENT_FIELDS) for row in rows)
+            valid = all(_is_json(row[at] or "{}", _EVENT_FIELDS) for row in rows)
         else:
             json = [at for at, name in enumerate(columns) if (table, name) in _JSON_COLUMNS]
-            sound = all(_is_json(row[at]) for row in rows for at in json)
-        if not sound:
+            valid = all(_is_json(row[at]) for row in rows for at in json)
+        if not valid:
             return False
     return True
 
@@ -74,10 +74,10 @@ def is_damaged(path: Path) -> bool:
     try:
         with closing(sqlite3.connect(path)) as db:
             whole = db.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
-            # What a newer version wrote is not ours to judge.
+            # Rows that a newer version wrote cannot be checked here.
             newer = db.execute("PRAGMA user_version").fetchone()[0] > len(STEPS)
-            return not (whole and (newer or _rows_are_sound(db)))
-    except _GARBLED as error:
+            return not (whole and (newer or _rows_are_valid(db)))
+    except _READ_ERRORS as error:
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
         return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -99,14 +99,14 @@ def restore_tables(store: Store) -> list[str]:
 
 def _readable(db: sqlite3.Connection, sql: str) -> list[Any]:
     rows = []
-    with suppress(*_GARBLED):
+    with suppress(*_READ_ERRORS):
         for row in db.execute(sql):
             rows.append(row)
     return rows
 
 
-def _replace_catalogue(copy: Path, page_bytes: int) -> None:
-    """Give the file a sound first page, whose only table has the columns of `record`."""
+def _replace_schema_page(copy: Path, page_bytes: int) -> None:
+    """Give the file a valid first page, whose only table has the columns of `record`."""
     blank = copy.with_name("blank")
     with closing(sqlite3.connect(blank)) as db:
         db.execute(f"PRAGMA page_size = {page_bytes}")
@@ -120,7 +120,7 @@ def _replace_catalogue(copy: Path, page_bytes: int) -> None:
 
 def _leaf_rows(copy: Path, page_bytes: int) -> Iterator[Any]:
     """Has SQLite read each leaf page as a whole table, so a bad page costs only its own rows."""
-    _replace_catalogue(copy, page_bytes)
+    _replace_schema_page(copy, page_bytes)
     with copy.open("rb") as file:
         pages = enumerate(iter(lambda: file.read(page_bytes), b""), 1)
         leaves = [number for number, page in pages if page.startswith(_TABLE_LEAF)]
@@ -136,10 +136,8 @@ def _leaf_rows(copy: Path, page_bytes: int) -> Iterator[Any]:
                 yield from _readable(db, f"SELECT * FROM page WHERE seq = {seq}")
 
 
-def _refresh_what_can_be(
-    refresh: Refresh, store: Store, changed: Mapping[str, list[Record]]
-) -> None:
-    """A record that is still JSON may have lost its sense, and must cost only its own key."""
+def _refresh_or_drop(refresh: Refresh, store: Store, changed: Mapping[str, list[Record]]) -> None:
+    """A damaged record may still be valid JSON. Only the records of its key are dropped."""
     try:
         refresh(store, changed)
     except StoreError:
@@ -147,14 +145,14 @@ def _refresh_what_can_be(
     except Exception:
         if len(changed) > 1:
             for key, records in changed.items():
-                _refresh_what_can_be(refresh, store, {key: records})
+                _refresh_or_drop(refresh, store, {key: records})
         else:
             store.execute("DELETE FROM record WHERE key = ?", *changed)
             refresh(store, {key: [] for key in changed})
 
 
-def _forgiving(projection: Projection) -> Projection:
-    steps = {kind: partial(_refresh_what_can_be, each) for kind, each in projection.refresh.items()}
+def _dropping_bad_records(projection: Projection) -> Projection:
+    steps = {kind: partial(_refresh_or_drop, each) for kind, each in projection.refresh.items()}
     return msgspec.structs.replace(projection, refresh=steps)
 
 
@@ -166,12 +164,12 @@ def _fill(store: Store, copy: Path) -> None:
     with closing(sqlite3.connect(copy)) as old:
         _readable(old, "PRAGMA wal_checkpoint(TRUNCATE)")
         # SQLite gives its own default for a file whose header it cannot read.
-        header_is_sound = _readable(old, "PRAGMA schema_version")
-        (page_bytes,) = (old if header_is_sound else store).execute("PRAGMA page_size").fetchone()
+        header_is_valid = _readable(old, "PRAGMA schema_version")
+        (page_bytes,) = (old if header_is_valid else store).execute("PRAGMA page_size").fetchone()
         # One bad byte must not end the reading of a table.
         old.text_factory = lambda data: data.decode(errors="replace")
-        local = _readable(old, "SELECT * FROM local")
-        sessions = _readable(old, "SELECT * FROM session")
+        local = _readable(old, "SELECT key, value FROM local")
+        sessions = _readable(old, "SELECT id, last_at, watched, data FROM session")
         issued = _readable(old, "SELECT seq FROM sqlite_sequence WHERE name = 'record'")
     Path(f"{copy}-wal").unlink(missing_ok=True)
     with store.transaction():
@@ -191,7 +189,7 @@ def _fill(store: Store, copy: Path) -> None:
 
 
 def _keep_writers_out(db: sqlite3.Connection) -> None:
-    """What they added now would miss the new file. If the damage stops this, it stops them too."""
+    """Their writes would miss the new file. Damage that prevents the lock stops them too."""
     _readable(db, "PRAGMA wal_checkpoint(TRUNCATE)")
     try:
         db.execute("BEGIN IMMEDIATE")
@@ -214,7 +212,7 @@ def salvage(path: Path, projections: Sequence[Projection]) -> tuple[int, Path]:
             shutil.copy(f"{path}-wal", f"{copy}-wal")
         with closing(Store(fresh, [])) as store:
             _fill(store, copy)
-        with closing(Store(fresh, list(map(_forgiving, projections)))) as store:
+        with closing(Store(fresh, list(map(_dropping_bad_records, projections)))) as store:
             saved: int = store.value("SELECT count(*) FROM record")
         if os.name == "nt":
             old.close()

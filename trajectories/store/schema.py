@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from trajectories.store.log import Store
 
 _REPLAY_BATCH = 2000
-_LONG_LOG, _BRIEF_WAIT_SECONDS = 50_000, 0.5
+_LONG_LOG, _SHORT_WAIT_SECONDS = 50_000, 0.5
 
 
 def _outdated(store: Store) -> list[Projection]:
@@ -23,7 +23,7 @@ def _outdated(store: Store) -> list[Projection]:
     return [each for each in store.projections if built.get(each.name) != each.version]
 
 
-def _creation(projection: Projection) -> Iterator[str]:
+def _create_statements(projection: Projection) -> Iterator[str]:
     from sqlalchemy.dialects import sqlite
     from sqlalchemy.schema import CreateIndex, CreateTable, DropTable
 
@@ -37,7 +37,7 @@ def _creation(projection: Projection) -> Iterator[str]:
 
 
 def _derive(store: Store, projections: list[Projection]) -> None:
-    for statement in (statement for each in projections for statement in _creation(each)):
+    for statement in (statement for each in projections for statement in _create_statements(each)):
         store.execute(statement)
     for projection in projections:
         for kind, refresh in projection.refresh.items():
@@ -72,5 +72,5 @@ def upgrade(store: Store) -> None:
         for each in outdated:
             import_module(each.tables)
         # Whoever has the lock of a long log is rebuilding it, for longer than a hook may wait.
-        with store.transaction(_BRIEF_WAIT_SECONDS if store.last_seq > _LONG_LOG else None):
+        with store.transaction(_SHORT_WAIT_SECONDS if store.last_seq > _LONG_LOG else None):
             _derive(store, _outdated(store))

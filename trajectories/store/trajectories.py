@@ -1,6 +1,6 @@
-"""Trajectories as sets of facts, each of which the latest record settles.
+"""Trajectories as sets of facts, each of which has the value in its latest record.
 
-Tags, links and a feature's own facts are `tag:NAME`, `link:SYSTEM:ID` and `extra:NAME`, so that
+Tags, links and extra facts are `tag:NAME`, `link:SYSTEM:ID` and `extra:NAME`, so that
 machines that add different ones keep both. None takes a fact away.
 """
 
@@ -53,7 +53,7 @@ def state(
 
 
 def restate(store: Store, trajectory: str, ts: int, facts: Json) -> None:
-    """`state`, as the latest word even if the same was said before in that millisecond."""
+    """`state`, as a new record even if the same facts were logged in that millisecond."""
     state(store, trajectory, ts, facts, salt=f"{store.origin}:{store.last_seq}")
 
 
@@ -110,20 +110,13 @@ def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
         facts = merged_facts(records)
         if "started_at" not in facts:
             continue
-        it = _trajectory(key, facts, all(record.rank == Rank.FOREIGN for record in records))
+        task = _trajectory(key, facts, all(record.rank == Rank.FOREIGN for record in records))
         merged_into = facts.get("merged_into", "")
-        row = (
-            key,
-            it.title,
-            it.status,
-            it.named,
-            it.foreign,
-            it.started_at,
-            merged_into,
-            encode(it),
+        row = (key, task.title, task.status, task.named, task.foreign, task.started_at, merged_into)
+        store.execute(
+            "INSERT INTO trajectory VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?)", *row, encode(task)
         )
-        store.execute("INSERT INTO trajectory VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?)", *row)
-        links = [(key, issue.system, issue.id.lower()) for issue in it.issues]
+        links = [(key, issue.system, issue.id.lower()) for issue in task.issues]
         store.execute_many("INSERT OR IGNORE INTO link VALUES (?, ?, ?)", links)
         if merged_into != before.get(key, ""):
             regrouped |= {key, holders[key]}
@@ -134,7 +127,7 @@ def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
 
 
 def select(store: Store, clause: str, *parameters: object) -> list[Trajectory]:
-    """Trajectories, merged ones included. `clause` is what follows WHERE."""
+    """Merged ones included. `clause` follows WHERE, so only `store/` calls this."""
     found = []
     for data, last_at in store.rows(
         f"SELECT data, last_at FROM trajectory WHERE {clause}", *parameters

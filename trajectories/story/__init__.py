@@ -1,1 +1,1 @@
-"""A trajectory as a story: assembled, folded, and written to or read from a file."""
+"""A trajectory as a story: assembled, arranged for reading, and written to or read from a file."""

@@ -1,4 +1,4 @@
-"""Whether a decision still stands, and which files it is about."""
+"""Whether a decision has been replaced, and which files it is about."""
 
 from __future__ import annotations
 
@@ -18,54 +18,58 @@ from trajectories.times import END_OF_TIME, SECOND
 _MOST_FILES = 8
 
 
+def _alternatives(decision: Event) -> list[tuple[str, str]]:
+    """Each option with why it was rejected. An import may give an option as a bare string."""
+    given = decision.as_decision.get("alternatives", [])
+    options = (each if isinstance(each, dict) else {"option": each} for each in given)
+    return [(str(each.get("option", "")), str(each.get("reason") or "")) for each in options]
+
+
 def summary(event: Event) -> str:
     """A decision in one line, with why and what was rejected."""
     line = one_line(event.content, 200)
-    if reasoning := event.raw.get("reasoning"):
+    if reasoning := event.as_decision.get("reasoning"):
         line += f". Why: {one_line(str(reasoning), 220)}"
-    rejected = []
-    for each in event.raw.get("alternatives", [])[:4]:
-        option = each if isinstance(each, dict) else {"option": each}
-        reason = f" ({one_line(str(option['reason']), 90)})" if option.get("reason") else ""
-        rejected.append(one_line(str(option.get("option", "")), 70) + reason)
-    return line.rstrip(".") + (f". Rejected: {'; '.join(rejected)}" if rejected else "")
+    rejected = "; ".join(
+        one_line(option, 70) + (f" ({one_line(reason, 90)})" if reason else "")
+        for option, reason in _alternatives(event)[:4]
+    )
+    return line.rstrip(".") + (f". Rejected: {rejected}" if rejected else "")
 
 
 def _choice(event: Event) -> str:
-    """One that has only a title says its choice there."""
-    return str(event.raw.get("chosen") or event.raw.get("question") or "").casefold().strip(" .")
+    """A decision that has only a title states its choice there."""
+    said = event.as_decision.get("chosen") or event.as_decision.get("question") or ""
+    return str(said).casefold().strip(" .")
 
 
-def _same_matter(old: Event, new: Event) -> bool:
-    """Given one question. Across trajectories, only one that is stated and specific counts."""
-    keys = [names.name("key", each.raw.get("key")) for each in (old, new)]
+def _same_topic(old: Event, new: Event) -> bool:
+    """For two that share a key or question. One word is too vague across trajectories."""
+    keys = [names.name("key", each.as_decision.get("key")) for each in (old, new)]
     if all(keys):
         return keys[0] == keys[1]
-    if "plan" in (old.raw.get("derived"), new.raw.get("derived")):
+    derived = [each.as_decision.get("derived") for each in (old, new)]
+    if "plan" in derived:
         return False
-    rejected = [
-        str(each.get("option", "") if isinstance(each, dict) else each).casefold().strip(" .")
-        for each in new.raw.get("alternatives", ())
-    ]
-    stated = not (old.raw.get("derived") or new.raw.get("derived"))
-    specific = len(str(old.raw.get("question", "")).split()) > 1
-    near = old.trajectory == new.trajectory
-    return _choice(old) in rejected or (stated and (near or specific))
+    rejected = [option.casefold().strip(" .") for option, _ in _alternatives(new)]
+    specific = len(str(old.as_decision.get("question", "")).split()) > 1
+    same_task = old.trajectory == new.trajectory
+    return _choice(old) in rejected or (not any(derived) and (same_task or specific))
 
 
 def _replacement(
     store: Store, old: Event, until: int, counts: Callable[[Event], bool]
 ) -> Event | None:
     topics = names.topics(old.raw | {"supersedes": old.id})
-    rivals = list(filter(counts, stories.decisions_on(store, topics, old.ts, until)))
-    for rival in rivals:
-        if rival.raw.get("supersedes") == old.id:
-            return rival
-    for rival in rivals:
-        if rival.id == old.id:
+    candidates = list(filter(counts, stories.decisions_on(store, topics, old.ts, until)))
+    for later in candidates:
+        if later.as_decision.get("supersedes") == old.id:
+            return later
+    for later in candidates:
+        if later.id == old.id:
             break
-        if _same_matter(old, rival):
-            return rival if _choice(rival) != _choice(old) else None
+        if _same_topic(old, later):
+            return later if _choice(later) != _choice(old) else None
     return None
 
 
@@ -96,13 +100,6 @@ def _linked_successor(store: Store, old: Event, until: int) -> Event | None:
     return None
 
 
-def _successor(
-    store: Store, old: Event, until: int, counts: Callable[[Event], bool]
-) -> Event | None:
-    later = _replacement(store, old, until, counts) or _linked_successor(store, old, until)
-    return later if later and counts(later) else None
-
-
 def replaced_by(
     store: Store,
     decisions: Iterable[Event],
@@ -111,21 +108,25 @@ def replaced_by(
 ) -> dict[str, Event]:
     """For each of these that had been replaced by `until`, what replaced it.
 
-    A decision is replaced by one that supersedes it, has its key, or answers its question anew,
+    A decision is replaced by one that supersedes it, has its key, or answers its question again,
     or by a lesson that supersedes it.
     `counts`: whether a later one is to be considered at all.
     """
-    own = (each for each in decisions if each.type == "decision" and each.source != FOREIGN_SOURCE)
-    found = ((each.id, _successor(store, each, until, counts)) for each in own)
-    return {id: later for id, later in found if later}
+    found = {}
+    for old in decisions:
+        if old.type == "decision" and old.source != FOREIGN_SOURCE:
+            later = _replacement(store, old, until, counts) or _linked_successor(store, old, until)
+            if later and counts(later):
+                found[old.id] = later
+    return found
 
 
 def mark_replaced(store: Store, found: list[Event], counts: Callable[[Event], bool] = bool) -> None:
     """Give each replaced decision among these a `raw.replacedBy`."""
     replaced = replaced_by(store, found, counts=counts)
-    for event in found if replaced else ():
+    for event in found:
         if event.id in replaced:
-            event.raw["replacedBy"] = replaced[event.id].id
+            event.as_decision["replacedBy"] = replaced[event.id].id
 
 
 def mentions(decision: Event, path: str) -> bool:
@@ -177,9 +178,13 @@ def changed_since(project: Project, decision: Event) -> list[str]:
             touched.append((path, changed_at))
     commit = events.latest(store, task, "commit") if touched else None
     change = events.latest(store, task, "file_change") if commit else None
-    if commit and commit.raw.get("sha") and (change is None or change.ts <= commit.ts):
+    if (
+        commit
+        and (sha := commit.as_commit.get("sha"))
+        and (change is None or change.ts <= commit.ts)
+    ):
         # A checkout gives a file a new time without changing it.
-        differing = _differing(str(project.root), commit.raw["sha"], tuple(touched))
+        differing = _differing(str(project.root), sha, tuple(touched))
         if differing is not None:
             return differing
     return [path for path, changed_at in touched if changed_at > last_at + SECOND]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -15,8 +14,6 @@ from trajectories.project import Project
 from trajectories.store import events, trajectories
 from trajectories.story import decisions, stories, story_files
 from trajectories.story.sharing import Sharing, is_chosen
-
-T = TypeVar("T")
 
 _STORY_FILES = {"json": ".trajectory.json", "markdown": ".trajectory.md"}
 _SHORT_NAMES = {"md": "markdown"}
@@ -47,15 +44,15 @@ def json_text(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
 
 
-def _replace_by_shared_only(project: Project, story: Story) -> None:
-    """A decision in a trajectory that stays on this machine is not pointed at."""
+def _hide_local_replacements(project: Project, story: Story) -> None:
+    """A shared story must not point at a decision that stays on this machine."""
 
     def is_shared(later: Event) -> bool:
-        it = trajectories.get(project.store, later.trajectory)
-        chosen = it is not None and (it.id == story.trajectory.id or is_chosen(it))
+        task = trajectories.get(project.store, later.trajectory)
+        chosen = task is not None and (task.id == story.trajectory.id or is_chosen(task))
         return chosen or later.type == "lesson"
 
-    marked = [event for event in story.events if event.raw.pop("replacedBy", None)]
+    marked = [event for event in story.events if event.as_decision.pop("replacedBy", None)]
     decisions.mark_replaced(project.store, marked, is_shared)
 
 
@@ -67,7 +64,7 @@ def shareable_story(project: Project, ref: str | None = None) -> Story:
     story.files = [path for path in story.files if path in shared]
     for event in story.events:
         event.files = [path for path in event.files if path in shared]
-    _replace_by_shared_only(project, story)
+    _hide_local_replacements(project, story)
     if written and written.derived:
         story.retrospective = stories.derived_summary(story)
     elif written and written.outdated:
@@ -81,30 +78,34 @@ def shareable_story(project: Project, ref: str | None = None) -> Story:
 
 def typed_reasons(project: Project, story: Story) -> list[Event]:
     """Its decisions whose reasoning is what a person typed after picking an option."""
-    picked = [e for e in story.events if e.type == "decision" and e.raw.get("derived") == "reply"]
+    picked = [
+        e for e in story.events if e.type == "decision" and e.as_decision.get("derived") == "reply"
+    ]
     sources = events.by_id(project.store, (id for each in picked for id in each.parents))
     prompts = [" ".join(each.content.split()) for each in sources.values() if each.type == "prompt"]
     return [
         each
         for each in picked
-        if (reason := str(each.raw.get("reasoning", "")).removesuffix("…"))
+        if (reason := str(each.as_decision.get("reasoning", "")).removesuffix("…"))
         and any(reason in prompt for prompt in prompts)
     ]
 
 
 def from_prompts(project: Project, trajectory: str) -> dict[str, str]:
     """The words of prompts that its story holds, each with what it is there: a title or reason."""
-    told = stories.story(project, trajectory, "story")
-    titled: list[Trajectory | Chapter] = [told.trajectory, *told.chapters]
+    story = stories.story(project, trajectory, "story")
+    titled: list[Trajectory | Chapter] = [story.trajectory, *story.chapters]
     taken = {each.title: "title" for each in titled if each.title_source == "prompt"}
-    return taken | {each.raw["reasoning"]: "reason" for each in typed_reasons(project, told)}
+    return taken | {
+        each.as_decision["reasoning"]: "reason" for each in typed_reasons(project, story)
+    }
 
 
 def _story_folder(project: Project, story: Story) -> Path:
-    it, top = story.trajectory, project.root / story_files.FOLDER
+    task, top = story.trajectory, project.root / story_files.FOLDER
     # A merge can move the start to another month, and the files stay where they are.
-    written = sorted(top.glob(f"[0-9]*-[0-9][0-9]/{it.id}{_STORY_FILES['json']}"))
-    folder = written[0].parent if written else top / times.iso(it.started_at)[:7]
+    written = sorted(top.glob(f"[0-9]*-[0-9][0-9]/{task.id}{_STORY_FILES['json']}"))
+    folder = written[0].parent if written else top / times.iso(task.started_at)[:7]
     real, root = folder.resolve(), project.root.resolve()
     if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
         raise BadInput(

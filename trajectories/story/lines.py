@@ -1,6 +1,6 @@
 """An event as a line for a reader.
 
-Text is plain, but for backticks around paths and commands.
+Text is plain, except for backticks around paths and commands.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from trajectories.model import Event
+from trajectories.parse.coerce import strings, text_at
 from trajectories.story.check_runs import is_finished_check
 from trajectories.story.replies import undecorated
 from trajectories.text import clip, one_line
@@ -50,10 +51,14 @@ def in_backticks(text: str) -> str:
     return text if "`" in text else f"`{text}`"
 
 
+def in_parentheses(text: str) -> str:
+    """With a space before, or nothing for no text."""
+    return f" ({text})" if text else ""
+
+
 def fact(event: Event, name: str) -> str:
     """Text from `raw`, which in an imported event may hold anything."""
-    value = event.raw.get(name)
-    return value if isinstance(value, str) else ""
+    return text_at(event.raw, name)
 
 
 def is_call(event: Event) -> bool:
@@ -62,7 +67,7 @@ def is_call(event: Event) -> bool:
 
 def _label(event: Event) -> tuple[str, Tone]:
     if is_call(event):
-        if event.raw.get("undone"):
+        if event.as_call.get("undone"):
             return "Later undone", "bad"
         if is_finished_check(event):
             return ("Passed", "good") if event.outcome == "ok" else ("Failed", "bad")
@@ -72,9 +77,9 @@ def _label(event: Event) -> tuple[str, Tone]:
         return "", "plain" if event.kind in ("edit", "push") else "routine"
     label, tone = _LABELS.get(event.type) or (re.sub("[_-]", " ", event.type).capitalize(), "plain")
     if event.type == "decision":
-        marks = ["derived"] * bool(event.raw.get("derived"))
-        marks += ["later replaced"] * bool(event.raw.get("replacedBy"))
-        label += f" ({', '.join(marks)})" if marks else ""
+        marks = ["derived"] if event.as_decision.get("derived") else []
+        marks += ["later replaced"] if event.as_decision.get("replacedBy") else []
+        label += in_parentheses(", ".join(marks))
     elif event.type in ("message_sent", "message_received"):
         side = "to" if event.type == "message_sent" else "from"
         name = "everyone" if fact(event, side) == "*" else one_line(fact(event, side), 40)
@@ -85,7 +90,7 @@ def _label(event: Event) -> tuple[str, Tone]:
 
 
 def line_of(event: Event, lead: str = "", limit: int = _LINE_LIMIT) -> Line:
-    """One event on one line. `lead` is the agent that goes without saying."""
+    """One event on one line. The line names its agent unless that is `lead`."""
     label, tone = _label(event)
     text = event.content[: limit * 2]
     text = one_line(undecorated(text) if event.type in ("reply", "thinking") else text, limit)
@@ -107,7 +112,8 @@ def steps_of(events: list[Event]) -> list[Event]:
     return [
         event
         for event in events
-        if event.excerpt or made.isdisjoint(sha[:SHORT_SHA] for sha in listed(event, "commits"))
+        if event.excerpt
+        or made.isdisjoint(sha[:SHORT_SHA] for sha in strings(event.as_call.get("commits")))
     ]
 
 
@@ -124,17 +130,16 @@ def quiet_commits(events: list[Event]) -> list[Event]:
 def subject_of(call: Event) -> str:
     """The message in the line of a commit command that did not fail and printed no hash."""
     is_quiet = call.kind == "commit" and call.outcome in ("ok", "unknown")
-    subject = call.content.partition("`: ")[2] if is_quiet and not listed(call, "commits") else ""
+    subject = (
+        call.content.partition("`: ")[2]
+        if is_quiet and not strings(call.as_call.get("commits"))
+        else ""
+    )
     return subject.removesuffix("…")
 
 
-def listed(event: Event, name: str) -> list[str]:
-    value = event.raw.get(name)
-    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
-
-
 def changed_by(event: Event) -> list[str]:
-    return listed(event, "changed") or (event.files if event.kind == "edit" else [])
+    return strings(event.as_call.get("changed")) or (event.files if event.kind == "edit" else [])
 
 
 def command_of(event: Event) -> str:
@@ -148,5 +153,4 @@ def check_result(event: Event) -> str:
 
 
 def check_line(event: Event) -> str:
-    result = check_result(event)
-    return command_of(event) + (f" ({result})" if result else "")
+    return command_of(event) + in_parentheses(check_result(event))

@@ -1,6 +1,6 @@
-"""A story arranged for reading: the outcome, the decisions, then chapters with their steps folded.
+"""A story arranged for reading: the outcome, the decisions, then chapters with grouped steps.
 
-Markdown, the terminal and HTML all show this, so they tell the same story.
+Markdown, the terminal and HTML all show this, so they agree.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from trajectories import times
-from trajectories.model import Chapter, Decision, Event, Retrospective, Story
+from trajectories.model import Chapter, Decision, Event, Retrospective, Story, is_subagent
 from trajectories.story.check_runs import FailingChecks, is_finished_check
-from trajectories.story.grouping import Folder
+from trajectories.story.grouping import Grouper
 from trajectories.story.lines import (
     Line,
     changed_by,
@@ -124,7 +124,7 @@ def minute(ts: int) -> str:
 
 
 def title_of(chapter: Chapter) -> str:
-    """One that nobody titled is called after its one commit, even if that left no hash."""
+    """An untitled chapter is named after its only commit, even if that left no hash."""
     untitled = chapter.title_source == "prompt" or not chapter.title
     made = quiet_commits(chapter.events) if untitled else []
     return subject_of(made[0]) if len(made) == 1 else chapter.title or "Work"
@@ -139,7 +139,7 @@ def decision_of(event: Event) -> Decision:
 
 def _closing_reply(events: list[Event]) -> str:
     """What the lead agent said last, if it did nothing after that."""
-    for event in reversed([each for each in events if "/" not in each.agent] or events):
+    for event in reversed([each for each in events if not each.by_subagent] or events):
         if event.type == "reply":
             return event.content
         if is_call(event) or event.type == "prompt":
@@ -148,16 +148,16 @@ def _closing_reply(events: list[Event]) -> str:
 
 
 def _facts(story: Story) -> list[str]:
-    it = story.trajectory
-    end = it.last_at if it.lapsed or not it.completed_at else it.completed_at
-    agents = [agent.name for agent in story.agents if agent.name and "/" not in agent.name]
+    task = story.trajectory
+    end = task.last_at if task.lapsed or not task.completed_at else task.completed_at
+    agents = [agent.name for agent in story.agents if agent.name and not is_subagent(agent.name)]
     facts = [
-        "Closed automatically" if it.lapsed else it.status.capitalize(),
-        "from the repository, not accepted" * it.foreign,
-        minute(it.started_at),
-        _length(it.started_at, end),
+        "Closed automatically" if task.lapsed else task.status.capitalize(),
+        "from the repository, not accepted" if task.foreign else "",
+        minute(task.started_at),
+        _length(task.started_at, end),
         some(agents),
-        ", ".join(it.tags),
+        ", ".join(task.tags),
     ]
     return list(filter(None, facts))
 
@@ -177,16 +177,16 @@ def _caveat(retrospective: Retrospective) -> str:
 
 def _last_checks(events: list[Event]) -> Iterator[Line]:
     """A narrow run that passes must not hide a wider one that failed and was not run again."""
-    red, last, changed_at = FailingChecks(), {}, 0
+    checks, last, changed_at = FailingChecks(), {}, 0
     for event in filter(is_call, events):
         if is_finished_check(event):
-            red.note(event)
+            checks.note(event)
             last[event.kind] = event
         elif changed_by(event):
             changed_at = event.ts
     failing = [
         each
-        for each in red.latest_failures()
+        for each in checks.latest_failures()
         if each.ts > changed_at or covers(each.signature, last[each.kind].signature)
     ]
     for event in [
@@ -196,7 +196,7 @@ def _last_checks(events: list[Event]) -> Iterator[Line]:
         passed, stale = event.outcome == "ok", event.ts < changed_at
         yield Line(
             label=f"{_CHECK_NAMES[event.kind]} {'passed' if passed else 'failed when last run'}",
-            text=check_line(event) + ", before the last edits" * stale,
+            text=check_line(event) + (", before the last edits" if stale else ""),
             tone="good" if passed else "bad",
             events=[event],
         )
@@ -210,15 +210,15 @@ def _outcome(story: Story, events: list[Event]) -> Outcome:
         pull_requests=[event for event in events if event.type == "pull_request"],
         size=", ".join(sizes),
     )
-    it, reply = story.retrospective, _closing_reply(events)
+    written, reply = story.retrospective, _closing_reply(events)
     # With nothing to count, an answer or a pull request is the outcome.
-    if it and not (it.derived and not sizes and (reply or outcome.pull_requests)):
-        outcome.text, outcome.caveat = it.summary, _caveat(it)
+    if written and not (written.derived and not sizes and (reply or outcome.pull_requests)):
+        outcome.text, outcome.caveat = written.summary, _caveat(written)
         # A derived summary is these same counts.
-        outcome.size = "" if it.derived else outcome.size
-        outcome.approach = "" if it.approach == STOCK_APPROACH else it.approach
-        if it.confidence is not None:
-            outcome.confidence = f"Stated confidence: {it.confidence:.0%}"
+        outcome.size = "" if written.derived else outcome.size
+        outcome.approach = "" if written.approach == STOCK_APPROACH else written.approach
+        if written.confidence is not None:
+            outcome.confidence = f"Stated confidence: {written.confidence:.0%}"
     elif reply:
         outcome.text, outcome.quoted = clip(undecorated(reply), _OUTCOME_LIMIT), True
         outcome.caveat = "The agent's last reply: nobody has written a retrospective."
@@ -235,7 +235,7 @@ def _choices(story: Story, events: list[Event]) -> list[Choice]:
             choice.marks.append(f"derived from {_DERIVED_FROM.get(how, 'the record')}")
         if later := fact(event, "replacedBy"):
             choice.replaced = True
-            elsewhere = "a lesson" if str(later).startswith("les_") else "a later decision"
+            elsewhere = "a lesson" if later.startswith("les_") else "a later decision"
             by = f"decision {numbers[later]}" if later in numbers else elsewhere
             choice.marks.append(f"replaced by {by}")
         choices.append(choice)
@@ -246,14 +246,18 @@ def _choices(story: Story, events: list[Event]) -> list[Choice]:
     return choices
 
 
-def _reflections(it: Retrospective | None) -> dict[str, list[str]]:
-    if it is None:
+def _reflections(written: Retrospective | None) -> dict[str, list[str]]:
+    if written is None:
         return {}
-    lists = {"Challenges": it.challenges, "Learnings": it.learnings, "Suggestions": it.suggestions}
+    lists = {
+        "Challenges": written.challenges,
+        "Learnings": written.learnings,
+        "Suggestions": written.suggestions,
+    }
     return {heading: entries for heading, entries in lists.items() if entries}
 
 
-def _passages(chapter: Chapter, folder: Folder, ends_turn: bool) -> Iterator[Passage]:
+def _passages(chapter: Chapter, grouper: Grouper, ends_turn: bool) -> Iterator[Passage]:
     runs: list[list[Event]] = []
     for event in chapter.events:
         if event.type == "prompt" or not runs:
@@ -261,7 +265,7 @@ def _passages(chapter: Chapter, folder: Folder, ends_turn: bool) -> Iterator[Pas
         runs[-1].append(event)
     reply = ""
     for run in runs:
-        lines, just_said = folder.fold(run, chapter.agent), reply
+        lines, just_said = grouper.group(run, chapter.agent), reply
         reply = opening_of(_closing_reply(run)) if ends_turn or run is not runs[-1] else ""
         passage = Passage(lines=lines, reply=reply, events=run)
         if run[0].type == "prompt":
@@ -273,25 +277,26 @@ def _passages(chapter: Chapter, folder: Folder, ends_turn: bool) -> Iterator[Pas
 
 
 def _sections(story: Story, skipped: int) -> Iterator[Section]:
-    folder, several = Folder(), len({chapter.agent for chapter in story.chapters}) > 1
+    grouper, several = Grouper(), len({chapter.agent for chapter in story.chapters}) > 1
     for number, chapter in enumerate(story.chapters[skipped:], skipped + 1):
         length = _length(chapter.started_at, chapter.ended_at or story.trajectory.last_at)
-        facts = list(filter(None, [minute(chapter.started_at), length, chapter.agent * several]))
+        agent = chapter.agent if several else ""
+        facts = list(filter(None, [minute(chapter.started_at), length, agent]))
         following = [
             event for each in story.chapters[number : number + 1] for event in each.events[:1]
         ]
-        passages = list(_passages(chapter, folder, not any(map(is_call, following))))
+        passages = list(_passages(chapter, grouper, not any(map(is_call, following))))
         yield Section(number=number, chapter=chapter, facts=facts, passages=passages)
 
 
 def outline(story: Story, chapters: int | None = None) -> Outline:
-    """`chapters`: how many of the latest to fold, if not all."""
-    it, events = story.trajectory, story.events
+    """`chapters`: how many of the latest to show, if not all."""
+    task, events = story.trajectory, story.events
     skipped = len(story.chapters[:-chapters]) if chapters else 0
     return Outline(
         story=story,
         facts=_facts(story),
-        description=it.description or next((each.description for each in it.issues), ""),
+        description=task.description or next((each.description for each in task.issues), ""),
         outcome=_outcome(story, events),
         choices=_choices(story, events),
         reflections=_reflections(story.retrospective),

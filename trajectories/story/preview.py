@@ -1,4 +1,4 @@
-"""As much of a trajectory as a person takes in at a glance, without loading all of its steps."""
+"""A short outline of a trajectory, made without loading all of its steps."""
 
 from __future__ import annotations
 

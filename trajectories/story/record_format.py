@@ -14,7 +14,7 @@ TRAIL = "trail"
 #: In a decision's `raw`: `trail` wrote one text twice, as question and choice, and we keep one.
 DOUBLED = "doubled"
 
-#: Stands where the format demands text that nobody gave. A tag then names the field.
+#: Used where the format requires text that nobody gave. A tag then names the field.
 NOT_GIVEN = "(not given)"
 NOT_GIVEN_TAG = "not-given:"
 #: `trail` writes this when nobody gives an approach.

@@ -8,7 +8,7 @@ from trajectories.parse.markdown import split_code, without_code
 from trajectories.text import one_line
 
 OPENING_LIMIT = 320
-#: An opening this long says something by itself.
+#: An opening this long can be shown without what follows.
 _ENOUGH = 40
 _BOLD = re.compile(r"(?<![\w/*])\*\*(?![\s/*])([^*\n]{1,400})\*\*")
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,500})\)")
@@ -28,13 +28,13 @@ def _plain(prose: str) -> str:
 
 
 def undecorated(text: str) -> str:
-    """Without the marks that would only be clutter. Code blocks stay as they are."""
+    """Without bold, heading, rule and link syntax. Code blocks stay as they are."""
     parts = (_plain(prose) + (block[0] if block else "") for prose, block in split_code(text))
     return "".join(parts).strip()
 
 
 def opening_of(reply: str) -> str:
-    """The opening on one line: whole sentences, up to a list or heading that it can do without."""
+    """Its first whole sentences on one line, up to a list or heading if they say enough."""
     taken = ""
     for line in without_code(reply[: OPENING_LIMIT * 6], "…").splitlines():
         line = line.strip()

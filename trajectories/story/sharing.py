@@ -22,9 +22,9 @@ def is_in_repository(path: str) -> bool:
     return bool(parts) and not rooted and ".." not in parts and parts[0] not in ("~", ".git")
 
 
-def is_chosen(it: Trajectory) -> bool:
+def is_chosen(task: Trajectory) -> bool:
     """Whether someone named or completed it, as opposed to it opening and closing by itself."""
-    return not it.foreign and (it.named or (it.status == "completed" and not it.lapsed))
+    return not task.foreign and (task.named or (task.status == "completed" and not task.lapsed))
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -42,11 +42,24 @@ def checkouts(project: Project) -> set[Path]:
 
 
 def _ignored(root: Path, paths: set[str]) -> set[str]:
-    # One path through a link or into a submodule makes git refuse the whole question.
+    # One path through a link or into a submodule makes git reject the whole list.
     folders = {parent for path in paths for parent in PurePosixPath(path).parents[:-1]}
-    walls = {up for up in folders if (root / up).is_symlink() or (root / up / ".git").exists()}
+    boundaries = {
+        folder
+        for folder in folders
+        if (root / folder).is_symlink() or (root / folder / ".git").exists()
+    }
     asked = {
-        path: str(next((up for up in reversed(PurePosixPath(path).parents) if up in walls), path))
+        path: str(
+            next(
+                (
+                    folder
+                    for folder in reversed(PurePosixPath(path).parents)
+                    if folder in boundaries
+                ),
+                path,
+            )
+        )
         for path in paths
     }
     # A leading colon would be read as a pathspec's magic.
@@ -57,7 +70,7 @@ def _ignored(root: Path, paths: set[str]) -> set[str]:
 
 
 class Sharing:
-    """Takes this machine out of what is shared: its paths, and the files that git ignores."""
+    """Removes this machine's paths, and the files that git ignores, from what is shared."""
 
     def __init__(self, project: Project) -> None:
         self._project = project

@@ -15,10 +15,11 @@ def recent(store: Store, trajectory: str, limit: int = RECENT) -> list[Event]:
 
 
 class Recent:
-    """A trajectory's latest steps, with sets that spare most new steps a search through them."""
+    """A trajectory's latest steps, with two sets that save most searches through them."""
 
     def __init__(self, store: Store, trajectory: str) -> None:
         self._steps: list[Event] = []
+        #: The first replacement of each edit, as `CallPayload.swaps` has it.
         self.swaps: set[tuple[str, ...]] = set()
         #: The signatures that have failed.
         self.failed: set[str] = set()
@@ -27,7 +28,7 @@ class Recent:
 
     def add(self, step: Event) -> None:
         self._steps.append(step)
-        if swaps := step.raw.get("swaps"):
+        if swaps := step.as_call.get("swaps"):
             self.swaps.add(tuple(swaps[0]))
         if step.outcome == "failed" and step.signature:
             self.failed.add(step.signature)
@@ -39,12 +40,12 @@ class Recent:
 
 def changed(step: Event) -> list[str]:
     """The files that a call changed, unless that was undone."""
-    return [] if step.raw.get("undone") else step.raw.get("changed", [])
+    return [] if step.as_call.get("undone") else step.as_call.get("changed", [])
 
 
 def typed(failure: Event) -> str:
     """Its command in a form that runs, which a signature may not be."""
-    return str(failure.raw.get("typed", failure.signature))
+    return str(failure.as_call.get("typed", failure.signature))
 
 
 def _includes(wide: str, narrow: str) -> bool:

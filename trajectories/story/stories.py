@@ -1,6 +1,6 @@
-"""A trajectory, told: its events in chapters, with what can be summed up from them.
+"""A trajectory as a story: its events in chapters, with what can be summed up from them.
 
-At the `story` level only story records count, so every machine that has them tells the same.
+At the `story` level only story records count, so every machine that has them shows the same.
 """
 
 from __future__ import annotations
@@ -33,9 +33,10 @@ from trajectories.store.log import Store
 from trajectories.story import decisions, usage
 from trajectories.text import count, some
 
-_AT_ONCE = times.MINUTE
+#: A chapter given this soon after an automatic one replaces it.
+_RENAME_WITHIN = times.MINUTE
 #: Where Claude Code keeps an agent's scratch files, plans and memories.
-_AGENTS_OWN = re.compile(r"/(?:private/)?tmp/claude-\d+/-|/.*/\.claude/(?:plans|projects)/")
+_AGENT_FILES = re.compile(r"/(?:private/)?tmp/claude-\d+/-|/.*/\.claude/(?:plans|projects)/")
 
 
 def retrospective_of(store: Store, trajectory: str) -> Retrospective | None:
@@ -58,10 +59,12 @@ def changed_in_checkout(event: Event) -> list[str]:
 
 
 def without_rewritten(found: list[Event]) -> list[Event]:
-    """Less the commits that an amend, a rebase or a squash has replaced."""
-    commits = [event for event in found if event.type == "commit"]
-    replaced = {commit.raw.get("replaces", "")[:7] for commit in commits}
-    gone = {c.id for c in commits if c.raw.get("sha", "?")[:7] in replaced or c.raw.get("squashed")}
+    """Without the commits that an amend, a rebase or a squash has replaced."""
+    commits = {event.id: event.as_commit for event in found if event.type == "commit"}
+    replaced = {commit.get("replaces", "")[:7] for commit in commits.values()}
+    gone = {
+        id for id, c in commits.items() if c.get("sha", "?")[:7] in replaced or c.get("squashed")
+    }
     return [event for event in found if event.id not in gone]
 
 
@@ -75,15 +78,15 @@ def changed_after_retrospective(store: Store, trajectory: str) -> set[str]:
     return {path for change in changes for path in changed_in_checkout(change)}
 
 
-def derived_summary(told: Story) -> Retrospective:
+def derived_summary(story: Story) -> Retrospective:
     """The facts, for a trajectory that nobody wrote a retrospective for."""
-    changed = f"Changed {count(len(told.files), 'file')}" if told.files else "Changed no files"
-    subjects = [commit.subject for commit in told.commits if commit.subject]
-    if told.commits:
-        changed += f" in {count(len(told.commits), 'commit')}"
-    what = [f"“{subject}”" for subject in subjects] or told.files
+    changed = f"Changed {count(len(story.files), 'file')}" if story.files else "Changed no files"
+    subjects = [commit.subject for commit in story.commits if commit.subject]
+    if story.commits:
+        changed += f" in {count(len(story.commits), 'commit')}"
+    what = [f"“{subject}”" for subject in subjects] or story.files
     sentences = [f"{changed}: {some(what)}" if what else changed]
-    if decided := sum(event.type == "decision" for event in told.events):
+    if decided := sum(event.type == "decision" for event in story.events):
         sentences.append(f"Recorded {count(decided, 'decision')}")
     return Retrospective(summary=". ".join(sentences) + ".", derived=True)
 
@@ -91,22 +94,22 @@ def derived_summary(told: Story) -> Retrospective:
 def _openings_among(found: list[Event]) -> list[Event]:
     """The chapter events that count: automatic ones end where given ones begin."""
     openings: list[Event] = []
-    last_told = None
+    previous = None
     for event in found:
         if event.type == "chapter":
-            automatic = event.raw.get("automatic")
-            after_given = openings and not openings[-1].raw.get("automatic")
+            automatic = event.as_chapter.get("automatic")
+            after_given = openings and not openings[-1].as_chapter.get("automatic")
             if automatic and after_given:
                 continue
-            just_opened = openings and last_told is openings[-1] and not after_given
-            if not automatic and just_opened and event.ts - openings[-1].ts < _AT_ONCE:
+            just_opened = openings and previous is openings[-1] and not after_given
+            if not automatic and just_opened and event.ts - openings[-1].ts < _RENAME_WITHIN:
                 # The agent has named the chapter that the request opened.
                 empty = openings.pop()
                 raw = {"id": event.id} | event.raw
                 event = msgspec.structs.replace(event, id=empty.id, ts=empty.ts, raw=raw)
             openings.append(event)
         if event.type in STORY_TYPES:
-            last_told = event
+            previous = event
     return openings
 
 
@@ -114,17 +117,17 @@ def _chapters(trajectory: Trajectory, found: list[Event], shown: list[Event]) ->
     openings = _openings_among(found)
     chapters = [
         Chapter(
-            id=event.raw.get("id", event.id),
+            id=event.as_chapter.get("id", event.id),
             title=event.content,
             agent=event.agent,
             started_at=event.ts,
-            ended_at=event.raw.get("endedAt"),
-            title_source=event.raw.get("titleSource", ""),
+            ended_at=event.as_chapter.get("endedAt"),
+            title_source=event.as_chapter.get("titleSource", ""),
         )
         for event in openings
     ]
     before_any = shown and not (
-        openings and (shown[0].ts >= openings[0].ts or openings[0].raw.get("automatic"))
+        openings and (shown[0].ts >= openings[0].ts or openings[0].as_chapter.get("automatic"))
     )
     if before_any and not shown[0].chapter:
         first = Chapter(
@@ -155,7 +158,7 @@ def _participants(trajectory: Trajectory, found: list[Event]) -> list[Participan
         return list(known.values())
     for event in found:
         if event.agent and event.agent not in known:
-            role = "subagent" if "/" in event.agent else "user" if event.agent == "user" else "lead"
+            role = "subagent" if event.by_subagent else "user" if event.agent == "user" else "lead"
             known[event.agent] = Participant(name=event.agent, role=role, joined_at=event.ts)
     return list(known.values())
 
@@ -171,26 +174,26 @@ def story(project: Project, ref: str | None = None, detail: Detail = "steps") ->
     if found and not found[0].chapter:
         trajectory.started_at = min(trajectory.started_at, found[0].ts)
     found = without_rewritten(found)
-    shown = [e for e in found if e.type not in STRUCTURAL_TYPES and not e.raw.get("listed")]
+    shown = [e for e in found if e.type not in STRUCTURAL_TYPES and not e.as_commit.get("listed")]
     decisions.mark_replaced(store, shown)
     if detail == "full":
         events.with_excerpts(store, shown)
-    commits = [event for event in found if event.type == "commit" and event.raw.get("sha")]
+    commits = [event for event in found if event.type == "commit" and event.as_commit.get("sha")]
     changes = (event for event in found if event.type in ("file_change", "commit"))
-    told = Story(
+    result = Story(
         trajectory=trajectory,
         detail=detail,
         project=trajectory.extra.pop("project", project.name),
         agents=_participants(trajectory, found),
         chapters=_chapters(trajectory, found, shown),
         retrospective=retrospective_of(store, trajectory.id),
-        commits=[Commit(event.raw["sha"], event.content) for event in commits],
-        files=sorted({path for e in changes for path in e.files if not _AGENTS_OWN.match(path)}),
+        commits=[Commit(event.as_commit["sha"], event.content) for event in commits],
+        files=sorted({path for e in changes for path in e.files if not _AGENT_FILES.match(path)}),
         tokens=usage.by_model(usage.counting(store, [e for e in found if e.type == "usage"])),
     )
-    if told.retrospective is None and trajectory.status == "completed":
-        told.retrospective = derived_summary(told)
-    return told
+    if result.retrospective is None and trajectory.status == "completed":
+        result.retrospective = derived_summary(result)
+    return result
 
 
 def around(project: Project, ref: str, span: int = 5) -> list[Event]:

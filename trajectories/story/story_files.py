@@ -27,7 +27,7 @@ def write(project: Project, trajectory: str) -> list[Path]:
     return paths
 
 
-def _noted(project: Project, trajectory: str) -> tuple[Path, list[str]]:
+def _saved_paths(project: Project, trajectory: str) -> tuple[Path, list[str]]:
     """Its checkout, or the caller's if that has moved or gone, and the names of its files."""
     root, *names = project.store.local(f"written:{trajectory}") or [project.root]
     return Path(root) if os.path.isdir(root) else project.root, names
@@ -35,15 +35,15 @@ def _noted(project: Project, trajectory: str) -> tuple[Path, list[str]]:
 
 def written(project: Project, trajectory: str) -> list[Path]:
     """The files of its story, where they were written and in the caller's checkout."""
-    root, names = _noted(project, trajectory)
+    root, names = _saved_paths(project, trajectory)
     paths = (folder / name for folder in dict.fromkeys([root, project.root]) for name in names)
     return [path for path in paths if path.exists()]
 
 
 def refresh(project: Project, trajectories: Iterable[str]) -> None:
-    """Write again those that exist. One that was removed, or is on another branch, stays away."""
+    """Rewrite those that exist. Files that were removed, or are on another branch, are not."""
     for trajectory in trajectories:
-        root, names = _noted(project, trajectory)
+        root, names = _saved_paths(project, trajectory)
         if any((root / name).exists() for name in names):
             from trajectories.story.export import write_story
 

@@ -1,4 +1,4 @@
-"""A story from a file, taken apart into records. Saving one again adds nothing."""
+"""A story from a file, saved as records. Saving one again adds nothing."""
 
 from __future__ import annotations
 
@@ -14,26 +14,26 @@ from trajectories.store.log import Store
 from trajectories.text import some
 
 
-def _ending(it: Trajectory) -> Json:
-    return {"status": it.status, "completed_at": it.completed_at, "lapsed": it.lapsed}
+def _ending(task: Trajectory) -> Json:
+    return {"status": task.status, "completed_at": task.completed_at, "lapsed": task.lapsed}
 
 
 def _facts(story: Story) -> Json:
-    it = story.trajectory
-    stated = _ending(it) | {
-        "started_at": it.started_at,
-        "description": it.description,
-        # One that is still open must not lapse as though it had opened by itself here.
-        "named": it.named or it.status == "active",
+    task = story.trajectory
+    stated = _ending(task) | {
+        "started_at": task.started_at,
+        "description": task.description,
+        # Named, so that one that is still open does not close automatically here.
+        "named": task.named or task.status == "active",
     }
-    if it.title != trajectories.UNTITLED or it.title_source:
-        source = it.title_source if it.title_source not in ("", "issue") else "given"
-        stated[f"title:{source}"] = it.title
-    for issue in it.issues:
+    if task.title != trajectories.UNTITLED or task.title_source:
+        source = task.title_source if task.title_source not in ("", "issue") else "given"
+        stated[f"title:{source}"] = task.title
+    for issue in task.issues:
         stated |= trajectories.link_fact(issue)
-    extra = it.extra | {"agents": story.agents or None, "project": story.project or None}
+    extra = task.extra | {"agents": story.agents or None, "project": story.project or None}
     stated |= {f"extra:{name}": value for name, value in extra.items()}
-    stated |= {f"tag:{tag}": True for tag in it.tags}
+    stated |= {f"tag:{tag}": True for tag in task.tags}
     return msgspec.to_builtins(stated)  # type: ignore[no-any-return]
 
 
@@ -47,7 +47,7 @@ def _chapter_events(story: Story) -> Iterator[Event]:
         if chapter.ended_at not in (None, end or story.trajectory.completed_at):
             raw["endedAt"] = chapter.ended_at
         ours = chapter.id.startswith("evt_")
-        # The chapter that holds what came before any other is made anew whenever it is told.
+        # The chapter that holds what came before any other is not stored: each read makes it.
         if chapter.id != event_id("chapter", id):
             yield Event(
                 id=chapter.id if ours else event_id("chapter", id, chapter.id),
@@ -63,25 +63,25 @@ def _chapter_events(story: Story) -> Iterator[Event]:
             yield msgspec.structs.replace(event, chapter="" if inside else chapter.id, raw=raw)
 
 
-def _summed_up(story: Story) -> Iterator[Event]:
+def _listed_events(story: Story) -> Iterator[Event]:
     """Events for what a story lists beside its chapters."""
-    it, told = story.trajectory, story.events
-    end = it.completed_at or max((event.ts for event in told), default=it.started_at)
+    task, shown = story.trajectory, story.events
+    end = task.completed_at or max((event.ts for event in shown), default=task.started_at)
 
     def listed(type: str, key: str, content: str, raw: Json, ts: int = end) -> Event:
-        return Event(id=event_id(type, it.id, key), ts=ts, type=type, content=content, raw=raw)
+        return Event(id=event_id(type, task.id, key), ts=ts, type=type, content=content, raw=raw)
 
     if story.files:
-        change = listed("file_change", "", some(story.files), {"listed": True}, it.started_at)
+        change = listed("file_change", "", some(story.files), {"listed": True}, task.started_at)
         change.files = story.files
         yield change
-    shas = {str(event.raw.get("sha")) for event in told if event.type == "commit"}
+    shas = {str(event.as_commit.get("sha")) for event in shown if event.type == "commit"}
     for commit in story.commits:
         if commit.sha not in shas:
             yield listed("commit", commit.sha, commit.subject, {"sha": commit.sha, "listed": True})
     for model, tokens in story.tokens.items():
         total = {"model": model, "listed": True, **msgspec.to_builtins(tokens)}
-        yield listed("usage", model, model, total, it.last_at or end)
+        yield listed("usage", model, model, total, task.last_at or end)
     if story.retrospective and not story.retrospective.derived:
         raw = msgspec.to_builtins(story.retrospective)
         raw.pop("outdated", None)
@@ -89,22 +89,22 @@ def _summed_up(story: Story) -> Iterator[Event]:
 
 
 def _missing(store: Store, story: Story) -> list[Event]:
-    """Of what a story lists, that which this store's own telling of it lacks."""
+    """The listed files, commits, totals and retrospective that this store lacks."""
     types = ("file_change", "commit", "usage", "retrospective")
     stored = stories.of_types(store, story.trajectory.id, types)
     own = [event for event in stored if event.source != FOREIGN_SOURCE]
     files = {path for event in own for path in event.files}
-    known = {(event.type, event.raw.get("sha") or event.content) for event in own}
+    known = {(event.type, event.as_commit.get("sha") or event.content) for event in own}
     totals = {event.id: event for event in own if event.type == "usage"}
 
     def is_missing(event: Event) -> bool:
         if earlier := totals.get(event.id):
             # A later export's token totals replace an earlier one's.
             return event.ts > earlier.ts and event.raw != earlier.raw
-        is_known = (event.type, event.raw.get("sha") or event.content) in known
+        is_known = (event.type, event.as_commit.get("sha") or event.content) in known
         return not (is_known or (event.files and files.issuperset(event.files)))
 
-    return list(filter(is_missing, _summed_up(story)))
+    return list(filter(is_missing, _listed_events(story)))
 
 
 def save(project: Project, story: Story, *, foreign: bool = False) -> int:
@@ -112,25 +112,25 @@ def save(project: Project, story: Story, *, foreign: bool = False) -> int:
 
     `foreign`: it came in the repository's files, so it alters nothing that is here.
     """
-    store, it = project.store, story.trajectory
+    store, task = project.store, story.trajectory
     rank = Rank.FOREIGN if foreign else Rank.STATED
     with store.transaction():
-        local = trajectories.get(store, it.id)
+        local = trajectories.get(store, task.id)
         is_own = local is not None and not local.foreign
-        if (is_own and foreign) or store.forgotten([it.id]):
+        if (is_own and foreign) or store.forgotten([task.id]):
             return 0
         before = store.last_seq
         if not is_own:
             trajectories.state(
-                store, it.id, it.started_at, project.redactor.json(_facts(story)), rank=rank
+                store, task.id, task.started_at, project.redactor.json(_facts(story)), rank=rank
             )
-        elif local and local.status == "active" != it.status:
-            trajectories.state(store, it.id, it.completed_at or it.started_at, _ending(it))
+        elif local and local.status == "active" != task.status:
+            trajectories.state(store, task.id, task.completed_at or task.started_at, _ending(task))
         found = list(_chapter_events(story))
-        taken = stories.taken_ids(store, [event.id for event in found], it.id, foreign=foreign)
+        taken = stories.taken_ids(store, [event.id for event in found], task.id, foreign=foreign)
         for event in [e for e in found if e.id not in taken] + _missing(store, story):
             event = project.redactor.event(event)
-            event.trajectory, event.session, event.parents = it.id, "", []
+            event.trajectory, event.session, event.parents = task.id, "", []
             if foreign or event.source == FOREIGN_SOURCE:
                 event.source = FOREIGN_SOURCE if foreign else ""
             store.append(events.event_record(event, rank))

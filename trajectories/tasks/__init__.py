@@ -1,1 +1,1 @@
-"""What people and agents do to trajectories on purpose, and how they name one."""
+"""What people and agents do to trajectories on purpose."""

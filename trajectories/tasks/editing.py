@@ -1,4 +1,4 @@
-"""Putting wrong guesses right: retitling, merging and splitting."""
+"""Correcting trajectories: retitling, merging and splitting."""
 
 from __future__ import annotations
 
@@ -29,11 +29,11 @@ def edit(
     unlink: Sequence[str] = (),
 ) -> Trajectory:
     found = lifecycle.own(project, ref)
-    stated = lifecycle.tag_facts(project, tags) | lifecycle.tag_facts(project, untag, None)
+    facts = lifecycle.tag_facts(project, tags) | lifecycle.tag_facts(project, untag, None)
     if title is not None:
-        stated |= {"title:given": notes.checked_title(project, title), "named": True}
+        facts |= {"title:given": notes.checked_title(project, title), "named": True}
     if description is not None:
-        stated["description"] = description and notes.checked(project, "description", description)
+        facts["description"] = description and notes.checked(project, "description", description)
     for typed in unlink:
         key = typed.lower()
         linked = [
@@ -41,28 +41,28 @@ def edit(
         ]
         if not linked:
             raise NotFound(f"{found.id} is not linked to {typed!r}. See `trajectory show`.")
-        stated |= dict.fromkeys(trajectories.link_fact(linked[0]))
-    if stated:
+        facts |= dict.fromkeys(trajectories.link_fact(linked[0]))
+    if facts:
         with project.store.transaction():
-            trajectories.restate(project.store, found.id, project.now(), stated)
+            trajectories.restate(project.store, found.id, project.now(), facts)
         story_files.refresh(project, [found.id])
     return lookup.find(project, found.id)
 
 
 def merge(project: Project, other: str, ref: str | None = None) -> Trajectory:
-    """Fold `other` into a trajectory, which keeps its title and gains the rest."""
+    """Merge `other` into a trajectory, which keeps its title and gains the rest."""
     store, now = project.store, project.now()
     with store.transaction():
-        kept, folded = lifecycle.own(project, ref), lifecycle.own(project, other)
-        if kept.id == folded.id:
+        kept, merged = lifecycle.own(project, ref), lifecycle.own(project, other)
+        if kept.id == merged.id:
             raise BadInput(f"{kept.id} cannot be merged with itself. Name another trajectory.")
-        gained: Json = {"started_at": min(kept.started_at, folded.started_at)}
-        gained |= {"named": True} if folded.named else {}
-        for issue in folded.issues:
+        gained: Json = {"started_at": min(kept.started_at, merged.started_at)}
+        gained |= {"named": True} if merged.named else {}
+        for issue in merged.issues:
             gained |= trajectories.link_fact(issue)
-        trajectories.state(store, kept.id, now, gained | lifecycle.tag_facts(project, folded.tags))
-        trajectories.state(store, folded.id, now, {"merged_into": kept.id})
-    if outdated := story_files.written(project, folded.id):
+        trajectories.state(store, kept.id, now, gained | lifecycle.tag_facts(project, merged.tags))
+        trajectories.state(store, merged.id, now, {"merged_into": kept.id})
+    if outdated := story_files.written(project, merged.id):
         story_files.write(project, kept.id)
         for path in outdated:
             path.unlink()
@@ -70,16 +70,16 @@ def merge(project: Project, other: str, ref: str | None = None) -> Trajectory:
     return lookup.find(project, kept.id)
 
 
-def _split_time(project: Project, it: Trajectory, at: str) -> int:
+def _split_time(project: Project, task: Trajectory, at: str) -> int:
     if event := lookup.find_event(project, at):
-        if event.trajectory != it.id:
-            raise BadInput(f"{event.id} is in {event.trajectory}, not {it.id}. Name that one.")
+        if event.trajectory != task.id:
+            raise BadInput(f"{event.id} is in {event.trajectory}, not {task.id}. Name that one.")
         return event.ts
-    chapters = stories.story(project, it.id).chapters
+    chapters = stories.story(project, task.id).chapters
     if at.isdecimal() and len(at) < _SHORTEST_TIME:
         if not 0 < int(at) <= len(chapters):
             has = count(len(chapters), "chapter")
-            raise BadInput(f"{it.id} has {has}, and no chapter {at}. See `trajectory show`.")
+            raise BadInput(f"{task.id} has {has}, and no chapter {at}. See `trajectory show`.")
         return chapters[int(at) - 1].started_at
     titled = [chapter for chapter in chapters if chapter.title.casefold() == at.casefold()]
     return titled[0].started_at if titled else times.parse(at, project.now())
@@ -92,31 +92,37 @@ def split(project: Project, at: str, ref: str | None = None, *, title: str = "")
     """
     store, now, id = project.store, project.now(), lifecycle.new_id()
     with store.transaction():
-        it = lifecycle.own(project, ref)
-        since = _split_time(project, it, at.strip())
-        moved = events.of_trajectory(store, it.id, since=since)
-        if not moved or not events.has_any(store, it.id, before=since):
+        task = lifecycle.own(project, ref)
+        since = _split_time(project, task, at.strip())
+        moved = events.of_trajectory(store, task.id, since=since)
+        if not moved or not events.has_any(store, task.id, before=since):
             raise BadInput(f"A split at {at!r} leaves one part empty. See `trajectory show`.")
         attribution = Attribution(project)
-        stated: Json = {"started_at": since, "named": it.named or bool(title), "lapsed": it.lapsed}
-        stated |= {"status": it.status, "completed_at": it.completed_at}
+        facts: Json = {
+            "started_at": since,
+            "named": task.named or bool(title),
+            "lapsed": task.lapsed,
+        }
+        facts |= {"status": task.status, "completed_at": task.completed_at}
         if title:
-            stated["title:given"] = notes.checked_title(project, title)
-        attribution.state(id, now, stated)
+            facts["title:given"] = notes.checked_title(project, title)
+        attribution.state(id, now, facts)
         events.move(store, [event.id for event in moved], id)
         for event in moved:
             attribution.title(id, event)
         untitled = (part := attribution.trajectory(id)) and not part.title_source
-        if untitled and moved[0].type == "chapter" and moved[0].raw.get("titleSource") == "given":
-            attribution.state(id, now, {"title:given": moved[0].content})
-        for session_id in store.column(
-            "SELECT DISTINCT session FROM binding WHERE trajectory = ?", it.id
+        if (
+            untitled
+            and moved[0].type == "chapter"
+            and moved[0].as_chapter.get("titleSource") == "given"
         ):
+            attribution.state(id, now, {"title:given": moved[0].content})
+        for session_id in bindings.sessions_of(store, task.id):
             session = attribution.session(session_id)
-            if session.trajectory == it.id:
+            if session.trajectory == task.id:
                 attribution.bind(session, max(since, attribution.bindings(session)[-1][0]), id)
-        if place := bindings.place_of(store, it.id):
+        if place := bindings.place_of(store, task.id):
             bindings.place(store, id, *place)
         attribution.save()
-    story_files.refresh(project, [it.id])
+    story_files.refresh(project, [task.id])
     return lookup.find(project, id)

@@ -36,14 +36,14 @@ def tag_facts(project: Project, tags: Sequence[str], value: bool | None = True) 
 
 
 def _fetched(project: Project, issues: Sequence[Issue | str]) -> tuple[Json, list[str]]:
-    stated: Json = {}
+    facts: Json = {}
     remarks = []
     for each in issues:
         parsed = trackers.parse_reference(project, each) if isinstance(each, str) else each
         issue, remark = trackers.fetch(project, parsed)
-        stated |= trajectories.link_fact(issue)
+        facts |= trajectories.link_fact(issue)
         remarks += [remark] if remark else []
-    return stated, remarks
+    return facts, remarks
 
 
 def description_of(
@@ -56,13 +56,13 @@ def description_of(
     """The facts of a new task, with its issues fetched, and remarks on any that were not."""
     if not title.strip() and not issues:
         raise BadInput('A trajectory needs a title or an issue. Try `trajectory new "TITLE"`.')
-    stated: Json = {"named": True} | tag_facts(project, tags)
+    facts: Json = {"named": True} | tag_facts(project, tags)
     if title.strip():
-        stated["title:given"] = notes.checked_title(project, title)
+        facts["title:given"] = notes.checked_title(project, title)
     if description.strip():
-        stated["description"] = notes.checked(project, "description", description)
+        facts["description"] = notes.checked(project, "description", description)
     links, remarks = _fetched(project, issues)
-    return stated | links, remarks
+    return facts | links, remarks
 
 
 def new_id() -> str:
@@ -112,13 +112,13 @@ def new(
     description: str = "",
 ) -> Outcome:
     """Start a named trajectory and make it current. With an issue, the title is optional."""
-    stated, remarks = description_of(project, title, issues, tags, description)
+    facts, remarks = description_of(project, title, issues, tags, description)
     with project.store.transaction():
         attribution = Attribution(project)
         id = _adoptable(project, attribution)
         if not id:
-            id, stated["started_at"] = new_id(), project.now()
-        attribution.state(id, project.now(), stated)
+            id, facts["started_at"] = new_id(), project.now()
+        attribution.state(id, project.now(), facts)
         attribution.settle(id, project.checkout, project.now(), past=False)
         take_up(project, attribution, id)
     return Outcome(lookup.find(project, id), remarks)
@@ -139,10 +139,10 @@ def switch(project: Project, ref: str) -> Outcome:
     """Make a trajectory current here, reopening it if it has ended."""
     with project.store.transaction():
         found = own(project, ref)
-        stated = {"named": True} | trajectories.REOPENED
+        facts = {"named": True} | trajectories.REOPENED
         if found.planned:
-            stated |= trajectories.claimed(project.now())
-        trajectories.restate(project.store, found.id, project.now(), stated)
+            facts |= trajectories.claimed(project.now())
+        trajectories.restate(project.store, found.id, project.now(), facts)
         take_up(project, Attribution(project), found.id)
     remarks = [] if found.status == "active" else [f"It was {found.status}, and is open again."]
     return Outcome(lookup.find(project, found.id), remarks)
@@ -150,20 +150,20 @@ def switch(project: Project, ref: str) -> Outcome:
 
 def link(project: Project, issue: Issue | str, ref: str | None = None) -> Outcome:
     found = own(project, ref)
-    stated, remarks = _fetched(project, [issue])
-    trajectories.state(project.store, found.id, project.now(), stated)
+    facts, remarks = _fetched(project, [issue])
+    trajectories.state(project.store, found.id, project.now(), facts)
     story_files.refresh(project, [found.id])
     return Outcome(lookup.find(project, found.id), remarks)
 
 
-def end(project: Project, it: Trajectory, status: str, written: Retrospective | None) -> None:
+def end(project: Project, task: Trajectory, status: str, written: Retrospective | None) -> None:
     with project.store.transaction():
         if written:
-            notes.retrospective(project, written, ref=it.id)
-        if it.status != status or it.lapsed:
+            notes.retrospective(project, written, ref=task.id)
+        if task.status != status or task.lapsed:
             ended = {"status": status, "completed_at": project.now(), "lapsed": False}
-            ended |= trajectories.UNPLANNED if it.planned else {}
-            trajectories.restate(project.store, it.id, project.now(), ended)
+            ended |= trajectories.UNPLANNED if task.planned else {}
+            trajectories.restate(project.store, task.id, project.now(), ended)
         if session := sessions.calling(project.store, project.session):
             sessions.end_task(project.store, session)
 

@@ -18,7 +18,7 @@ from trajectories.text import one_line
 
 TITLE_LIMIT = 500
 TEXT_LIMIT = 100_000
-#: The agent of what a person did.
+#: The `agent` of events that a person recorded.
 PERSON = "user"
 
 
@@ -108,7 +108,7 @@ def decision(
     files: Sequence[str] = (),
     ref: str | None = None,
 ) -> Event:
-    """`key` names the matter, and `supersedes` a decision or lesson: either replaces the older."""
+    """`key` names the topic, and `supersedes` a decision or lesson: either replaces the older."""
     if supersedes.strip().lower().startswith("les_"):
         supersedes = _shared_lesson(project, supersedes)
     elif supersedes:

@@ -33,28 +33,28 @@ def _target(project: Project, trajectory: Trajectory) -> Issue | None:
     """The first linked issue that can take a comment, or else the latest pull request."""
     issues = [trackers.claimed(project, issue) for issue in trajectory.issues]
     request = events.latest(project.store, trajectory.id, "pull_request")
-    if request and request.raw.get("url"):
-        issues.append(trackers.parse_reference(project, request.raw["url"]))
+    if request and request.as_pull_request.get("url"):
+        issues.append(trackers.parse_reference(project, request.as_pull_request["url"]))
     return min(issues, key=lambda issue: issue.system == PLAIN, default=None)
 
 
 def _withhold_prompts(project: Project, story: Story) -> list[str]:
     """A comment is mailed out at once, so unlike a story file nobody can look it over first."""
-    it, withheld = story.trajectory, []
-    if it.title_source == "prompt":
-        withheld.append(it.title)
-        it.title = next(filter(None, (each.subject for each in story.commits)), "Agent's work")
+    task, withheld = story.trajectory, []
+    if task.title_source == "prompt":
+        withheld.append(task.title)
+        task.title = next(filter(None, (each.subject for each in story.commits)), "Agent's work")
     for chapter in story.chapters:
         if chapter.title_source == "prompt":
             withheld.append(chapter.title)
             chapter.title = ""
     story.chapters = [chapter for chapter in story.chapters if chapter.title or chapter.events]
-    withheld += [each.raw.pop("reasoning") for each in export.typed_reasons(project, story)]
+    withheld += [each.as_decision.pop("reasoning") for each in export.typed_reasons(project, story)]
     return list(dict.fromkeys(withheld))
 
 
 def _fitted(story: str) -> str:
-    """Cut between lines, since half a code span could set a mention free."""
+    """Cut between lines, since cutting a code span could turn its text into a mention."""
     data = story.strip().encode()
     if len(data) <= _LIMIT:
         return data.decode()
@@ -69,12 +69,12 @@ def publish(
     # A foreign story would choose both the words and the issue, and post with the user's token.
     trajectory = lookup.find(project, ref) if dry_run else lifecycle.own(project, ref)
     issue = trackers.parse_reference(project, to) if to else _target(project, trajectory)
-    # In plain sight, because not every tracker keeps HTML comments.
+    # Visible text, because not every tracker keeps HTML comments.
     marker = f"Recorded as `{trajectory.id}`."
-    told = export.shareable_story(project, trajectory.id)
-    withheld = _withhold_prompts(project, told)
-    story = plugins.exporter("markdown").render(told, project.site)
-    publication = Publication(trajectory.id, issue, f"{_fitted(story)}\n\n{marker}", "", withheld)
+    story = export.shareable_story(project, trajectory.id)
+    withheld = _withhold_prompts(project, story)
+    text = plugins.exporter("markdown").render(story, project.site)
+    publication = Publication(trajectory.id, issue, f"{_fitted(text)}\n\n{marker}", "", withheld)
     if dry_run:
         return publication
     if issue is None:
