@@ -84,8 +84,7 @@ def find(project: Project, ref: str | None = None, *, reading: bool = True) -> T
     """By id, unique prefix or issue key. With none: the current one, or if `reading` the latest."""
     if ref is not None:
         return _by_reference(project.store, ref)
-    found = current(project)
-    if found:
+    if found := current(project):
         return found
     own = list_trajectories(project, foreign=False, planned=False, limit=1)
     latest = next(iter(own or list_trajectories(project, limit=1)), None)
@@ -125,13 +124,4 @@ def list_trajectories(
     known, status = (*STATUSES, PLANNED), status.lower()
     if status and status not in known:
         raise BadInput(f"{status!r} is not a status. Use one of: {', '.join(known)}.")
-    return trajectories.page(
-        project.store,
-        limit,
-        offset,
-        status=status,
-        tag=tag,
-        since=since,
-        foreign=foreign,
-        planned=planned,
-    )
+    return trajectories.page(project.store, status, tag, since, foreign, planned, limit, offset)

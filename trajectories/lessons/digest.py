@@ -17,7 +17,7 @@ from trajectories.model import Event, Tokens, Trajectory
 from trajectories.project import Project
 from trajectories.store import listings
 from trajectories.store.log import Store
-from trajectories.story import decisions, stories, usage
+from trajectories.story import decisions, stories
 
 _USUAL_PERIOD = 7 * times.DAY
 #: A longer silence is a break, not work.
@@ -82,7 +82,7 @@ def _work(store: Store, task: Trajectory, since: int, turns: list[Event]) -> Wor
         summary=written.summary if written else "",
         commits=sum(commit.ts >= since for commit in stories.current_commits(store, task.id)),
         active_ms=sum(gap for gap in gaps if gap <= _PAUSE),
-        tokens=usage.total(turns),
+        tokens=stories.total_tokens(turns),
     )
 
 
@@ -137,7 +137,7 @@ def digest(project: Project, since: int | None = None) -> Digest:
 
     decided, failures = of_type("decision")[::-1], of_type("error")
     replaced = decisions.replaced_by(store, decided)
-    turns = usage.counting(store, of_type("usage"))
+    turns = stories.counted_usage(store, of_type("usage"))
     by_task: dict[str, list[Event]] = {}
     for turn in turns:
         by_task.setdefault(turn.trajectory, []).append(turn)
@@ -156,7 +156,7 @@ def digest(project: Project, since: int | None = None) -> Digest:
         ],
         lessons=[lesson for lesson in learned if lesson.status != "retired"],
         tool_ms=dict(tool_ms.most_common()),
-        tokens=usage.by_model(turns),
+        tokens=stories.tokens_by_model(turns),
         errors=_repeated(failures),
         outcomes=_outcomes(view, since, failures),
     )

@@ -165,14 +165,13 @@ def open_named(store: Store, excluding: str, limit: int) -> list[Trajectory]:
 
 def page(
     store: Store,
+    status: str,
+    tag: str,
+    since: int | None,
+    foreign: bool,
+    planned: bool,
     limit: int,
-    offset: int = 0,
-    *,
-    status: str = "",
-    tag: str = "",
-    since: int | None = None,
-    foreign: bool = True,
-    planned: bool = True,
+    offset: int,
 ) -> list[Trajectory]:
     """Unmerged ones, the most recently worked first. `status` may be `planned`."""
     tagged = "EXISTS (SELECT 1 FROM json_each(data, '$.tags') WHERE lower(value) = lower(?))"

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 
 from trajectories.model import Event
 from trajectories.parse.coerce import strings
-from trajectories.story.check_runs import FailingChecks, is_finished_check
 from trajectories.story.lines import (
     Line,
     changed_by,
@@ -22,6 +21,7 @@ from trajectories.story.lines import (
     quiet_commits,
     subject_of,
 )
+from trajectories.story.steps import FailingChecks, is_finished_check
 from trajectories.text import count, one_line, some
 
 _MINOR_LINES = 8

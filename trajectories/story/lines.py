@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from trajectories.model import Event
 from trajectories.parse.coerce import strings, text_at
-from trajectories.story.check_runs import is_finished_check
 from trajectories.story.replies import undecorated
+from trajectories.story.steps import is_finished_check
 from trajectories.text import clip, one_line
 
 Tone = Literal["routine", "plain", "good", "bad", "notable"]

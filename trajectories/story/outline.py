@@ -12,7 +12,6 @@ from msgspec import Struct
 
 from trajectories import times
 from trajectories.model import Chapter, Decision, Event, Retrospective, Story, is_subagent
-from trajectories.story.check_runs import FailingChecks, is_finished_check
 from trajectories.story.grouping import Grouper
 from trajectories.story.lines import (
     Line,
@@ -25,7 +24,7 @@ from trajectories.story.lines import (
 )
 from trajectories.story.record_format import STOCK_APPROACH
 from trajectories.story.replies import OPENING_LIMIT, opening_of, undecorated
-from trajectories.story.steps import covers
+from trajectories.story.steps import FailingChecks, covers, is_finished_check
 from trajectories.text import clip, count, one_line, some
 
 _REQUEST_LIMIT = 600

@@ -1,17 +1,13 @@
-"""A trajectory's recent tool calls, and what can be read from them."""
+"""A trajectory's recent tool calls, and which tests, lint and builds are failing."""
 
 from __future__ import annotations
 
-from trajectories.model import Event
+from trajectories.model import CHECKS, Event
 from trajectories.store import stories
 from trajectories.store.log import Store
 
-RECENT = 400
-
-
-def recent(store: Store, trajectory: str, limit: int = RECENT) -> list[Event]:
-    """Its latest calls and commits, oldest first."""
-    return stories.recent_steps(store, trajectory, limit)
+_RECENT = 400
+_MOST_FAILING = 50
 
 
 class Recent:
@@ -23,7 +19,7 @@ class Recent:
         self.swaps: set[tuple[str, ...]] = set()
         #: The signatures that have failed.
         self.failed: set[str] = set()
-        for step in recent(store, trajectory):
+        for step in stories.recent_steps(store, trajectory, _RECENT):
             self.add(step)
 
     def add(self, step: Event) -> None:
@@ -34,7 +30,7 @@ class Recent:
             self.failed.add(step.signature)
 
     def before(self, step: Event) -> list[Event]:
-        del self._steps[:-RECENT]
+        del self._steps[:-_RECENT]
         return [each for each in self._steps if each.ts <= step.ts and each.id != step.id]
 
 
@@ -59,3 +55,39 @@ def covers(passed: str, failed: str) -> bool:
     """Whether a run with one signature includes the other: `pytest` includes `pytest a.py`."""
     ran = passed.split(" && ")
     return all(any(_includes(each, command) for each in ran) for command in failed.split(" && "))
+
+
+def is_finished_check(event: Event) -> bool:
+    return event.kind in CHECKS and event.outcome in ("ok", "failed")
+
+
+def _commands(run: Event) -> list[str]:
+    return (run.signature or run.content).split(" && ")
+
+
+class FailingChecks:
+    """The checks that have failed. An `a && b` passes once each of its commands has passed."""
+
+    def __init__(self) -> None:
+        self._failing: dict[str, tuple[list[Event], list[str]]] = {}
+
+    def note(self, run: Event) -> list[Event]:
+        """Take in the next run, and return the failed runs that it fixes, oldest first."""
+        if run.outcome == "failed":
+            name = run.signature or run.content
+            runs, _ = self._failing.pop(name, ([], []))
+            runs.append(run)
+            self._failing[name] = (runs, _commands(run))
+            if len(self._failing) > _MOST_FAILING:
+                del self._failing[next(iter(self._failing))]
+            return []
+        fixed, passed = [], _commands(run)
+        for name, (runs, waiting) in list(self._failing.items()):
+            waiting[:] = [each for each in waiting if not any(covers(ok, each) for ok in passed)]
+            if not waiting:
+                fixed += runs
+                del self._failing[name]
+        return sorted(fixed, key=lambda each: each.ts)
+
+    def latest_failures(self) -> list[Event]:
+        return [runs[-1] for runs, _ in self._failing.values()]

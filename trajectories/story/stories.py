@@ -23,6 +23,7 @@ from trajectories.model import (
     Participant,
     Retrospective,
     Story,
+    Tokens,
     Trajectory,
     event_id,
 )
@@ -30,7 +31,7 @@ from trajectories.project import Project
 from trajectories.store import events
 from trajectories.store import stories as queries
 from trajectories.store.log import Store
-from trajectories.story import decisions, usage
+from trajectories.story import decisions
 from trajectories.text import count, some
 
 #: A chapter given this soon after an automatic one replaces it.
@@ -76,6 +77,25 @@ def changed_after_retrospective(store: Store, trajectory: str) -> set[str]:
     """The files of the latest few changes since."""
     changes = queries.changes_after_retrospective(store, trajectory)
     return {path for change in changes for path in changed_in_checkout(change)}
+
+
+def counted_usage(store: Store, turns: list[Event]) -> list[Event]:
+    """Without those that an imported total already includes."""
+    twice = queries.usage_in_totals(store, {each.trajectory for each in turns})
+    return [each for each in turns if each.id not in twice]
+
+
+def total_tokens(turns: list[Event]) -> Tokens:
+    return Tokens(
+        *(sum(turn.raw.get(name) or 0 for turn in turns) for name in Tokens.__struct_fields__)
+    )
+
+
+def tokens_by_model(turns: list[Event]) -> dict[str, Tokens]:
+    groups: dict[str, list[Event]] = {}
+    for turn in turns:
+        groups.setdefault(turn.as_usage.get("model", turn.content), []).append(turn)
+    return {model: total_tokens(group) for model, group in groups.items()}
 
 
 def derived_summary(story: Story) -> Retrospective:
@@ -189,7 +209,7 @@ def story(project: Project, ref: str | None = None, detail: Detail = "steps") ->
         retrospective=retrospective_of(store, trajectory.id),
         commits=[Commit(event.as_commit["sha"], event.content) for event in commits],
         files=sorted({path for e in changes for path in e.files if not _AGENT_FILES.match(path)}),
-        tokens=usage.by_model(usage.counting(store, [e for e in found if e.type == "usage"])),
+        tokens=tokens_by_model(counted_usage(store, [e for e in found if e.type == "usage"])),
     )
     if result.retrospective is None and trajectory.status == "completed":
         result.retrospective = derived_summary(result)

@@ -15,8 +15,9 @@ from trajectories.parse.requests import is_request
 from trajectories.project import Project
 from trajectories.store import bindings, events, history
 from trajectories.store.log import Store
+from trajectories.store.stories import recent_steps
 from trajectories.story import decisions, steps
-from trajectories.story.check_runs import FailingChecks, is_finished_check
+from trajectories.story.steps import FailingChecks, is_finished_check
 from trajectories.story.stories import retrospective_of
 from trajectories.text import one_line, some
 
@@ -260,7 +261,7 @@ def _recent(store: Store, task: Trajectory, done: list[Event]) -> BriefSection:
 
 def of_task(project: Project, task: Trajectory, budget: int) -> tuple[str, list[BriefSection]]:
     store = project.store
-    done = steps.recent(store, task.id, _STEPS)
+    done = recent_steps(store, task.id, _STEPS)
     prompts = _last_prompts(store, task)
     return _head(project, task), [
         _goal(store, task, prompts),
