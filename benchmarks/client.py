@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from stage import Stage
+from project_setup import Setup
 from timing import Action
 
 from trajectories import times
@@ -16,11 +16,11 @@ from trajectories.sightings import Call, Prompt, Reply, Sighting, Thinking
 
 
 class Session:
-    def __init__(self, stage: Stage, env: Mapping[str, str] = {}) -> None:
-        self.stage, self.author = stage, stage.author()
+    def __init__(self, setup: Setup, env: Mapping[str, str] = {}) -> None:
+        self.setup, self.author = setup, setup.author()
         self.id, self._prompt_id = str(uuid.uuid4()), str(uuid.uuid4())
-        self.env = {"CLAUDE_CODE_SESSION_ID": self.id, "CLAUDE_PROJECT_DIR": str(stage.root), **env}
-        self.transcript = stage.scratch / f"{self.id}.jsonl"
+        self.env = {"CLAUDE_CODE_SESSION_ID": self.id, "CLAUDE_PROJECT_DIR": str(setup.root), **env}
+        self.transcript = setup.scratch / f"{self.id}.jsonl"
         self.transcript.touch()
 
     def _line(self, type: str, content: object, ts: int, **fields: object) -> str:
@@ -31,29 +31,38 @@ class Session:
         else:
             fields["promptId"] = self._prompt_id
         record = {"type": type, "message": message, "uuid": str(uuid.uuid4()), **fields}
-        place = {"timestamp": times.iso(ts), "sessionId": self.id, "cwd": str(self.stage.root)}
+        place = {"timestamp": times.iso(ts), "sessionId": self.id, "cwd": str(self.setup.root)}
         return json.dumps(record | place) + "\n"
 
-    def _lines(self, it: Sighting, padding: str = "") -> str:
-        if isinstance(it, Prompt):
+    def _lines(self, sighting: Sighting, padding: str = "") -> str:
+        if isinstance(sighting, Prompt):
             self._prompt_id = str(uuid.uuid4())
-            return self._line("user", it.text, it.ts, origin={"kind": "human"})
-        if isinstance(it, Reply | Thinking):
-            kind = "text" if isinstance(it, Reply) else "thinking"
-            return self._line("assistant", [{"type": kind, kind: it.text}], it.ts)
-        if not isinstance(it, Call):
+            return self._line("user", sighting.text, sighting.ts, origin={"kind": "human"})
+        if isinstance(sighting, Reply | Thinking):
+            kind = "text" if isinstance(sighting, Reply) else "thinking"
+            return self._line("assistant", [{"type": kind, kind: sighting.text}], sighting.ts)
+        if not isinstance(sighting, Call):
             return ""
-        use = {"type": "tool_use", "id": it.key, "name": it.tool, "input": it.input}
-        content = padding if it.tool == "Read" else it.output
-        result = {"tool_use_id": it.key, "content": content, "is_error": it.status == "failed"}
-        return self._line("assistant", [use], it.ts) + self._line(
-            "user", [{"type": "tool_result", **result}], it.ts
+        use = {
+            "type": "tool_use",
+            "id": sighting.key,
+            "name": sighting.tool,
+            "input": sighting.input,
+        }
+        content = padding if sighting.tool == "Read" else sighting.output
+        result = {
+            "tool_use_id": sighting.key,
+            "content": content,
+            "is_error": sighting.status == "failed",
+        }
+        return self._line("assistant", [use], sighting.ts) + self._line(
+            "user", [{"type": "tool_result", **result}], sighting.ts
         )
 
-    def _write(self, it: Sighting) -> None:
-        it.ts = times.now()
+    def _write(self, sighting: Sighting) -> None:
+        sighting.ts = times.now()
         with self.transcript.open("a") as file:
-            file.write(self._lines(it))
+            file.write(self._lines(sighting))
 
     def write_past(self, turns: int, read_bytes: int = 3000) -> Path:
         """Turns that no hook has seen."""
@@ -67,13 +76,13 @@ class Session:
         payload = {
             "session_id": self.id,
             "transcript_path": str(self.transcript),
-            "cwd": str(self.stage.root),
+            "cwd": str(self.setup.root),
             "hook_event_name": event,
             "prompt_id": self._prompt_id,
             **fields,
         }
-        line = self.stage.hook_lines[event]
-        return self.stage.action(line, json.dumps(payload).encode(), self.env)
+        line = self.setup.hook_lines[event]
+        return self.setup.action(line, json.dumps(payload).encode(), self.env)
 
     def start(self, source: str = "startup") -> Action:
         return self.hook("SessionStart", source=source)
@@ -84,9 +93,9 @@ class Session:
         return self.hook("UserPromptSubmit", prompt=text)
 
     def tool(self, tool: str, failed: bool = False) -> Action:
-        call = self.stage.author().step()
+        call = self.setup.author().step()
         while not (isinstance(call, Call) and (call.tool, call.status != "ok") == (tool, failed)):
-            call = self.stage.author().step()
+            call = self.setup.author().step()
         self._write(call)
         fields = {"tool_name": tool, "tool_input": call.input, "tool_use_id": call.key}
         if failed:

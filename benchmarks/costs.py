@@ -10,7 +10,7 @@ import time
 from importlib import import_module
 from pathlib import Path
 
-from stage import Stage
+from project_setup import Setup
 from timing import npm_tool
 
 from trajectories.search.database import with_index
@@ -24,16 +24,16 @@ def _bytes_in(folder: Path, pattern: str = "**/*") -> int:
     return sum(path.stat().st_size for path in folder.glob(pattern) if path.is_file())
 
 
-def disk(stage: Stage) -> dict[str, str]:
+def disk(setup: Setup) -> dict[str, str]:
     parts = {
         "the log and its tables": "log.sqlite*",
         "keywords and vectors": "recall/index.sqlite*",
         "Chroma": "recall/chroma/**/*",
     }
-    sizes = {name: _bytes_in(stage.project.folder, files) for name, files in parts.items()}
-    vectors = with_index(stage.project, lambda index: index.value("SELECT count(*) FROM vector"))
+    sizes = {name: _bytes_in(setup.project.folder, files) for name, files in parts.items()}
+    vectors = with_index(setup.project, lambda index: index.value("SELECT count(*) FROM vector"))
     return {"Vectors": f"{vectors:,}"} | {
-        f"Disk per event: {name}": f"{size / stage.events:,.0f} bytes"
+        f"Disk per event: {name}": f"{size / setup.events:,.0f} bytes"
         for name, size in sizes.items()
     }
 
@@ -44,37 +44,37 @@ def install_size() -> dict[str, str]:
     return {"Installed, with bytecode": f"{whole:.0f} MiB, {own:.0f} ours"}
 
 
-def _processor_seconds(stage: Stage, pid: int) -> float:
+def _processor_seconds(setup: Setup, pid: int) -> float:
     stat = Path(f"/proc/{pid}/stat")
     if stat.exists():
         # Here `ps` would round to whole seconds.
         return sum(map(int, stat.read_text().rpartition(")")[2].split()[11:13])) / 100
-    minutes, seconds = stage.action(["ps", "-o", "time=", "-p", str(pid)])().split(b":")
+    minutes, seconds = setup.action(["ps", "-o", "time=", "-p", str(pid)])().split(b":")
     return int(minutes) * 60 + float(seconds)
 
 
-def resident(stage: Stage) -> str:
-    kibibytes = stage.action(["ps", "-o", "rss=", "-p", str(stage.worker()["pid"])])()
+def resident(setup: Setup) -> str:
+    kibibytes = setup.action(["ps", "-o", "rss=", "-p", str(setup.worker()["pid"])])()
     return f"{int(kibibytes) / 1024:.0f} MiB"
 
 
-def worker(stage: Stage) -> dict[str, str]:
-    stage.settle()
-    pid = stage.worker()["pid"]
-    # It gives memory back once, just after it falls quiet.
+def worker(setup: Setup) -> dict[str, str]:
+    setup.warm_up()
+    pid = setup.worker()["pid"]
+    # It gives memory back once, just after it goes idle.
     time.sleep(_IDLE_SECONDS)
-    before = _processor_seconds(stage, pid)
+    before = _processor_seconds(setup, pid)
     time.sleep(_IDLE_SECONDS)
-    used = _processor_seconds(stage, pid) - before
+    used = _processor_seconds(setup, pid) - before
     return {
-        "The worker's memory, after all of that work": resident(stage),
+        "The worker's memory, after all of that work": resident(setup),
         f"The worker's CPU in {_IDLE_SECONDS} idle seconds": f"{used * 1000:.0f} ms",
     }
 
 
-def _home_with_idle_hooks(stage: Stage) -> Path:
+def _home_with_idle_hooks(setup: Setup) -> Path:
     """The client's own cost of running a hook, which no tool can avoid."""
-    settings = stage.new_path() / ".claude" / "settings.json"
+    settings = setup.new_path() / ".claude" / "settings.json"
     settings.parent.mkdir(parents=True)
     idle = [{"hooks": [{"type": "command", "command": "cat >/dev/null"}]}]
     events = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd")
@@ -82,7 +82,7 @@ def _home_with_idle_hooks(stage: Stage) -> Path:
     return settings.parent.parent
 
 
-def real_session(stage: Stage) -> dict[str, str]:
+def real_session(setup: Setup) -> dict[str, str]:
     """Claude Code against a scripted model, with all that `init` wires and with none of it."""
     program = npm_tool("claude")
     if program is None:
@@ -92,22 +92,22 @@ def real_session(stage: Stage) -> dict[str, str]:
 
     def session(home: Path) -> float:
         calls = [
-            {"tool": "Bash", "input": {"command": f"echo {stage.author().name()}"}}
+            {"tool": "Bash", "input": {"command": f"echo {setup.author().name()}"}}
             if number % 2
-            else {"tool": "Read", "input": {"file_path": str(stage.root / stage.changed_file())}}
+            else {"tool": "Read", "input": {"file_path": str(setup.root / setup.changed_file())}}
             for number in range(CALLS)
         ]
-        script, env = [*([call] for call in calls), "Done."], stage.env
+        script, env = [*([call] for call in calls), "Done."], setup.env
         kept = {name: env[name] for name in ("PATH", "TRAJECTORY_HOME")}
         began = time.perf_counter()
         done = run_claude(
-            stage.root, script, stage.author().question(), home=home, env=kept, claude_bin=program
+            setup.root, script, setup.author().question(), home=home, env=kept, claude_bin=program
         )
         if done.returncode or len(done.lane()) <= CALLS:
             raise SystemExit(f"The session did not make its calls: {done.stderr}")
         return time.perf_counter() - began
 
-    homes = (stage.new_path(), _home_with_idle_hooks(stage), Path(stage.env["HOME"]))
+    homes = (setup.new_path(), _home_with_idle_hooks(setup), Path(setup.env["HOME"]))
     rounds = [[session(home) for home in homes] for _ in range(_SESSIONS)]
     bare, idle, wired = map(statistics.median, zip(*rounds, strict=True))
     return {

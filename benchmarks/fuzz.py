@@ -3,7 +3,7 @@
     python benchmarks/fuzz.py markers --seconds 180 [--seed N]
 
 With `atheris` installed, coverage guides it. Without, or with `--inputs N`, it changes the samples
-blindly and repeatably. It keeps one input for each place that fails, and exits 1 if there is any.
+at random, from a seed. It keeps one input for each place that fails, and exits 1 if there is any.
 """
 
 from __future__ import annotations
@@ -134,10 +134,10 @@ def read_back(project) -> None:
     """Whatever got into the store can be shown."""
     from trajectories import api, plugins
 
-    for it in api.list_trajectories(project, limit=2):
-        api.brief(project, it.id)
+    for task in api.list_trajectories(project, limit=2):
+        api.brief(project, task.id)
         for name in plugins.names("exporter"):
-            api.export(project, it.id, name, "full").encode()
+            api.export(project, task.id, name, "full").encode()
 
 
 def payload_samples() -> Iterator[bytes]:
@@ -194,7 +194,7 @@ def story_samples() -> Iterator[bytes]:
         yield json.dumps(json.loads(document)).encode()
 
 
-def resealed(data: bytes) -> bytes:
+def with_valid_checksum(data: bytes) -> bytes:
     """A capsule with a wrong checksum is not read any further."""
     from trajectories.lessons.capsule import _checksum
 
@@ -210,9 +210,9 @@ def imported(name: str) -> Callable[[bytes], None]:
         from trajectories.importing import reading
 
         project, path = fresh_project(), Path("..", name)
-        path.write_bytes(resealed(data))
+        path.write_bytes(with_valid_checksum(data))
         explain, bugs = reading.cause_of, []
-        # An import passes over what it fails on, and here that must come to light.
+        # An import skips what it cannot read, so collect the errors behind that.
         reading.cause_of = lambda error: bugs.append(error) or explain(error)
         try:
             api.import_history(project, [path])

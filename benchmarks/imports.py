@@ -12,7 +12,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from client import Session
-from stage import PROGRAM, Stage
+from project_setup import PROGRAM, Setup
 from timing import Action, Job
 
 from trajectories import times
@@ -23,36 +23,36 @@ _ITEMS = 100
 _TURNS = 9
 
 
-def _renamed(stage: Stage, text: str, suffix: str) -> Path:
+def _renamed(setup: Setup, text: str, suffix: str) -> Path:
     """A file with this text under new ids, so that the store does not know it."""
     fresh = cache(lambda old: (uuid.uuid4().hex * 4)[: len(old)])
-    path = stage.new_path(suffix)
-    text = text.replace("/home/dev/shop", str(stage.root))
+    path = setup.new_path(suffix)
+    text = text.replace("/home/dev/shop", str(setup.root))
     path.write_text(_ID.sub(lambda match: fresh(match[0]), text))
     return path
 
 
-def _sample(stage: Stage, name: str) -> Path:
-    return _renamed(stage, (_SAMPLES / name).read_text(), ".jsonl")
+def _sample(setup: Setup, name: str) -> Path:
+    return _renamed(setup, (_SAMPLES / name).read_text(), ".jsonl")
 
 
-def _exported(stage: Stage, format: str, *words: str) -> Path:
-    return _renamed(stage, stage.call("export", "--format", format, *words), ".json")
+def _exported(setup: Setup, format: str, *words: str) -> Path:
+    return _renamed(setup, setup.call("export", "--format", format, *words), ".json")
 
 
-def _relay(stage: Stage) -> Path:
-    path = stage.new_path(".jsonl")
+def _relay(setup: Setup) -> Path:
+    path = setup.new_path(".jsonl")
     with path.open("w") as file:
         for n in range(_ITEMS):
             message = {"id": str(uuid.uuid4()), "ts": times.now() - n * times.MINUTE}
-            message |= {"from": "lead", "to": "tester", "body": stage.sentence()}
+            message |= {"from": "lead", "to": "tester", "body": setup.sentence()}
             print(json.dumps({"type": "message", "message": message}), file=file)
     return path
 
 
-def _claude_mem(stage: Stage) -> Path:
-    path, session = stage.new_path(".db"), str(uuid.uuid4())
-    shared, author = "id INTEGER PRIMARY KEY, memory_session_id, project", stage.author(times.DAY)
+def _claude_mem(setup: Setup) -> Path:
+    path, session = setup.new_path(".db"), str(uuid.uuid4())
+    shared, author = "id INTEGER PRIMARY KEY, memory_session_id, project", setup.author(times.DAY)
     with closing(sqlite3.connect(path)) as db, db:
         db.execute(f"CREATE TABLE sdk_sessions ({shared}, content_session_id)")
         db.execute(
@@ -65,40 +65,40 @@ def _claude_mem(stage: Stage) -> Path:
     return path
 
 
-def _notes(stage: Stage) -> Path:
-    path = stage.new_path(".md")
-    path.write_text("".join(f"- Always {stage.sentence()}\n" for _ in range(_ITEMS // 5)))
+def _notes(setup: Setup) -> Path:
+    path = setup.new_path(".md")
+    path.write_text("".join(f"- Always {setup.sentence()}\n" for _ in range(_ITEMS // 5)))
     return path
 
 
-def _capsule(stage: Stage) -> Path:
+def _capsule(setup: Setup) -> Path:
     """From another record: one that this one made holds nothing new."""
-    path, elsewhere = stage.new_path(".json"), {"TRAJECTORY_HOME": str(stage.new_path())}
-    for words in (["remember", stage.sentence()], ["export", "-f", "capsule", "-o", str(path)]):
-        stage.action([PROGRAM, *words], env=elsewhere)()
+    path, elsewhere = setup.new_path(".json"), {"TRAJECTORY_HOME": str(setup.new_path())}
+    for words in (["remember", setup.sentence()], ["export", "-f", "capsule", "-o", str(path)]):
+        setup.action([PROGRAM, *words], env=elsewhere)()
     return path
 
 
-def _importing(stage: Stage, make: Callable[[], Path]) -> Action:
+def _importing(setup: Setup, make: Callable[[], Path]) -> Action:
     path = make()
 
     def action() -> None:
-        if not json.loads(stage.call("import", str(path), "--json"))["added"]:
+        if not json.loads(setup.call("import", str(path), "--json"))["added"]:
             raise SystemExit(f"Importing {path} added nothing, so its time would mean nothing.")
 
     return action
 
 
-def jobs(stage: Stage) -> list[Job]:
+def jobs(setup: Setup) -> list[Job]:
     makers: dict[str, Callable[[], Path]] = {
-        f"a Claude Code transcript of {_TURNS} turns": lambda: Session(stage).write_past(_TURNS),
-        "a short Codex transcript": partial(_sample, stage, "codex/edits.jsonl"),
-        "a short Gemini CLI transcript": partial(_sample, stage, "gemini/session.jsonl"),
-        "a trajectory as JSON": lambda: _exported(stage, "json", stage.story()),
-        "a trajectory as ATIF": lambda: _exported(stage, "atif", stage.story()),
-        f"{_ITEMS} relay messages": partial(_relay, stage),
-        f"{_ITEMS} claude-mem observations": partial(_claude_mem, stage),
-        f"{_ITEMS // 5} Markdown notes": partial(_notes, stage),
-        "a capsule of one lesson": partial(_capsule, stage),
+        f"a Claude Code transcript of {_TURNS} turns": lambda: Session(setup).write_past(_TURNS),
+        "a short Codex transcript": partial(_sample, setup, "codex/edits.jsonl"),
+        "a short Gemini CLI transcript": partial(_sample, setup, "gemini/session.jsonl"),
+        "a trajectory as JSON": lambda: _exported(setup, "json", setup.story()),
+        "a trajectory as ATIF": lambda: _exported(setup, "atif", setup.story()),
+        f"{_ITEMS} relay messages": partial(_relay, setup),
+        f"{_ITEMS} claude-mem observations": partial(_claude_mem, setup),
+        f"{_ITEMS // 5} Markdown notes": partial(_notes, setup),
+        "a capsule of one lesson": partial(_capsule, setup),
     }
-    return [Job(f"`import`, {what}", partial(_importing, stage, makers[what])) for what in makers]
+    return [Job(f"`import`, {what}", partial(_importing, setup, makers[what])) for what in makers]

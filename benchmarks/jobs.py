@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from client import Session
-from stage import PROGRAM, WORKER_OFF, Stage
+from project_setup import PROGRAM, WORKER_OFF, Setup
 from timing import Action, Job, Rival, Target
 
 from trajectories import api, plugins
@@ -19,7 +19,7 @@ TRAIL = "`trail {}`, among 1 or 500 trajectories"
 LIBRARIES = "`import typer, sqlmodel, rich`"
 _NEAR_IMPORTS = Rival(LIBRARIES, 1.5, "1.5 × the imports")
 _LARGE_BYTES = 200 * 10**6
-_CROWD = 20
+_OTHER_SESSIONS = 20
 _THINKING_SECONDS = 4
 
 
@@ -27,53 +27,53 @@ def _half_of_trail(command: str) -> Rival:
     return Rival(TRAIL.format(command), 0.5, "half of trail")
 
 
-def working_session(stage: Stage, trajectory: str = "") -> Session:
-    """One that has taken up an old trajectory, so that its brief has something to say."""
-    session = Session(stage)
+def working_session(setup: Setup, trajectory: str = "") -> Session:
+    """A session that has switched to an old trajectory, so that its brief is not empty."""
+    session = Session(setup)
     session.start()()
-    stage.action([PROGRAM, "switch", trajectory or stage.story()], env=session.env)()
+    setup.action([PROGRAM, "switch", trajectory or setup.story()], env=session.env)()
     return session
 
 
-def _large_session(stage: Stage) -> Session:
-    session = working_session(stage)
+def _large_session(setup: Setup) -> Session:
+    session = working_session(setup)
     session.start("resume")()
     while session.transcript.stat().st_size < _LARGE_BYTES:
         session.write_past(2, read_bytes=500_000)
-    stage.call("status")
+    setup.call("status")
     return session
 
 
-def _decision(stage: Stage) -> list[str]:
-    author = stage.author()
-    return [stage.sentence(), "--chosen", author.name(), f"--reasoning={author.prose(1)}"]
+def _decision(setup: Setup) -> list[str]:
+    author = setup.author()
+    return [setup.sentence(), "--chosen", author.name(), f"--reasoning={author.prose(1)}"]
 
 
-def _related_prompt(stage: Stage) -> str:
-    """Earning a hint is the most work that the hook can do."""
-    decision = stage.event("decision")
+def _related_prompt(setup: Setup) -> str:
+    """A prompt that gets a hint, which is the most work that the hook can do."""
+    decision = setup.event("decision")
     return f"{decision.content}, since {decision.raw['reasoning']}"
 
 
-def query(stage: Stage) -> str:
+def query(setup: Setup) -> str:
     """A question about something that was said, in some of its words and some others."""
-    words = stage.event("reply").content.split()[:8]
-    return " ".join(["why did we", *words, *stage.sentence().split()[:3]]).replace('"', "")
+    words = setup.event("reply").content.split()[:8]
+    return " ".join(["why did we", *words, *setup.sentence().split()[:3]]).replace('"', "")
 
 
-def with_targets(stage: Stage, session: Session) -> list[Job]:
-    large, job, status = _large_session(stage), stage.job, _half_of_trail("status")
+def with_targets(setup: Setup, session: Session) -> list[Job]:
+    large, job, status = _large_session(setup), setup.job, _half_of_trail("status")
     own = partial(job, env=session.env)
 
     def asked() -> list[str]:
-        return [query(stage)]
+        return [query(setup)]
 
     return [
         Job("SessionStart", partial(session.start, "compact"), QUICK, status),
         Job("UserPromptSubmit", session.prompt, HINTS),
         Job(
             "UserPromptSubmit, on a past decision",
-            lambda: session.prompt(_related_prompt(stage)),
+            lambda: session.prompt(_related_prompt(setup)),
             HINTS,
         ),
         *(
@@ -83,30 +83,30 @@ def with_targets(stage: Stage, session: Session) -> list[Job]:
         Job("PostToolUseFailure", partial(session.tool, "Bash", failed=True), RECORDING),
         Job("Stop", partial(_after_a_turn, session), QUICK, status),
         own("`status`", None, QUICK, status),
-        own("`decision`", partial(_decision, stage), QUICK, _half_of_trail("decision")),
+        own("`decision`", partial(_decision, setup), QUICK, _half_of_trail("decision")),
         job("`list`", None, QUICK, _half_of_trail("list")),
         job("`search`", asked, READING),
         job("`search --type decision --since 90d`", asked, READING),
-        job("`search --file`", lambda: [stage.changed_file(), *asked()], READING),
-        job("`why PATH`", lambda: [stage.changed_file()], READING),
-        job("`why PATH:LINE`", lambda: [f"{stage.changed_file()}:9"], READING),
-        job("`why COMMIT`", lambda: [stage.event("commit").raw["sha"]], READING),
-        job("`show ID`", lambda: [stage.story()], READING),
-        job("`show EVENT`", lambda: [stage.event("tool_call").id], READING),
+        job("`search --file`", lambda: [setup.changed_file(), *asked()], READING),
+        job("`why PATH`", lambda: [setup.changed_file()], READING),
+        job("`why PATH:LINE`", lambda: [f"{setup.changed_file()}:9"], READING),
+        job("`why COMMIT`", lambda: [setup.event("commit").raw["sha"]], READING),
+        job("`show ID`", lambda: [setup.story()], READING),
+        job("`show EVENT`", lambda: [setup.event("tool_call").id], READING),
         Job("Stop, after 200 MB of transcript", partial(_after_a_turn, large), QUICK, status),
-        *(_in_long_trajectory(stage) if stage.long else []),
+        *(_in_long_trajectory(setup) if setup.long else []),
     ]
 
 
-def search_at_rest(stage: Stage) -> Job:
+def search_at_rest(setup: Setup) -> Job:
     """The other searches take turns with hooks, whose text the worker is still embedding."""
-    return stage.job(
-        "`search`, with nothing being recorded", lambda: [query(stage)], Target(READING.median)
+    return setup.job(
+        "`search`, with nothing being recorded", lambda: [query(setup)], Target(READING.median)
     )
 
 
 def after_a_pause(session: Session) -> list[Job]:
-    """A model thinks between its calls, and the worker falls quiet meanwhile."""
+    """A model thinks between its calls, and the worker goes idle meanwhile."""
 
     def paused(prepare: Callable[[], Action]) -> Action:
         action = prepare()
@@ -123,56 +123,56 @@ def after_a_pause(session: Session) -> list[Job]:
 
 
 def _after_a_turn(session: Session) -> Action:
-    """So quick a turn that the Stop has its calls to record as well."""
+    """A turn so quick that its calls are still in the spool at the Stop hook."""
     session.prompt()()
     for tool in ("Read", "Edit", "Bash"):
         session.tool(tool)()
     return session.stop()
 
 
-def _in_long_trajectory(stage: Stage) -> list[Job]:
-    session, where = working_session(stage, stage.long), ", in a trajectory of 20,000 events"
+def _in_long_trajectory(setup: Setup) -> list[Job]:
+    session, where = working_session(setup, setup.long), ", in a trajectory of 20,000 events"
     return [
         Job(f"SessionStart{where}", partial(session.start, "compact"), QUICK),
         Job(f"UserPromptSubmit{where}", session.prompt, HINTS),
         Job(f"PostToolUse{where}", partial(session.tool, "Edit"), RECORDING),
         Job(f"Stop{where}", session.stop, QUICK),
-        stage.job(f"`status`{where}", None, QUICK, env=session.env),
-        stage.job(f"`decision`{where}", partial(_decision, stage), QUICK, env=session.env),
-        stage.job(f"`show`{where}", None, READING, env=session.env),
+        setup.job(f"`status`{where}", None, QUICK, env=session.env),
+        setup.job(f"`decision`{where}", partial(_decision, setup), QUICK, env=session.env),
+        setup.job(f"`show`{where}", None, READING, env=session.env),
     ]
 
 
 @contextmanager
-def in_a_crowd(stage: Stage, session: Session) -> Iterator[list[Job]]:
-    crowd = [Session(stage) for _ in range(_CROWD)]
-    for other in crowd:
+def beside_other_sessions(setup: Setup, session: Session) -> Iterator[list[Job]]:
+    others = [Session(setup) for _ in range(_OTHER_SESSIONS)]
+    for other in others:
         other.start()()
         other.prompt()()
         other.tool("Edit")()
-    where = f", beside {_CROWD} live sessions"
+    where = f", beside {_OTHER_SESSIONS} live sessions"
     yield [
         Job(f"SessionStart{where}", partial(session.start, "compact"), QUICK),
         Job(f"UserPromptSubmit{where}", session.prompt, HINTS),
         Job(f"PostToolUse{where}", partial(session.tool, "Edit"), RECORDING),
         Job(f"Stop{where}", session.stop, QUICK),
-        stage.job(f"`status`{where}", None, QUICK),
+        setup.job(f"`status`{where}", None, QUICK),
     ]
-    for other in crowd:
+    for other in others:
         other.end()()
 
 
-def other_hooks(stage: Stage, session: Session) -> list[Job]:
-    newcomers: list[Session] = []
+def other_hooks(setup: Setup, session: Session) -> list[Job]:
+    new_sessions: list[Session] = []
 
     def start() -> Action:
-        newcomers.append(Session(stage))
-        return newcomers[-1].start()
+        new_sessions.append(Session(setup))
+        return new_sessions[-1].start()
 
     return [
         Job("SessionStart, a new session", start, Target(QUICK.median), _half_of_trail("status")),
-        Job("UserPromptSubmit, its first", lambda: newcomers[-1].prompt(), Target(HINTS.median)),
-        Job("SessionEnd", lambda: newcomers[-1].end()),
+        Job("UserPromptSubmit, its first", lambda: new_sessions[-1].prompt(), Target(HINTS.median)),
+        Job("SessionEnd", lambda: new_sessions[-1].end()),
         Job("SubagentStart", partial(session.subagent, "SubagentStart")),
         Job("SubagentStop", partial(session.subagent, "SubagentStop")),
         Job("StopFailure", partial(session.hook, "StopFailure", error="server_error")),
@@ -180,24 +180,24 @@ def other_hooks(stage: Stage, session: Session) -> list[Job]:
     ]
 
 
-def other_commands(stage: Stage, session: Session) -> list[Job]:
-    """In an order in which each finds what it needs."""
-    job, own = stage.job, partial(stage.job, env=session.env)
+def other_commands(setup: Setup, session: Session) -> list[Job]:
+    """The order matters: some commands work on what an earlier one made."""
+    job, own = setup.job, partial(setup.job, env=session.env)
 
     def text() -> list[str]:
-        return [stage.sentence()]
+        return [setup.sentence()]
 
     def story() -> list[str]:
-        return [stage.story()]
+        return [setup.story()]
 
     def proposal() -> list[str]:
-        return [api.remember(api.open_project(stage.root, stage.env | session.env), *text()).id]
+        return [api.remember(api.open_project(setup.root, setup.env | session.env), *text()).id]
 
     return [
         own("`new`", text),
         own("`chapter`", text),
         own("`note`", text),
-        own("`link`", lambda: [f"TASK-{stage.dice.randrange(10**5)}"]),
+        own("`link`", lambda: [f"TASK-{setup.rng.randrange(10**5)}"]),
         own("`edit --title`", text),
         own("`abandon`"),
         own("`new --later`", text),
@@ -206,11 +206,11 @@ def other_commands(stage: Stage, session: Session) -> list[Job]:
         own("`brief`"),
         own("`send`", lambda: ["reviewer", *text()]),
         own("`complete --summary`", text),
-        job("`list --tag`", lambda: [stage.author().name()]),
+        job("`list --tag`", lambda: [setup.author().name()]),
         job("`remember`", text),
         job("`lessons`"),
-        job("`lessons ID`", lambda: [stage.lesson()]),
-        job("`lessons --match`", lambda: [stage.author().name()]),
+        job("`lessons ID`", lambda: [setup.lesson()]),
+        job("`lessons --match`", lambda: [setup.author().name()]),
         job("`lessons --decisions`"),
         job("`review --list`"),
         job("`review --accept`", proposal),
@@ -220,16 +220,16 @@ def other_commands(stage: Stage, session: Session) -> list[Job]:
     ]
 
 
-def exports(stage: Stage) -> Iterator[Job]:
+def exports(setup: Setup) -> Iterator[Job]:
     for format in plugins.names("exporter"):
-        yield stage.job(f"`export --format {format}`", lambda: [stage.story()])
+        yield setup.job(f"`export --format {format}`", lambda: [setup.story()])
 
 
-def without_worker(stage: Stage) -> list[Job]:
-    session = working_session(stage)
+def without_worker(setup: Setup) -> list[Job]:
+    session = working_session(setup)
     session.env |= WORKER_OFF
-    own = partial(stage.job, env=session.env)
-    libraries = stage.action([sys.executable, "-c", "import typer, sqlmodel, rich.console"])
+    own = partial(setup.job, env=session.env)
+    libraries = setup.action([sys.executable, "-c", "import typer, sqlmodel, rich.console"])
     return [
         Job(LIBRARIES, lambda: libraries),
         Job("Worker off: SessionStart", partial(session.start, "compact"), rival=_NEAR_IMPORTS),
@@ -237,17 +237,17 @@ def without_worker(stage: Stage) -> list[Job]:
         Job("Worker off: PostToolUse", partial(session.tool, "Bash"), Target(RECORDING.median)),
         Job("Worker off: Stop", session.stop, rival=_NEAR_IMPORTS),
         own("Worker off: `status`", rival=_NEAR_IMPORTS),
-        own("Worker off: `decision`", partial(_decision, stage), rival=_NEAR_IMPORTS),
+        own("Worker off: `decision`", partial(_decision, setup), rival=_NEAR_IMPORTS),
         own("Worker off: `list`", rival=_NEAR_IMPORTS),
         own("Worker off: `show`", rival=_NEAR_IMPORTS),
-        own("Worker off: `why PATH`", lambda: [stage.changed_file()], rival=_NEAR_IMPORTS),
-        own("Worker off: `search`", lambda: [query(stage)]),
+        own("Worker off: `why PATH`", lambda: [setup.changed_file()], rival=_NEAR_IMPORTS),
+        own("Worker off: `search`", lambda: [query(setup)]),
     ]
 
 
-def after_the_worker_has_gone(stage: Stage, session: Session) -> list[Job]:
+def after_the_worker_has_gone(setup: Setup, session: Session) -> list[Job]:
     def first(prepare: Action) -> Action:
-        stage.call("worker", "stop")
+        setup.call("worker", "stop")
         return prepare()
 
     return [
@@ -255,24 +255,24 @@ def after_the_worker_has_gone(stage: Stage, session: Session) -> list[Job]:
         for name, prepare in {
             "PostToolUse": partial(session.tool, "Bash"),
             "SessionStart": partial(session.start, "compact"),
-            "`worker start`": stage.job("`worker start`").prepare,
+            "`worker start`": setup.job("`worker start`").prepare,
         }.items()
     ]
 
 
-def whole_record(stage: Stage) -> Iterator[Job]:
+def whole_record(setup: Setup) -> Iterator[Job]:
     """What reads or rewrites everything, and so is run once."""
-    job = stage.job
+    job = setup.job
     yield job("`digest --since 365d`")
-    yield job("`export --format capsule`", lambda: ["-o", stage.new_path(".json")])
-    yield job("`export --format vault --since 30d`", lambda: ["-o", stage.new_path()])
-    if stage.long:
-        yield job("`export --format json`, 20,000 events", lambda: [stage.long])
-    yield job("`publish --dry-run`", lambda: [stage.story(), "--to", "shop/shop#1"])
+    yield job("`export --format capsule`", lambda: ["-o", setup.new_path(".json")])
+    yield job("`export --format vault --since 30d`", lambda: ["-o", setup.new_path()])
+    if setup.long:
+        yield job("`export --format json`, 20,000 events", lambda: [setup.long])
+    yield job("`publish --dry-run`", lambda: [setup.story(), "--to", "shop/shop#1"])
     yield job("`index`, with little to do")
     yield job("`doctor`")
-    yield job("`backup`", lambda: [stage.new_path()])
-    yield job("`forget --yes`", lambda: [stage.story()])
+    yield job("`backup`", lambda: [setup.new_path()])
+    yield job("`forget --yes`", lambda: [setup.story()])
     yield job("`prune --before 180d`")
     yield job("`uninstall`", lambda: ["--user"])
     yield job("`init`", lambda: ["--user"])

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import year
 from jobs import HINTS, QUICK, RECORDING, working_session
+from project_setup import Setup
 from report import Results, table
-from stage import Stage
 from timing import Job, measure
 
 from trajectories import api
@@ -31,14 +31,14 @@ def context(printed: bytes) -> str:
     return json.loads(printed or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
-def benchmark(stage: Stage, runs: int) -> Results:
-    lessons = api.list_lessons(stage.project, status="active", limit=-1)
-    settled = [it.text for it in lessons if it.settled]
-    stage.settle()
-    session = working_session(stage)
+def benchmark(setup: Setup, runs: int) -> Results:
+    lessons = api.list_lessons(setup.project, status="active", limit=-1)
+    settled = [lesson.text for lesson in lessons if lesson.settled]
+    setup.warm_up()
+    session = working_session(setup)
 
     def about_a_lesson():
-        return session.prompt(f"Tell me whether {stage.dice.choice(settled)}")
+        return session.prompt(f"Tell me whether {setup.rng.choice(settled)}")
 
     results = Results(f"{len(settled):,} settled lessons")
     timed = [
@@ -55,7 +55,7 @@ def benchmark(stage: Stage, runs: int) -> Results:
     results.figures = {
         "Brief": f"{len(brief):,} of {budget:,} characters, {brief.count('les_')} lessons",
         "Longest hints": f"{max(map(len, hints)):,} characters",
-        "Prompts about a lesson that got one": f"{sum('les_' in it for it in hints)} of {runs}",
+        "Prompts about a lesson that got one": f"{sum('les_' in hint for hint in hints)} of {runs}",
     }
     return results
 
@@ -68,8 +68,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as kept, tempfile.TemporaryDirectory() as scratch:
         year.add_lessons(year.generate(Path(kept).resolve(), TRAJECTORIES), options.lessons)
         close_stores()
-        with closing(Stage(Path(kept).resolve(), Path(scratch))) as stage:
-            print(table([benchmark(stage, options.runs)]))
+        with closing(Setup(Path(kept).resolve(), Path(scratch))) as setup:
+            print(table([benchmark(setup, options.runs)]))
 
 
 if __name__ == "__main__":

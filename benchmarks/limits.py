@@ -76,8 +76,8 @@ def imported(text: str, size: int = 0) -> Run:
 
 
 def story(events: int, size: int = 0) -> Run:
-    told = [{"ts": 1_770_000_000_000 + n, "type": "note", "content": PROSE} for n in range(events)]
-    chapter = {"id": "chap_1", "title": "Work", "events": told}
+    notes = [{"ts": 1_770_000_000_000 + n, "type": "note", "content": PROSE} for n in range(events)]
+    chapter = {"id": "chap_1", "title": "Work", "events": notes}
     document = {"id": "traj_1", "task": {"title": "Cache"}, "startedAt": "2026-02-01T10:00:00Z"}
     return imported(json.dumps(document | {"chapters": [chapter]}), size)
 
@@ -134,15 +134,15 @@ def cell(name: str, size: int, folder: Path) -> tuple[str, str]:
     os.chdir(repo.root)
     api.new(repo.project(), "Cache")
     words, stdin = CASES[name][0](size)
-    seconds, peak, said = cost(words, stdin)
+    seconds, peak, message = cost(words, stdin)
     if words == ["hook:post-tool-use"]:
         # That hook only spools, and the next command does the work.
         more, later_peak, _ = cost(["status"], "")
         seconds, peak = seconds + more, max(peak, later_peak)
-    said = "" if words[0].startswith("hook:") else said
+    message = "" if words[0].startswith("hook:") else message
     assert not (folder / "data" / "errors.log").exists(), (name, size)
     shutil.rmtree(folder)
-    return f"{seconds:.2f} s, {peak} MiB", " ".join(said.replace(str(folder), "").split())[:200]
+    return f"{seconds:.2f} s, {peak} MiB", " ".join(message.replace(str(folder), "").split())[:200]
 
 
 def sizes(folder: Path) -> None:

@@ -10,7 +10,7 @@ from timing import Job, Timing
 
 @dataclass
 class Results:
-    """Of one record, by the name of the row."""
+    """The measurements on one record, by the name of their row."""
 
     title: str = ""
     medians: dict[str, Timing] = field(default_factory=dict)
@@ -25,41 +25,43 @@ class Results:
         median, tail = self.medians.get(name), self.while_indexing.get(name)
         return [
             _duration(median) if median else self.figures.get(name, ""),
-            f"{tail.p95 / tail.b:.1f} B" if tail else "",
+            f"{tail.p95 / tail.baseline:.1f}×" if tail else "",
         ]
 
 
 def _duration(timing: Timing) -> str:
-    seconds, ratio = timing.median, timing.median / timing.b
+    seconds, ratio = timing.median, timing.median / timing.baseline
     if seconds >= 1:
-        return f"{seconds:.1f} s, {ratio:,.0f} B"
-    return f"{seconds * 1000:.0f} ms, {ratio:.{2 if ratio < 3 else 1}f} B"
+        return f"{seconds:.1f} s, {ratio:,.0f}×"
+    return f"{seconds * 1000:.0f} ms, {ratio:.{2 if ratio < 3 else 1}f}×"
 
 
 def _target(job: Job) -> str:
-    parts = [" / ".join(f"{most:g}" for most in job.target if most) + " B"] if job.target else []
+    parts = [" / ".join(f"{most:g}" for most in job.target if most) + "×"] if job.target else []
     return ", ".join(parts + ([job.rival.label] if job.rival else []))
 
 
 def _misses(job: Job, everything: Sequence[Results]) -> Iterator[str]:
     """A rival counts with its best time at any size."""
     rivals = [each.medians.get(job.rival.job) for each in everything] if job.rival else []
-    best = min((rival.median / rival.b for rival in rivals if rival), default=None)
+    best = min((rival.median / rival.baseline for rival in rivals if rival), default=None)
     for results in everything:
         median, tail = results.medians.get(job.name), results.while_indexing.get(job.name)
-        if median and job.target and median.median / median.b > job.target.median:
+        if median and job.target and median.median / median.baseline > job.target.median:
             yield "median"
-        if tail and job.target and tail.p95 / tail.b > job.target.p95:
+        if tail and job.target and tail.p95 / tail.baseline > job.target.p95:
             yield "p95"
-        if median and best and median.median / median.b > job.rival.share * best:
+        if median and best and median.median / median.baseline > job.rival.share * best:
             yield job.rival.label
 
 
 def table(everything: Sequence[Results]) -> str:
     timings = [
-        it for each in everything[::-1] for it in (each.medians | each.while_indexing).values()
+        timing
+        for each in everything[::-1]
+        for timing in (each.medians | each.while_indexing).values()
     ]
-    jobs = {it.job.name: it.job for it in timings}
+    jobs = {timing.job.name: timing.job for timing in timings}
     heads = [head for each in everything for head in (f"Median, {each.title}", "p95, indexing")]
     rows = [["Work", *heads, "Target", "Missed"], ["---", *["--:"] * len(heads), "---", "---"]]
     for name in [*jobs, *{name: None for each in everything for name in each.figures}]:

@@ -22,8 +22,8 @@ import jobs
 import peers
 import servers
 import year
+from project_setup import Setup, prepare_record
 from report import Results, table
-from stage import Stage, make_ready
 from timing import Job, baseline, measure
 
 SMALL = 20
@@ -38,83 +38,83 @@ PARTS = [part for parts in COPIES for part in parts]
 class Benchmark:
     """Each public method is a part that `--only` can name."""
 
-    def __init__(self, stage: Stage, results: Results, runs: int) -> None:
-        self.stage, self.results, self._runs, self._few = stage, results, runs, max(runs // 8, 1)
+    def __init__(self, setup: Setup, results: Results, runs: int) -> None:
+        self.setup, self.results, self._runs, self._few = setup, results, runs, max(runs // 8, 1)
 
     def _warm(self, timed: Iterable[Job], runs: int, warm_up: bool = True) -> None:
         timed = list(timed)
-        self.stage.settle()
+        self.setup.warm_up()
         self.results.add(measure(timed, runs, warm_up=warm_up))
 
     def peers(self) -> None:
-        self._warm([*peers.trail(self.stage), *peers.chroma(self.stage)], self._few, False)
+        self._warm([*peers.trail(self.setup), *peers.chroma(self.setup)], self._few, False)
 
     def targets(self) -> None:
-        stage, session = self.stage, jobs.working_session(self.stage)
-        self._warm(jobs.with_targets(stage, session), self._runs)
-        self._warm([jobs.search_at_rest(stage)], self._runs)
+        setup, session = self.setup, jobs.working_session(self.setup)
+        self._warm(jobs.with_targets(setup, session), self._runs)
+        self._warm([jobs.search_at_rest(setup)], self._runs)
         self._warm(jobs.after_a_pause(session), self._runs // 3)
-        self._warm(jobs.other_hooks(stage, session), self._runs // 2)
-        with jobs.in_a_crowd(stage, session) as crowded:
-            self._warm(crowded, self._runs // 2)
+        self._warm(jobs.other_hooks(setup, session), self._runs // 2)
+        with jobs.beside_other_sessions(setup, session) as timed:
+            self._warm(timed, self._runs // 2)
 
     def indexing(self) -> None:
-        timed = jobs.with_targets(self.stage, jobs.working_session(self.stage))
-        self.stage.settle()
-        # B on a machine that is indexing would flatter the ratios.
-        b = baseline()
-        for timing in measure(timed, self._runs, each_round=self.stage.keep_indexing):
-            timing.b = b
+        timed = jobs.with_targets(self.setup, jobs.working_session(self.setup))
+        self.setup.warm_up()
+        # A baseline taken while indexing would be slow, and make the ratios look better.
+        idle_baseline = baseline()
+        for timing in measure(timed, self._runs, each_round=self.setup.keep_indexing):
+            timing.baseline = idle_baseline
             self.results.while_indexing[timing.job.name] = timing
 
     def commands(self) -> None:
-        self._warm(jobs.other_commands(self.stage, jobs.working_session(self.stage)), self._few * 2)
+        self._warm(jobs.other_commands(self.setup, jobs.working_session(self.setup)), self._few * 2)
 
     def files(self) -> None:
-        self._warm([*jobs.exports(self.stage), *imports.jobs(self.stage)], self._few, False)
+        self._warm([*jobs.exports(self.setup), *imports.jobs(self.setup)], self._few, False)
 
     def servers(self) -> None:
-        session = jobs.working_session(self.stage)
+        session = jobs.working_session(self.setup)
         with servers.mcp_tools(session) as tools:
             self._warm(tools, self._few * 2)
         self._warm([servers.mcp_start(session)], self._few, False)
-        with servers.viewer_pages(self.stage) as pages:
+        with servers.viewer_pages(self.setup) as pages:
             self._warm(pages, self._few * 2)
 
     def costs(self) -> None:
-        stage = self.stage
-        self.results.figures |= costs.worker(stage) | costs.install_size()
-        self.results.figures |= costs.real_session(stage)
+        setup = self.setup
+        self.results.figures |= costs.worker(setup) | costs.install_size()
+        self.results.figures |= costs.real_session(setup)
 
     def cold(self) -> None:
-        stage, session = self.stage, jobs.working_session(self.stage)
-        without = jobs.without_worker(stage)
-        stage.settle()
-        stage.call("worker", "stop")
+        setup, session = self.setup, jobs.working_session(self.setup)
+        without = jobs.without_worker(setup)
+        setup.warm_up()
+        setup.call("worker", "stop")
         self.results.add(measure(without, self._few, warm_up=False))
-        self.results.add(measure(jobs.after_the_worker_has_gone(stage, session), self._few))
+        self.results.add(measure(jobs.after_the_worker_has_gone(setup, session), self._few))
         for _ in range(self._few):
             session.prompt()()
             session.stop()()
-        stage.wait()
-        self.results.figures["The worker's memory, with no search yet"] = costs.resident(stage)
-        first = stage.job("`search`, the first that a worker serves", lambda: [jobs.query(stage)])
+        setup.wait()
+        self.results.figures["The worker's memory, with no search yet"] = costs.resident(setup)
+        first = setup.job("`search`, the first that a worker serves", lambda: [jobs.query(setup)])
         self.results.add(measure([first], 1, warm_up=False))
 
     def whole(self) -> None:
-        self._warm(jobs.whole_record(self.stage), 1, False)
+        self._warm(jobs.whole_record(self.setup), 1, False)
 
 
 def benchmark(kept: Path, trajectories: int, runs: int, only: list[str]) -> Results:
-    make_ready(kept, trajectories)
+    prepare_record(kept, trajectories)
     results = Results()
     for parts in filter(None, ([part for part in each if part in only] for each in COPIES)):
-        with TemporaryDirectory() as scratch, closing(Stage(kept, Path(scratch))) as stage:
-            results.title = f"{stage.events:,} events"
-            results.figures |= costs.disk(stage)
+        with TemporaryDirectory() as scratch, closing(Setup(kept, Path(scratch))) as setup:
+            results.title = f"{setup.events:,} events"
+            results.figures |= costs.disk(setup)
             for part in parts:
                 began = time.monotonic()
-                getattr(Benchmark(stage, results, runs), part)()
+                getattr(Benchmark(setup, results, runs), part)()
                 print(f"{results.title}, {part}: {time.monotonic() - began:.0f} s", file=sys.stderr)
     return results
 

@@ -12,7 +12,7 @@ from urllib.request import Request, urlopen
 
 from client import Session
 from jobs import query
-from stage import PROGRAM, Stage
+from project_setup import PROGRAM, Setup
 from timing import Action, Job
 
 from trajectories.model import Json
@@ -26,15 +26,15 @@ _HELLO = {
 
 @contextmanager
 def _mcp_server(session: Session) -> Iterator[Callable[[str, Json], Json]]:
-    stage, pipes = session.stage, {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    env = stage.env | session.env
-    with subprocess.Popen([PROGRAM, "mcp"], cwd=stage.root, env=env, text=True, **pipes) as server:
+    setup, pipes = session.setup, {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    env = setup.env | session.env
+    with subprocess.Popen([PROGRAM, "mcp"], cwd=setup.root, env=env, text=True, **pipes) as server:
 
         def send(**message: object) -> None:
             print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
 
         def ask(method: str, params: Json) -> Json:
-            send(id=stage.dice.getrandbits(31), method=method, params=params)
+            send(id=setup.rng.getrandbits(31), method=method, params=params)
             answer = json.loads(server.stdout.readline())
             if "error" in answer or answer["result"].get("isError"):
                 raise SystemExit(f"{params} failed: {answer}")
@@ -55,11 +55,11 @@ def mcp_start(session: Session) -> Job:
 
 @contextmanager
 def mcp_tools(session: Session) -> Iterator[list[Job]]:
-    stage, text = session.stage, session.stage.sentence
+    setup, text = session.setup, session.setup.sentence
     arguments: dict[str, Callable[[], Json]] = {
-        "search": lambda: {"query": query(stage)},
-        "expand": lambda: {"id": stage.event("decision").id},
-        "why": lambda: {"target": stage.changed_file()},
+        "search": lambda: {"query": query(setup)},
+        "expand": lambda: {"id": setup.event("decision").id},
+        "why": lambda: {"target": setup.changed_file()},
         "record_decision": lambda: {"title": text(), "chosen": text(), "reasoning": text()},
         "record_chapter": lambda: {"title": text()},
         "record_retrospective": lambda: {"summary": text(), "learnings": [text()]},
@@ -75,33 +75,33 @@ def mcp_tools(session: Session) -> Iterator[list[Job]]:
         yield [Job(f"MCP `{name}`", partial(call, name)) for name in names]
 
 
-def _pages(stage: Stage) -> dict[str, Callable[[], str]]:
+def _pages(setup: Setup) -> dict[str, Callable[[], str]]:
     def asking(path: str, name: str, value: Callable[[], str]) -> Callable[[], str]:
         return lambda: f"{path}?{urlencode({name: value()})}"
 
     return {
         "the list": lambda: "",
-        "a search": asking("", "q", partial(query, stage)),
-        "a trajectory": lambda: f"/t/{stage.story()}",
-        **({"a trajectory of 20,000 events": lambda: f"/t/{stage.long}"} if stage.long else {}),
-        "an event": lambda: f"/e/{stage.event('tool_call').id}",
+        "a search": asking("", "q", partial(query, setup)),
+        "a trajectory": lambda: f"/t/{setup.story()}",
+        **({"a trajectory of 20,000 events": lambda: f"/t/{setup.long}"} if setup.long else {}),
+        "an event": lambda: f"/e/{setup.event('tool_call').id}",
         "decisions": lambda: "/decisions",
-        "decisions with a word": asking("/decisions", "q", lambda: stage.author().name()),
+        "decisions with a word": asking("/decisions", "q", lambda: setup.author().name()),
         "lessons": lambda: "/lessons",
-        "a lesson": lambda: f"/lessons/{stage.lesson()}",
+        "a lesson": lambda: f"/lessons/{setup.lesson()}",
         "review": lambda: "/review",
         "files": lambda: "/files",
-        "why": asking("/why", "target", stage.changed_file),
+        "why": asking("/why", "target", setup.changed_file),
         "activity": lambda: "/activity",
         "a year's activity": lambda: "/activity?days=365",
     }
 
 
 @contextmanager
-def viewer_pages(stage: Stage) -> Iterator[list[Job]]:
+def viewer_pages(setup: Setup) -> Iterator[list[Job]]:
     command, pipes = [PROGRAM, "ui", "--no-open", "--port", "0"], subprocess.PIPE
     with subprocess.Popen(
-        command, cwd=stage.root, env=stage.env, stdout=pipes, stderr=pipes, text=True
+        command, cwd=setup.root, env=setup.env, stdout=pipes, stderr=pipes, text=True
     ) as server:
         home, _, token = server.stdout.readline().strip().partition("?token=")
 
@@ -110,6 +110,8 @@ def viewer_pages(stage: Stage) -> Iterator[list[Job]]:
             return lambda: urlopen(request).read()
 
         try:
-            yield [Job(f"Viewer: {it}", partial(visit, path)) for it, path in _pages(stage).items()]
+            yield [
+                Job(f"Viewer: {name}", partial(visit, path)) for name, path in _pages(setup).items()
+            ]
         finally:
             server.terminate()

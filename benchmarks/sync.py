@@ -38,13 +38,13 @@ def machine(folder: Path, name: str) -> Project:
     return api.open_project(folder / "repo", {**os.environ, "TRAJECTORY_HOME": str(folder / name)})
 
 
-def _event(chance: random.Random, trajectory: str, number: int, ts: int) -> Event:
+def _event(rng: random.Random, trajectory: str, number: int, ts: int) -> Event:
     """A story's usual mix: mostly changes to files, with some commits and decisions."""
 
     def words(count: int) -> str:
-        return " ".join(chance.choices(_WORDS, k=count))
+        return " ".join(rng.choices(_WORDS, k=count))
 
-    id, path = event_id(trajectory, str(number)), f"src/{chance.choice(_WORDS)}.py"
+    id, path = event_id(trajectory, str(number)), f"src/{rng.choice(_WORDS)}.py"
     event = Event(id=id, ts=ts, type="file_change", content=path, files=[path], agent="claude-code")
     event.trajectory, event.session = trajectory, f"session-{trajectory}"
     if number % 10 == 0:
@@ -52,19 +52,19 @@ def _event(chance: random.Random, trajectory: str, number: int, ts: int) -> Even
         event.raw = {"question": words(5), "chosen": words(3), "reasoning": words(25)}
     elif number % 10 == 1:
         event.type, event.content = "commit", words(6)
-        event.raw = {"sha": f"{chance.getrandbits(160):040x}"}
+        event.raw = {"sha": f"{rng.getrandbits(160):040x}"}
     return event
 
 
 def fill(project: Project, seed: str, records: int) -> None:
-    chance, now = random.Random(seed), project.now()
+    rng, now = random.Random(seed), project.now()
     with project.store.transaction():
         for _ in range(records // _PER_STORY):
-            id = f"traj_{chance.getrandbits(48):012x}"
+            id = f"traj_{rng.getrandbits(48):012x}"
             stated = {"started_at": now, "named": True, "title:given": id, "extra:project": "repo"}
             trajectories.state(project.store, id, now, stated)
-            told = (_event(chance, id, number, now + number) for number in range(_PER_STORY - 1))
-            project.store.append(*map(events.event_record, told))
+            made = (_event(rng, id, number, now + number) for number in range(_PER_STORY - 1))
+            project.store.append(*map(events.event_record, made))
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -100,9 +100,8 @@ def measure(folder: Path, records: int, clients: int) -> None:
     print("| Work | Result |\n|---|---|")
     for verb, project in (("Push", first), ("Pull", second)):
         rate = records / seconds(partial(api.sync, project))
-        print(
-            f"| {verb} {records:,} records | {rate:,.0f} a second{' MISSED' * (rate < _TARGET)} |"
-        )
+        missed = " MISSED" if rate < _TARGET else ""
+        print(f"| {verb} {records:,} records | {rate:,.0f} a second{missed} |")
     if second.store.last_seq != first.store.last_seq:
         raise SystemExit("Records were lost.")
     print(f"| Idle sync, 100 records | {small:.1f} ms |")

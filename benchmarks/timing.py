@@ -1,4 +1,4 @@
-"""Timing against B, the time that `python -c pass` takes in the same run.
+"""Timing against a baseline: the time that `python -c pass` takes in the same run.
 
 Jobs take turns, so that a busy moment on the machine falls on all of them alike.
 """
@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-BASELINE = "B: `python -c pass`"
+BASELINE = "Baseline: `python -c pass`"
 _INHERITED = ("CLAUDE", "ANTHROPIC", "TRAJECTORY", "CODEX", "GEMINI", "AGENT_RELAY", "PYTHON")
 #: Even a quick agent leaves this long between calls.
 _PAUSE_SECONDS = 0.02
@@ -24,7 +24,7 @@ Action = Callable[[], object]
 
 
 class Target(NamedTuple):
-    """In B. The 95th percentile is taken while the worker is indexing."""
+    """In multiples of the baseline. The 95th percentile is taken while the worker is indexing."""
 
     median: float
     p95: float | None = None
@@ -51,7 +51,7 @@ class Job:
 class Timing:
     job: Job
     seconds: list[float] = field(default_factory=list)
-    b: float = 0
+    baseline: float = 0
 
     @property
     def median(self) -> float:
@@ -100,18 +100,19 @@ def baseline() -> float:
 def measure(
     jobs: Sequence[Job], runs: int, *, warm_up: bool = True, each_round: Action = lambda: None
 ) -> list[Timing]:
-    """Time each job `runs` times. The first timing is B."""
-    b, timings = Timing(Job(BASELINE, lambda: _start_python)), [Timing(job) for job in jobs]
+    """Time each job `runs` times. The first timing is the baseline."""
+    python = Timing(Job(BASELINE, lambda: _start_python))
+    timings = [Timing(job) for job in jobs]
     for round_number in range(-warm_up, runs):
         each_round()
         for position, timing in enumerate(timings):
             action = timing.job.prepare()
             time.sleep(_PAUSE_SECONDS)
             if position % 4 == 0:
-                b.seconds.append(seconds_of(_start_python))
+                python.seconds.append(seconds_of(_start_python))
             seconds = seconds_of(action)
             if round_number >= 0:
                 timing.seconds.append(seconds)
-    for timing in (b, *timings):
-        timing.b = b.median
-    return [b, *timings]
+    for timing in (python, *timings):
+        timing.baseline = python.median
+    return [python, *timings]

@@ -21,7 +21,7 @@ from urllib.parse import quote
 
 import year
 from playwright.sync_api import Page, sync_playwright
-from stage import PROGRAM, Stage
+from project_setup import PROGRAM, Setup
 
 from trajectories import api
 from trajectories.search import keywords
@@ -35,10 +35,10 @@ _PAINTED = """new Promise(function look(done) {
 
 
 @contextmanager
-def _viewer(stage: Stage) -> Iterator[str]:
+def _viewer(setup: Setup) -> Iterator[str]:
     words = [PROGRAM, "ui", "--port", "0", "--no-open"]
     with subprocess.Popen(
-        words, cwd=stage.root, env=stage.env, stdout=subprocess.PIPE, text=True
+        words, cwd=setup.root, env=setup.env, stdout=subprocess.PIPE, text=True
     ) as server:
         try:
             yield server.stdout.readline().strip()
@@ -46,29 +46,29 @@ def _viewer(stage: Stage) -> Iterator[str]:
             server.terminate()
 
 
-def _pages(stage: Stage) -> dict[str, str]:
-    pages = {f"The list of {stage.trajectories:,} trajectories": ""}
-    if stage.long:
+def _pages(setup: Setup) -> dict[str, str]:
+    pages = {f"The list of {setup.trajectories:,} trajectories": ""}
+    if setup.long:
         sql = "SELECT count(*) FROM event WHERE trajectory = ?"
-        length = stage.project.store.value(sql, stage.long)
-        pages[f"A trajectory of {length:,} events"] = f"/t/{stage.long}"
+        length = setup.project.store.value(sql, setup.long)
+        pages[f"A trajectory of {length:,} events"] = f"/t/{setup.long}"
     return pages | {
-        "A usual trajectory": f"/t/{stage.story()}",
-        "A search": f"?q={quote(stage.sentence()[:40])}",
+        "A usual trajectory": f"/t/{setup.story()}",
+        "A search": f"?q={quote(setup.sentence()[:40])}",
         "Decisions": "/decisions",
         "Lessons": "/lessons",
         "Review": "/review",
         "Files": "/files",
-        "A file's history": f"/why?target={quote(stage.changed_file())}",
+        "A file's history": f"/why?target={quote(setup.changed_file())}",
         "Activity of 30 days": "/activity",
         "Activity of a year": "/activity?days=365",
     }
 
 
-def _visit(stage: Stage, page: Page, url: str) -> float:
+def _visit(setup: Setup, page: Page, url: str) -> float:
     """In milliseconds, by a link with no token in it, which takes two requests."""
     page.goto("about:blank")
-    api.note(stage.project, stage.sentence(), ref=stage.story())
+    api.note(setup.project, setup.sentence(), ref=setup.story())
     began = time.perf_counter()
     page.goto(url, wait_until="commit")
     page.evaluate(_PAINTED)
@@ -78,20 +78,20 @@ def _visit(stage: Stage, page: Page, url: str) -> float:
     return took * 1000
 
 
-def _report(stage: Stage, address: str) -> None:
+def _report(setup: Setup, address: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), env=stage.env
+            executable_path=shutil.which("chromium"), env=setup.env
         )
         page = browser.new_page()
         page.goto(address, timeout=300_000)
-        print(f"| Page, with {stage.events:,} events stored | First, ms | Median, ms | Target |")
+        print(f"| Page, with {setup.events:,} events stored | First, ms | Median, ms | Target |")
         print("|---|--:|--:|---|")
-        for name, path in _pages(stage).items():
+        for name, path in _pages(setup).items():
             url = address.partition("?")[0] + path
-            first, *later = (_visit(stage, page, url) for _ in range(_RUNS + 1))
+            first, *later = (_visit(setup, page, url) for _ in range(_RUNS + 1))
             median = statistics.median(later)
-            verdict = f"{_TARGET_MS}{' MISSED' * (median > _TARGET_MS)}"
+            verdict = f"{_TARGET_MS} MISSED" if median > _TARGET_MS else _TARGET_MS
             print(f"| {name} | {first:.0f} | {median:.0f} | {verdict} |", flush=True)
 
 
@@ -103,8 +103,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         kept = ((options.keep or Path(scratch)) / str(options.trajectories)).resolve()
         keywords.update(year.generate(kept, options.trajectories))
-        with closing(Stage(kept, Path(scratch, "stage"))) as stage, _viewer(stage) as address:
-            _report(stage, address)
+        with closing(Setup(kept, Path(scratch, "setup"))) as setup, _viewer(setup) as address:
+            _report(setup, address)
 
 
 if __name__ == "__main__":

@@ -76,33 +76,33 @@ class Author:
     """Writes one session about a few modules."""
 
     def __init__(self, seed: int, root: Path, start: int) -> None:
-        self.dice = random.Random(seed)
-        self.session = f"{self.dice.getrandbits(128):032x}"
+        self.rng = random.Random(seed)
+        self.session = f"{self.rng.getrandbits(128):032x}"
         self.root, self.ts = root, start
         weights = [1 / (rank + 20) for rank in range(len(modules()))]
-        self.modules = self.dice.choices(modules(), weights, k=self.dice.randint(2, 9))
+        self.modules = self.rng.choices(modules(), weights, k=self.rng.randint(2, 9))
 
     def name(self) -> str:
-        return self.dice.choice(self.dice.choice(self.modules).names)
+        return self.rng.choice(self.rng.choice(self.modules).names)
 
     def sentence(self) -> str:
         """Halves of two sentences around a name, so that no text comes twice."""
         first, second = (
-            self.dice.choice(self.dice.choice(self.modules).sentences).split() for _ in "ab"
+            self.rng.choice(self.rng.choice(self.modules).sentences).split() for _ in "ab"
         )
         return " ".join([*first[: len(first) // 2 + 1], self.name(), *second[len(second) // 2 :]])
 
     def prose(self, mean: float) -> str:
-        return " ".join(self.sentence() for _ in range(1 + int(self.dice.expovariate(1 / mean))))
+        return " ".join(self.sentence() for _ in range(1 + int(self.rng.expovariate(1 / mean))))
 
     def lines(self, module: Module, count: int) -> str:
-        start = self.dice.randrange(len(module.code))
+        start = self.rng.randrange(len(module.code))
         return "\n".join(module.code[start : start + count])
 
     def stamp(self) -> Json:
-        self.ts += int(self.dice.expovariate(1 / 6000)) + 200
+        self.ts += int(self.rng.expovariate(1 / 6000)) + 200
         return {
-            "key": f"toolu_{self.dice.getrandbits(96):024x}",
+            "key": f"toolu_{self.rng.getrandbits(96):024x}",
             "ts": self.ts,
             "session": self.session,
             "agent": "claude-code",
@@ -116,22 +116,22 @@ class Author:
         return Call(**self.stamp(), tool=tool, input=input, output=output, status=status)
 
     def check(self, module: Module) -> Call:
-        file, passed = f"tests/test_{Path(module.path).stem}.py", self.dice.randint(3, 400)
+        file, passed = f"tests/test_{Path(module.path).stem}.py", self.rng.randint(3, 400)
         command = {"command": f"pytest -q {file} 2>&1 | tail -30"}
-        if self.dice.random() > 0.3:
+        if self.rng.random() > 0.3:
             return self.call("Bash", command, f"{'.' * min(passed, 79)}\n{passed} passed in 1.2s")
-        error = f"{self.dice.choice(ERRORS)}: {self.name()}"
+        error = f"{self.rng.choice(ERRORS)}: {self.name()}"
         report = f"FAILED {file}::test_{self.name()} - {error}\n1 failed, {passed} passed in 0.8s"
         return self.call("Bash", command, f"{self.lines(module, 18)}\nE   {error}\n{report}", True)
 
     def step(self) -> Sighting:
-        module = self.dice.choice(self.modules)
+        module = self.rng.choice(self.modules)
         path = {"file_path": f"{self.root}/{module.path}"}
-        match self.dice.choices("regtcwh", (24, 17, 10, 10, 14, 18, 7))[0]:
+        match self.rng.choices("regtcwh", (24, 17, 10, 10, 14, 18, 7))[0]:
             case "r":
                 return self.call("Read", path)
             case "e":
-                old, new = self.lines(module, 3), self.lines(module, self.dice.randint(2, 16))
+                old, new = self.lines(module, 3), self.lines(module, self.rng.randint(2, 16))
                 return self.call("Edit", path | {"old_string": old, "new_string": new})
             case "g":
                 return self.call("Grep", {"pattern": self.name()}, self.lines(module, 10))
@@ -149,28 +149,28 @@ class Author:
 
     def turn(self, last: bool) -> Iterator[Sighting]:
         yield Prompt(**self.stamp(), text=self.question())
-        for _ in range(int(self.dice.expovariate(1 / MEAN_STEPS))):
+        for _ in range(int(self.rng.expovariate(1 / MEAN_STEPS))):
             yield self.step()
-        if self.dice.random() < 0.2:
-            subject, sha = self.sentence()[:60], f"{self.dice.getrandbits(28):07x}"
+        if self.rng.random() < 0.2:
+            subject, sha = self.sentence()[:60], f"{self.rng.getrandbits(28):07x}"
             yield self.call("Bash", {"command": "git commit -a"}, f"[main {sha}] {subject}")
         text = self.prose(4)
-        if self.dice.random() < 0.25:
+        if self.rng.random() < 0.25:
             choice = {"chosen": self.name(), "alternatives": [self.name(), self.name()]}
             text += self.marker(
                 "decision", title=self.sentence(), reasoning=self.prose(1), **choice
             )
-        if last and self.dice.random() < 0.4:
+        if last and self.rng.random() < 0.4:
             text += self.marker("retrospective", summary=self.prose(1), learnings=[self.sentence()])
         yield Reply(**self.stamp(), text=text)
-        used = Tokens(*(self.dice.randrange(most) for most in (900, 9000, 900_000, 40_000)))
+        used = Tokens(*(self.rng.randrange(most) for most in (900, 9000, 900_000, 40_000)))
         yield Usage(**self.stamp(), model="generated", tokens=used)
 
     def question(self) -> str:
-        return f"{self.dice.choice(ASKS)} {self.name()}: {self.prose(1)}"
+        return f"{self.rng.choice(ASKS)} {self.name()}: {self.prose(1)}"
 
     def sightings(self, turns: int = 0) -> Iterator[Sighting]:
-        turns = turns or 1 + int(self.dice.expovariate(1 / 8))
+        turns = turns or 1 + int(self.rng.expovariate(1 / 8))
         for number in range(turns):
             yield from self.turn(number == turns - 1)
 

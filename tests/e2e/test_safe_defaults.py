@@ -71,9 +71,8 @@ def test_twenty_decisions_at_once_are_all_kept(repo):
 
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(decide, range(20)))
-    assert (
-        len({it.content for it in api.story(repo.project()).events if it.type == "decision"}) == 20
-    )
+    events = api.story(repo.project()).events
+    assert len({event.content for event in events if event.type == "decision"}) == 20
 
 
 def test_work_in_a_subfolder_joins_the_project_and_leaves_no_file_there(repo):
@@ -99,7 +98,7 @@ def test_nobody_else_can_reach_a_recorded_file(repo):
     assert not [path for path in [home, *home.iterdir()] if path.stat().st_mode & 0o077]
 
 
-def test_what_an_agent_merely_claims_is_no_fact(repo):
+def test_a_commit_that_an_agent_only_claims_is_not_recorded(repo):
     session, claim = repo.session(), "Committed prices.py as [main 1a2b3c4] Fix rounding"
     session.prompt("Fix the rounding of prices")
     session.stop(claim + marker("retrospective", summary=claim, commits=["1a2b3c4"]))
@@ -107,7 +106,7 @@ def test_what_an_agent_merely_claims_is_no_fact(repo):
     assert (record["commits"], record["filesChanged"]) == ([], [])
 
 
-def test_a_repositorys_settings_cannot_be_endless(repo):
+def test_a_settings_file_over_the_size_limit_is_refused(repo):
     repo.write(".trajectory/other", "").with_name("config.toml").symlink_to("/dev/zero")
     with pytest.raises(BadSettings, match="at most 1 MiB"):
         repo.project()

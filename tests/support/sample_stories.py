@@ -55,8 +55,8 @@ def check(outcome, signature="pytest", **raw):
 
 def decided(question, chosen, *rejected, raw=None, **fields):
     alternatives = [Alternative(*each) for each in rejected]
-    it = Decision(question=question, chosen=chosen, alternatives=alternatives, **fields)
-    return event("decision", it.sentence, raw=to_builtins(it) | (raw or {}))
+    decision = Decision(question=question, chosen=chosen, alternatives=alternatives, **fields)
+    return event("decision", decision.sentence, raw=to_builtins(decision) | (raw or {}))
 
 
 def story_of(*chapters, title="Add login", detail="steps", **fields):
@@ -69,9 +69,9 @@ def story_of(*chapters, title="Add login", detail="steps", **fields):
             each.id, each.ts, each.trajectory = each.id or event_id(str(ts)), ts, ID
         chapter.events = list(events)
         made.append(chapter)
-    it = Trajectory(id=ID, title=title, status="active", started_at=START, title_source="given")
+    task = Trajectory(id=ID, title=title, status="active", started_at=START, title_source="given")
     agents = [Participant(name="claude-code", role="lead", joined_at=START)]
-    return Story(trajectory=it, detail=detail, agents=agents, chapters=made, **fields)
+    return Story(trajectory=task, detail=detail, agents=agents, chapters=made, **fields)
 
 
 def worked_story(detail="steps"):

@@ -25,7 +25,7 @@ def decide(project):
 
 
 def past(project, name, *texts, when="2026-03-10", tags=(), foreign=False, **fields):
-    """A trajectory `traj_NAME` with an event for each text, which is a note unless told."""
+    """A trajectory `traj_NAME` with an event for each text, a note unless `type` is given."""
     at = times.parse(when)
     fields = {"type": "note", **fields}
     happened = [

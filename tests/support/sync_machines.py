@@ -10,14 +10,16 @@ class Machine(Repo):
         return api.sync(self.project(), name)
 
     def titles(self):
-        return sorted(it.title for it in api.list_trajectories(self.project(), limit=-1))
+        return sorted(task.title for task in api.list_trajectories(self.project(), limit=-1))
 
     def stories(self, format="json"):
         """The export of each trajectory that someone named or completed."""
         project = self.project()
         found = api.list_trajectories(project, limit=-1)
-        chosen = [it for it in found if it.named or (it.status == "completed" and not it.lapsed)]
-        return {it.id: api.export(project, it.id, format, "story") for it in chosen}
+        chosen = [
+            task for task in found if task.named or (task.status == "completed" and not task.lapsed)
+        ]
+        return {task.id: api.export(project, task.id, format, "story") for task in chosen}
 
 
 class Team:

@@ -40,7 +40,7 @@ def follow(client, path, cursor):
 
 
 def standing(items):
-    """The last word on each key."""
+    """The last item read for each key."""
     return {item.key: item for item in items if not isinstance(item, Skipped)}
 
 

@@ -1,4 +1,4 @@
-"""A copy of a generated record, wired by `init`, on which a benchmark may do anything."""
+"""A copy of a generated record, set up by `init`, which a benchmark is free to change."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _BACKLOG, _REFILL_SESSIONS = 1000, 25
 def run(
     command: Sequence[str] | str, cwd: Path, env: Mapping[str, str], stdin: bytes = b""
 ) -> bytes:
-    """Words, or a line for `/bin/sh`."""
+    """`command` is a list of arguments, or a line for `/bin/sh`."""
     shell = isinstance(command, str)
     done = subprocess.run(command, input=stdin, shell=shell, cwd=cwd, env=env, capture_output=True)
     if done.returncode:
@@ -40,7 +40,7 @@ def run(
     return done.stdout
 
 
-def make_ready(kept: Path, trajectories: int) -> None:
+def prepare_record(kept: Path, trajectories: int) -> None:
     """Generate and embed a record, or bring one that was kept up to date."""
     project = year.generate(kept, trajectories)
     if subprocess.run([PROGRAM, "index"], cwd=project.root, env=project.env, stdout=2).returncode:
@@ -48,7 +48,7 @@ def make_ready(kept: Path, trajectories: int) -> None:
     close_stores()
 
 
-class Stage:
+class Setup:
     def __init__(self, kept: Path, scratch: Path) -> None:
         shutil.copytree(kept / "data", scratch / "data", ignore=shutil.ignore_patterns("worker"))
         os.sync()
@@ -56,11 +56,11 @@ class Stage:
         self.env = scratch_environment(scratch)
         self.project = api.open_project(self.root, self.env)
         #: Unseeded, so that no run has inputs that the code was tuned to.
-        self.dice = random.Random()
+        self.rng = random.Random()
         store = self.project.store
         self.events: int = store.value("SELECT count(*) FROM event")
         self.long = next(
-            (it.id for it in api.list_trajectories(self.project, tag=year.LONG_TAG)), ""
+            (task.id for task in api.list_trajectories(self.project, tag=year.LONG_TAG)), ""
         )
         self._stories = store.column("SELECT id FROM trajectory WHERE id != ?", self.long)
         # The user's scope has the same commands, and writes nothing into the repository.
@@ -94,7 +94,7 @@ class Stage:
         rival: Rival | None = None,
         env: Mapping[str, str] = {},
     ) -> Job:
-        """The command that the name quotes, followed by `words`."""
+        """Runs the command that `name` has in backticks, followed by `words`."""
         fixed = [word for word in name.split("`")[1].split() if not word.isupper()]
 
         def prepare() -> Action:
@@ -103,33 +103,33 @@ class Stage:
         return Job(name, prepare, target, rival)
 
     def new_path(self, suffix: str = "") -> Path:
-        return self.scratch / f"{self.dice.getrandbits(48):012x}{suffix}"
+        return self.scratch / f"{self.rng.getrandbits(48):012x}{suffix}"
 
     def author(self, ago: int = 0) -> year.Author:
-        return year.Author(self.dice.getrandbits(64), self.root, times.now() - ago)
+        return year.Author(self.rng.getrandbits(64), self.root, times.now() - ago)
 
     def sentence(self) -> str:
         return self.author().sentence().lstrip("-")
 
     def story(self) -> str:
-        return self.dice.choice(self._stories)
+        return self.rng.choice(self._stories)
 
     def event(self, type: str) -> Event:
         while not (found := events.of_type(self.project.store, self.story(), type)):
             pass
-        return self.dice.choice(found)
+        return self.rng.choice(found)
 
     def changed_file(self) -> str:
         return self.event("file_change").files[0]
 
     def lesson(self) -> str:
-        return self.dice.choice(self.project.store.column("SELECT id FROM lesson"))
+        return self.rng.choice(self.project.store.column("SELECT id FROM lesson"))
 
     def worker(self) -> Json:
         return json.loads(self.call("worker", "status", "--json"))
 
-    def settle(self) -> None:
-        """Until the worker is warm, and has nothing left to do."""
+    def warm_up(self) -> None:
+        """Wait until the worker has loaded search and has nothing left to do."""
         self.call("worker", "start")
         self.call("search", "anything")
         self.wait()
@@ -140,8 +140,10 @@ class Stage:
 
     def keep_indexing(self) -> None:
         project = self.project
-        left = with_index(project, lambda it: keywords.backlog(project, it) + vectors.waiting(it))
+        left = with_index(
+            project, lambda index: keywords.backlog(project, index) + vectors.waiting(index)
+        )
         if left < _BACKLOG:
-            first = self.dice.getrandbits(64)
+            first = self.rng.getrandbits(64)
             year.add_sessions(project, range(first, first + _REFILL_SESSIONS))
             self.call("status")
