@@ -1,4 +1,4 @@
-"""ATIF documents. Ours come back as the stories they were; others go the way of a transcript."""
+"""ATIF documents. Our own exports are read as stories, and others as transcripts."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from trajectories.sightings import Call, Prompt, Reply, Sighting, Skipped, Think
 from trajectories.story.record_format import ATIF_EVENT_KEY, ATIF_RECORD_KEY
 
 from .json_files import documents, json_head
-from .selecting import in_period, is_selected
-from .trail_record import Reading
+from .selection import in_period, is_selected
+from .trail_record import TrailParser
 
-_SIGNS = re.compile(r'"schema_version"\s*:\s*"(?i:ATIF)|"step_id"\s*:')
-#: Other agents' names for the tools that capture understands.
+_ATIF_KEYS = re.compile(r'"schema_version"\s*:\s*"(?i:ATIF)|"step_id"\s*:')
+#: Other agents' names for the tools that we understand.
 _SHELLS = re.compile(r"bash(_command)?|(run_)?shell(_command)?|execute_bash|exec_command")
 _FILE_TOOLS = {"read_file": "Read", "write_file": "Write", "edit_file": "Edit", "replace": "Edit"}
 
@@ -42,7 +42,7 @@ def _results(step: object) -> list[Json]:
 
 
 def _own_story(document: Json, record: Json) -> Story:
-    story = Reading(record).story()
+    story = TrailParser(record).story()
     outputs = {
         text(mapping(result.get("extra")).get(ATIF_EVENT_KEY)): _content(result.get("content"))
         for each in [document, *items(document.get("subagent_trajectories"))]
@@ -143,7 +143,8 @@ def _sightings(
 def _read(document: Json, path: Path, site: Site, selection: Selection) -> Iterator[Item]:
     if record := mapping(mapping(document.get("extra")).get(ATIF_RECORD_KEY)):
         story = _own_story(document, record)
-        yield from [story] * is_selected(story, selection)
+        if is_selected(story, selection):
+            yield story
         return
     if not items(document.get("steps")):
         raise BadInput("It is not an ATIF trajectory: it has no `steps`.")
@@ -162,16 +163,16 @@ class Atif:
     def recognises(self, path: Path, head: bytes) -> bool:
         start = json_head(path, head)
         is_record = re.match(r'\{\s*"id"\s*:\s*"traj_', start)
-        return bool('"steps"' in start and _SIGNS.search(start) and not is_record)
+        return bool('"steps"' in start and _ATIF_KEYS.search(start) and not is_record)
 
     def read(self, location: str, site: Site, selection: Selection) -> Iterator[Item]:
         path = Path(location)
         for document in documents(path):
+            if isinstance(document, Skipped):
+                yield document
+                continue
             try:
-                if isinstance(document, Skipped):
-                    yield document
-                else:
-                    yield from _read(document, path, site, selection)
+                yield from _read(document, path, site, selection)
             except BadInput as error:
                 yield Skipped(location, None, str(error))
 

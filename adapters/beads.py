@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from trajectories.errors import RemoteError
 from trajectories.model import Issue
+from trajectories.parse.coerce import array, mapping, text_at
 from trajectories.plugins import Site
 from trajectories.tasks.trackers import is_marked
 from trajectories.text import one_line
@@ -50,12 +51,12 @@ def _bd(site: Site, *arguments: str) -> Any:
         reply, understood = msgspec.json.decode(done.stdout), True
     except ValueError:
         reply, understood = None, False
-    if isinstance(reply, dict) and "schema_version" in reply:
+    if "schema_version" in mapping(reply):
         reply = reply.get("data", reply)
-    complaint = reply.get("error") if isinstance(reply, dict) else None
-    if done.returncode or complaint or not understood:
-        said = one_line(str(complaint or done.stderr or "it printed no JSON")).rstrip(".")
-        raise RemoteError(f"`bd` failed ({said}). Check the id with `bd list`.")
+    problem = mapping(reply).get("error")
+    if done.returncode or problem or not understood:
+        message = one_line(str(problem or done.stderr or "it printed no JSON")).rstrip(".")
+        raise RemoteError(f"`bd` failed ({message}). Check the id with `bd list`.")
     return reply
 
 
@@ -118,9 +119,8 @@ class Beads:
 
     def publish(self, issue: Issue, body: str, marker: str, site: Site) -> str:
         """Beads cannot edit a comment, so a story that has changed is added as another."""
-        comments = _bd(site, "comments", _checked(issue))
-        listed = comments if isinstance(comments, list) else []
-        texts = [str(each.get("text")) for each in listed if isinstance(each, dict)]
+        comments = array(_bd(site, "comments", _checked(issue)))
+        texts = [text_at(comment, "text") for comment in comments]
         if [text.strip() for text in texts if is_marked(text, marker)][-1:] != [body.strip()]:
             with tempfile.TemporaryDirectory() as folder:
                 file = Path(folder, "comment.md")

@@ -13,7 +13,7 @@ from .transcripts import History
 
 class ClaudeCodeHistory(History):
     client = "claude-code"
-    own_keys = (
+    record_keys = (
         rb'"(?:parentUuid|leafUuid|isSidechain)"\s*:'
         rb'|"type"\s*:\s*"(?:queue-operation|file-history-snapshot|permission-mode|ai-title)"'
         rb'|"type"\s*:\s*"(?:user|assistant)"\s*,'

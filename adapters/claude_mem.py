@@ -18,9 +18,9 @@ from trajectories.model import Event, Json, event_id
 from trajectories.plugins import Item, Selection, Site
 from trajectories.sightings import Skipped
 
-from . import their_database
+from . import external_database
 from .claude_mem_stores import OBSERVATIONS, PROMPTS, SUMMARIES, DatabaseStore, WorkerStore
-from .selecting import any_wanted, in_period
+from .selection import any_wanted, in_period
 from .web import Server
 
 NAME = "claude-mem"
@@ -105,18 +105,19 @@ def _with_files(event: Event, row: _Row, site: Site, raw: Json) -> Event:
     return event
 
 
-def _sentences(parts: list[str]) -> str:
+def _as_lines(parts: list[str]) -> str:
     """A line each, with full stops so that they still read apart when shown on one line."""
     lines = [part.strip() for part in parts if part.strip()]
-    return "\n".join([line + "." * line[-1].isalnum() for line in lines[:-1]] + lines[-1:])
+    closed = [f"{line}." if line[-1].isalnum() else line for line in lines[:-1]]
+    return "\n".join(closed + lines[-1:])
 
 
 def _observation(row: _Row, site: Site) -> Event:
     body = row.narrative or row.text
     title = "" if body.startswith(f"{row.title}.") else row.title
-    said = _sentences([title, "" if row.subtitle in body else row.subtitle, body])
-    facts = [f"- {fact}" for fact in _listed(row.facts) if fact not in said]
-    event = _event(row, "observation", "\n".join([said, *facts]).strip(), row.title, body)
+    message = _as_lines([title, "" if row.subtitle in body else row.subtitle, body])
+    facts = [f"- {fact}" for fact in _listed(row.facts) if fact not in message]
+    event = _event(row, "observation", "\n".join([message, *facts]).strip(), row.title, body)
     event.kind = row.type.lower()
     event.significance = _SIGNIFICANCE.get(event.kind, "medium")
     event.tags = _listed(row.concepts)
@@ -130,7 +131,7 @@ def _summary(row: _Row, site: Site) -> Event:
         for name, text in parts
         if text
     ]
-    event = _event(row, "observation", _sentences(lines), "summary", row.request, row.completed)
+    event = _event(row, "observation", _as_lines(lines), "summary", row.request, row.completed)
     event.kind, event.significance = "summary", "medium"
     return _with_files(event, row, site, {"type": "summary"})
 
@@ -166,7 +167,7 @@ def _read(
         )
 
     @cache
-    def is_namesake(session: str) -> bool:
+    def is_other_repository(session: str) -> bool:
         """claude-mem files unrelated repositories under one name if their folders share it."""
         folder = "" if selection.project else store.folder(session)
         theirs = find_checkout(folder).common_dir if os.path.isdir(folder) else ""
@@ -190,7 +191,7 @@ def _read(
             event = convert(row, site)
             if not event.content.strip():
                 yield Skipped(location, None, f"Row {fields.get('id')} of {table} has no text")
-            elif _selected(event, selection) and not is_namesake(event.session):
+            elif _selected(event, selection) and not is_other_repository(event.session):
                 yield event
 
 
@@ -212,13 +213,13 @@ class ClaudeMem:
         return [str(database)] if database.is_file() else []
 
     def recognises(self, path: Path, head: bytes) -> bool:
-        return their_database.is_database(head) and their_database.has_column(
+        return external_database.is_database(head) and external_database.has_column(
             path, OBSERVATIONS, "created_at_epoch"
         )
 
     def read(self, location: str, site: Site, selection: Selection) -> Iterator[Item]:
         if "://" not in location:
-            with their_database.opened(Path(location)) as database:
+            with external_database.opened(Path(location)) as database:
                 yield from _read(DatabaseStore(database), location, site, selection)
             return
         with Server(NAME, location.partition("/api/")[0].removesuffix("/api")) as server:

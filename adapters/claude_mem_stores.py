@@ -10,7 +10,7 @@ from msgspec import Struct
 from trajectories.errors import BadInput
 from trajectories.model import Json
 
-from .their_database import Database
+from .external_database import Database
 from .web import Server
 
 OBSERVATIONS, SUMMARIES, PROMPTS = "observations", "session_summaries", "user_prompts"
@@ -47,6 +47,7 @@ class DatabaseStore:
         if "session_db_id" in columns:
             joined = f"s.id = t.session_db_id OR t.session_db_id IS NULL AND {joined}"
         lacking = {"project", "platform_source"} & self._db.columns("sdk_sessions") - columns
+        # Its columns differ from one version to the next.
         yield from self._db.rows(
             f"""SELECT t.*, s.{self._content} AS content_session_id
                 {"".join(f", s.{name}" for name in lacking)}

@@ -9,22 +9,22 @@ from pathlib import Path
 from trajectories.home import user_folder
 from trajectories.plugins import Site
 
-from .transcripts import History, Territory
+from .transcripts import History, ProjectFolders
 
 
 class GeminiHistory(History):
     client = "gemini"
-    own_keys = rb'"projectHash"\s*:|"type"\s*:\s*"gemini"\s*,'
+    record_keys = rb'"projectHash"\s*:|"type"\s*:\s*"gemini"\s*,'
     has_documents = True
 
     def files(self, site: Site) -> Iterator[Path]:
         home = Path(site.env.get("GEMINI_CLI_HOME") or user_folder(site.env), ".gemini")
         return home.glob("tmp/*/chats/**/*.json*")
 
-    def belongs(self, path: Path, cwd: str, territory: Territory) -> bool:
+    def belongs(self, path: Path, cwd: str, folders: ProjectFolders) -> bool:
         # Older clients named a project's folder by the hash of its path, and noted nothing else.
-        hashes = (sha256(bytes(checkout)).hexdigest() for checkout in territory.checkouts)
-        return path.parents[1].name in hashes or super().belongs(path, cwd, territory)
+        hashes = (sha256(bytes(checkout)).hexdigest() for checkout in folders.checkouts)
+        return path.parents[1].name in hashes or super().belongs(path, cwd, folders)
 
 
 source = GeminiHistory()

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from trajectories.errors import RemoteError
-from trajectories.git import commands as git
+from trajectories.git import queries as git
 from trajectories.model import Issue, Json
 from trajectories.plugins import Site
 from trajectories.tasks.trackers import is_marked
@@ -76,8 +76,7 @@ def _serves(site: Site, host: str) -> bool:
 
 def _remote(site: Site) -> tuple[str, str] | None:
     """The host and name of the repository that holds the issues: a fork's are upstream."""
-    listing = git.run(site.root, "remote", "-v") or ""
-    urls = dict(re.findall(r"^(\S+)\t(\S+) \(fetch\)", listing, re.M))
+    urls = git.remote_urls(site.root)
     names = sorted(urls, key=lambda name: (name != "upstream", name != "origin"))
     # Second accounts are reached through SSH aliases such as github.com-work.
     found = [
@@ -122,7 +121,7 @@ def _connect(site: Site, token: str) -> Server:
 def _checked(response: Response) -> Response:
     if not response.is_client_error:
         return response
-    said = str(json_object(response).get("message") or response.reason_phrase).rstrip(".")
+    message = str(json_object(response).get("message") or response.reason_phrase).rstrip(".")
     hidden = "Check the number, and that the token can see the repository"
     if "authorization" not in response.request.headers:
         hidden = "If it is private, set GITHUB_TOKEN or run `gh auth login`"
@@ -132,7 +131,7 @@ def _checked(response: Response) -> Response:
         404: hidden,
         410: "The issue was deleted, so link another",
     }.get(response.status_code, "Check the issue")
-    raise RemoteError(f"GitHub answered {response.status_code} ({said}). {advice}.")
+    raise RemoteError(f"GitHub answered {response.status_code} ({message}). {advice}.")
 
 
 def _located(issue: Issue, site: Site) -> tuple[str, str]:

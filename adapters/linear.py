@@ -98,9 +98,9 @@ def _problem(response: Response) -> _Problem | None:
 
 
 def _limited(response: Response) -> float | None:
-    facts = (_problem(response) or _Problem()).extensions
-    said = facts.get("code") == "RATELIMITED" or facts.get("type") == "ratelimited"
-    if response.status_code != 429 and not said:
+    details = (_problem(response) or _Problem()).extensions
+    limited = details.get("code") == "RATELIMITED" or details.get("type") == "ratelimited"
+    if response.status_code != 429 and not limited:
         return None
     if (wait := seconds(response, "retry-after")) is not None:
         return wait
@@ -122,11 +122,11 @@ def _connect(site: Site) -> Server:
 def _ask(server: Server, query: str, field: str, shape: type[T], **variables: object) -> T:
     response = server.send("POST", "", {"query": query, "variables": variables})
     if problem := _problem(response):
-        said = str(problem.extensions.get("userPresentableMessage") or problem.message)
+        message = str(problem.extensions.get("userPresentableMessage") or problem.message)
         advice = "Check the issue's key"
         if problem.extensions.get("type") in ("authentication error", "forbidden"):
             advice = "Check LINEAR_API_KEY"
-        raise RemoteError(f"Linear refused ({said.rstrip('.')}). {advice}.")
+        raise RemoteError(f"Linear refused ({message.rstrip('.')}). {advice}.")
     if response.status_code in (401, 403):
         raise RemoteError(f"Linear answered {response.status_code}. Check LINEAR_API_KEY.")
     try:

@@ -20,9 +20,9 @@ from trajectories.plugins import Item, Selection, Site
 from trajectories.sightings import Skipped
 from trajectories.times import from_stamp
 
-from . import their_database
+from . import external_database
 from .json_files import head_text
-from .selecting import any_wanted, in_period
+from .selection import any_wanted, in_period
 
 #: The longest gap between two deliveries of one broadcast. 1.0 does not mark them.
 _MARKED_GAP_MS, _UNMARKED_GAP_MS = 2000, 100
@@ -55,9 +55,10 @@ def _delivery(fields: object, path: Path, line: int | None) -> _Delivery | Skipp
 
 
 def _from_database(path: Path, since: int) -> Iterator[_Delivery | Skipped]:
-    with their_database.opened(path) as database:
+    with external_database.opened(path) as database:
         if "recipient" not in database.columns("messages"):
             raise BadInput("It has no relay messages. A copy needs its -wal file beside it.")
+        # Its columns differ from one version to the next.
         sql = 'SELECT *, sender AS "from", recipient AS "to" FROM messages WHERE ts >= ?'
         for row in database.rows(sql, since):
             try:
@@ -143,7 +144,7 @@ def _event(deliveries: list[_Delivery]) -> Event:
 
 def _selected(message: list[_Delivery], selection: Selection) -> bool:
     first = message[0]
-    topics = (first.topic or "", first.thread or "", first.to * first.to.startswith("#"))
+    topics = (first.topic or "", first.thread or "", first.to if first.to[:1] == "#" else "")
     return (
         first.sender != "__system__"
         and in_period(selection, first.ts)
@@ -157,8 +158,8 @@ class Relay:
         return [str(path) for path in relay_files([site.root, site.main], site.env)]
 
     def recognises(self, path: Path, head: bytes) -> bool:
-        if their_database.is_database(head):
-            return their_database.has_column(path, "messages", "recipient")
+        if external_database.is_database(head):
+            return external_database.has_column(path, "messages", "recipient")
         for line in head_text(head).splitlines()[:_LINES_TO_RECOGNISE]:
             with suppress(ValueError, TypeError, LookupError, RecursionError):
                 if {"from", "to", "body"}.issubset(json.loads(line)["message"]):
@@ -169,7 +170,7 @@ class Relay:
     def read(self, location: str, site: Site, selection: Selection) -> Iterator[Item]:
         path = Path(location)
         with path.open("rb") as file:
-            is_database = their_database.is_database(file.read(16))
+            is_database = external_database.is_database(file.read(16))
         # From a little earlier, so that the rest of a broadcast is not taken for another message.
         since = (selection.since or 0) - 10 * _MARKED_GAP_MS
         deliveries = []

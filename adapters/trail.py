@@ -12,8 +12,8 @@ from trajectories.plugins import Selection, Site
 from trajectories.sightings import Skipped
 
 from .json_files import documents, json_head
-from .selecting import is_selected
-from .trail_record import Reading
+from .selection import is_selected
+from .trail_record import TrailParser
 
 _ROOTS = (".agentworkforce/trajectories", ".trajectories")
 _BOOKKEEPING = re.compile(r"index\.json|(traj_\w+\.)?compaction\.json|traj_\w+\.trace\.json")
@@ -55,9 +55,9 @@ def _read_file(path: Path) -> Iterator[Story | Skipped]:
             yield Skipped(str(path), None, _COMPACTED)
         elif "chapters" in document or not _BOOKKEEPING.fullmatch(path.name):
             try:
-                reading = Reading(document)
-                yield reading.story()
-                yield from (Skipped(str(path), None, cause) for cause in reading.faults)
+                parser = TrailParser(document)
+                yield parser.story()
+                yield from (Skipped(str(path), None, cause) for cause in parser.problems)
             except BadInput as error:
                 yield Skipped(str(path), None, str(error))
 

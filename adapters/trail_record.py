@@ -1,4 +1,4 @@
-"""One document in `trail`'s format as a `Story`, with the liberties that hand-made files take."""
+"""One document in `trail`'s format as a `Story`, allowing for the mistakes of hand-made files."""
 
 from __future__ import annotations
 
@@ -22,7 +22,6 @@ from trajectories.model import (
     Json,
     Participant,
     Retrospective,
-    Status,
     Story,
     Tokens,
     Trajectory,
@@ -43,11 +42,7 @@ from trajectories.story.record_format import (
 from trajectories.times import from_stamp
 
 _EVENT_ID = re.compile(r"evt_[A-Za-z0-9_]{1,64}")
-_STATUSES: dict[str, Status] = {
-    "active": "active",
-    "completed": "completed",
-    "abandoned": "abandoned",
-}
+_STATUSES = ("active", "completed", "abandoned")
 #: Hand-made files vary their letter case. Any other type is kept as it comes.
 _USUAL_TYPES = ("decision", "note", "error", "prompt", "finding", "reflection")
 #: A call's numbers, which another tool may have rewritten as "21" or 21.0.
@@ -57,7 +52,7 @@ _NUMBERS: dict[str, type] = {
 }
 
 
-class _Beyond(Struct, rename="camel"):
+class _Extension(Struct, rename="camel"):
     """What our own exports keep under `STORY_KEY`."""
 
     detail: Detail = "full"
@@ -68,10 +63,8 @@ class _Beyond(Struct, rename="camel"):
 
 
 def trajectory_id(written: str) -> str:
-    """The id itself where it is a valid one, else a valid one that only it gives."""
-    if TRAJECTORY_ID.fullmatch(written):
-        return written
-    return f"traj_{short_hash(written)}"
+    """The id itself where it is a valid one, else a valid one derived from it."""
+    return written if TRAJECTORY_ID.fullmatch(written) else f"traj_{short_hash(written)}"
 
 
 def _split_tags(value: object) -> tuple[list[str], set[str]]:
@@ -118,7 +111,7 @@ def _confidence(value: object) -> float | None:
     return number if number is not None and 0 <= number <= 1 else None
 
 
-def _trails_own(document: Json) -> Json:
+def _trail_fields(document: Json) -> Json:
     trace = {name: text(each) for name, each in mapping(document.get("_trace")).items()}
     fields = {
         "workflowId": text(document.get("workflowId")),
@@ -128,14 +121,14 @@ def _trails_own(document: Json) -> Json:
     return {name: each for name, each in fields.items() if each}
 
 
-class Reading:
-    """Raises `BadInput` for what is no trajectory. `faults` names the parts that were left out."""
+class TrailParser:
+    """Raises `BadInput` if it is no trajectory. `problems` names the parts that were left out."""
 
     def __init__(self, document: Json) -> None:
         self.document = document
-        self.faults: list[str] = []
+        self.problems: list[str] = []
         self.tags, self.gaps = _split_tags(document.get("tags"))
-        self.beyond = typed(document.get(STORY_KEY), _Beyond) or _Beyond()
+        self.extension = typed(document.get(STORY_KEY), _Extension) or _Extension()
         self._seen: Counter[tuple[str, ...]] = Counter()
         self.trajectory = self._trajectory()
 
@@ -147,14 +140,14 @@ class Reading:
         shas = filter(None, (text(each.get("sha"), each.get("hash")) for each in commits))
         return Story(
             trajectory=self.trajectory,
-            detail=self.beyond.detail,
+            detail=self.extension.detail,
             project=text(document.get("projectId")),
             agents=[self._agent(each) for each in items(document.get("agents"))],
             chapters=self._chapters(),
             retrospective=self._retrospective(),
-            commits=[Commit(sha, self.beyond.subjects.get(sha, "")) for sha in shas],
+            commits=[Commit(sha, self.extension.subjects.get(sha, "")) for sha in shas],
             files=texts(document.get("filesChanged") or document.get("artifacts")),
-            tokens=self.beyond.tokens,
+            tokens=self.extension.tokens,
         )
 
     def _fields(self, value: object, lone_text: str) -> Json:
@@ -165,7 +158,7 @@ class Reading:
         written = fields.get(name)
         ts = from_stamp(written, UTC) or None
         if ts is None and written not in (None, ""):
-            self.faults.append(f"{name} {written!r:.60} is not an ISO time, so it was left out.")
+            self.problems.append(f"{name} {written!r:.60} is not an ISO time, so it was left out.")
         return ts
 
     def _trajectory(self) -> Trajectory:
@@ -181,7 +174,8 @@ class Reading:
         task = self._fields(document.get("task"), "title")
         title = text(document.get("title"), task.get("title"))
         completed_at = self._time(document, "completedAt")
-        usual: Status = "completed" if completed_at else "active"
+        status = text(document.get("status")).strip().lower()
+        usual = "completed" if completed_at else "active"
         source = mapping(task.get("source"))
         issue = Issue(
             system=text(source.get("system"), "plain"),
@@ -190,21 +184,21 @@ class Reading:
         )
         stated = {
             "id": trajectory_id(text(document.get("id"), f"{started_at} {title}")),
-            "status": _STATUSES.get(text(document.get("status")).strip().lower(), usual),
+            "status": status if status in _STATUSES else usual,
             "started_at": started_at,
             "completed_at": completed_at,
             "description": text(task.get("description")),
             "tags": self.tags,
         }
         given = {"title": title, "title_source": "given", "named": True}
-        ours = {"title": title} | self.beyond.trajectory if STORY_KEY in document else given
+        ours = {"title": title} | self.extension.trajectory if STORY_KEY in document else given
         stated["last_at"] = from_stamp(ours.get("last_at"), UTC)
-        it = typed(ours | stated, Trajectory) or msgspec.convert(given | stated, Trajectory)
-        it.issues = it.issues or ([issue] if issue.id else [])
-        it.extra.pop(TRAIL, None)
-        if trails_own := _trails_own(document):
-            it.extra[TRAIL] = trails_own
-        return it
+        trajectory = typed(ours | stated, Trajectory) or msgspec.convert(given | stated, Trajectory)
+        trajectory.issues = trajectory.issues or ([issue] if issue.id else [])
+        trajectory.extra.pop(TRAIL, None)
+        if trail_fields := _trail_fields(document):
+            trajectory.extra[TRAIL] = trail_fields
+        return trajectory
 
     def _agent(self, value: object) -> Participant:
         fields = self._fields(value, "name")
@@ -218,14 +212,16 @@ class Reading:
     def _chapters(self) -> list[Chapter]:
         written = [self._fields(each, "title") for each in items(self.document.get("chapters"))]
         # Hand-made files list these at the top.
-        loose = items(self.document.get("events")) + [
+        top_level = items(self.document.get("events")) + [
             {"type": "decision", "content": _decision(raw).sentence, "raw": raw}
             | {"ts": raw.get("timestamp")}
             for each in items(self.document.get("decisions"))
             for raw in [self._fields(each, "question")]
         ]
         chapters: dict[str, Chapter] = {}
-        for fields in written + ([{"title": "Decisions", "events": loose}] if loose else []):
+        for fields in written + (
+            [{"title": "Decisions", "events": top_level}] if top_level else []
+        ):
             title = text(fields.get("title"), fields.get("phase"))
             id = text(fields.get("id"))
             if not re.fullmatch(r"[\w.:-]{1,100}", id) or id in chapters:
@@ -237,7 +233,7 @@ class Reading:
                 agent=text(fields.get("agentName"), fields.get("agent")),
                 started_at=self._time(fields, "startedAt") or self.trajectory.started_at,
                 ended_at=self._time(fields, "endedAt"),
-                title_source=self.beyond.title_sources.get(id, given),
+                title_source=self.extension.title_sources.get(id, given),
             )
             events = (self._event(each, chapter) for each in items(fields.get("events")))
             chapter.events = [event for event in events if event]
@@ -250,7 +246,7 @@ class Reading:
         raw = fields.get("raw")
         raw = dict(raw) if isinstance(raw, dict) else {} if raw is None else {"value": raw}
         if not (content or raw):
-            self.faults.append(f"An event of the chapter {chapter.title!r:.60} has no content.")
+            self.problems.append(f"An event of the chapter {chapter.title!r:.60} has no content.")
             return None
         if "confidence" in fields:
             raw.setdefault("confidence", fields["confidence"])

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import ClassVar
 
 from trajectories import plugins
-from trajectories.git import commands as git
 from trajectories.git.checkout import find_checkout
+from trajectories.git.commands import linked_worktrees
+from trajectories.git.queries import existing_commits
 from trajectories.home import user_folder
 from trajectories.plugins import Item, Selection, Site
 from trajectories.sightings import Call, Sighting, Skipped
 
-from .selecting import in_period
+from .selection import in_period
 
 _NEW_COMMIT = re.compile(r"(?m)^\[[\w./-]{1,200} ([0-9a-f]{7,40})\] ")
 _COMMITS_TRIED = 3
@@ -25,13 +26,13 @@ _ONE_LINE_OBJECT = re.compile(rb'(?m)^[\x80-\xff \t]*\{ ?"')
 _DOCUMENT = re.compile(rb'\A[\x80-\xff\s]*\{\s*"')
 
 
-class Territory:
+class ProjectFolders:
     """The folders in which work belongs to one project."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
         self._repository = find_checkout(str(site.root)).common_dir
-        self.checkouts = [site.root, site.main, *git.linked_worktrees(self._repository)]
+        self.checkouts = [site.root, site.main, *linked_worktrees(self._repository)]
         self._known: dict[str, bool] = {}
 
     def holds(self, cwd: str, work: Iterable[Sighting]) -> bool:
@@ -59,10 +60,8 @@ class Territory:
         """How a removed worktree is known, and the repository's place before a move."""
         commands = (each for each in work if isinstance(each, Call) and each.tool == "Bash")
         made = (sha for command in commands for sha in _NEW_COMMIT.findall(command.output))
-        if not self._repository or not (names := "\n".join(islice(made, _COMMITS_TRIED))):
-            return False
-        kinds = git.run(self._site.root, "cat-file", "--batch-check=%(objecttype)", stdin=names)
-        return "commit" in (kinds or "").split()
+        tried = islice(made, _COMMITS_TRIED)
+        return bool(self._repository and existing_commits(self._site.root, tried))
 
 
 class History(ABC):
@@ -70,19 +69,19 @@ class History(ABC):
 
     client: ClassVar[str]
     #: Matches keys of the format's own records. Inside recorded text their quotes are escaped.
-    own_keys: ClassVar[bytes]
+    record_keys: ClassVar[bytes]
     has_documents: ClassVar[bool] = False
 
     @abstractmethod
     def files(self, site: Site) -> Iterable[Path]:
         """The transcripts of all projects."""
 
-    def belongs(self, path: Path, cwd: str, territory: Territory) -> bool:
-        return territory.holds(cwd, self._sightings(path))
+    def belongs(self, path: Path, cwd: str, folders: ProjectFolders) -> bool:
+        return folders.holds(cwd, self._sightings(path))
 
     def discover(self, site: Site) -> list[str]:
         """Oldest first, with each session's subagents after it."""
-        territory = Territory(site)
+        folders = ProjectFolders(site)
         starts = []
         for path in self.files(site):
             if first := next(self._sightings(path), None):
@@ -91,7 +90,7 @@ class History(ABC):
                 starts.append((order, path, first.session, first.cwd))
         ours: dict[str, list[str]] = {}
         for (is_subagent, *_), path, session, cwd in sorted(starts):
-            if (is_subagent and session in ours) or self.belongs(path, cwd, territory):
+            if (is_subagent and session in ours) or self.belongs(path, cwd, folders):
                 ours.setdefault(session, []).append(str(path))
         return [path for paths in ours.values() for path in paths]
 
@@ -100,7 +99,7 @@ class History(ABC):
         head = head.replace(b"\0", b"")
         is_document = self.has_documents and path.suffix.lower() == ".json"
         start = _DOCUMENT if is_document else _ONE_LINE_OBJECT
-        return bool(start.search(head) and re.search(self.own_keys, head))
+        return bool(start.search(head) and re.search(self.record_keys, head))
 
     def read(self, location: str, site: Site, selection: Selection) -> Iterator[Item]:
         found = self._replay(Path(location))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import uuid
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
-from trajectories.git import commands as git
+from trajectories.git import queries as git
 from trajectories.markdown_text import web_url
 from trajectories.model import Detail, Event, Json, Story
 from trajectories.plugins import Site
@@ -24,19 +23,12 @@ _VERSION = "0.1.0"
 _METADATA_KEY = "dev.trajectory"
 _MODEL_ID_LIMIT = 250
 _PROVIDERS = {"claude": "anthropic", "gpt": "openai", "gemini": "google"}
-_HASH = re.compile(r"[0-9a-f]{7,64}")
 
 
 def _known_commits(story: Story, root: Path) -> list[str]:
-    """The full hashes of those of its commits that this repository has, oldest first."""
-    asked = "".join(f"{each.sha}\n" for each in story.commits if _HASH.fullmatch(each.sha))
-    answers = git.run(root, "cat-file", "--batch-check", stdin=asked) if asked else ""
-    found = re.findall(r"^(\w+) commit ", answers or "", re.MULTILINE)
-    if not found:
-        return []
-    # The tips are those that no other descends from, however the story lists them.
-    tips = (git.run(root, "merge-base", "--independent", *found) or "").split()
-    return sorted(found, key=tips.__contains__)
+    """The full hashes of the commits that this repository has, with the tips last."""
+    found = git.existing_commits(root, (commit.sha for commit in story.commits))
+    return sorted(found, key=git.tips(root, found).__contains__)
 
 
 def _ranges(numbers: Iterable[int]) -> Iterator[Json]:
@@ -56,7 +48,9 @@ def _agent(story: Story) -> Json:
 def _related(story: Story) -> list[Json]:
     links = [("issue", issue.url) for issue in story.trajectory.issues]
     links += [
-        ("pull_request", str(e.raw.get("url"))) for e in story.events if e.type == "pull_request"
+        ("pull_request", str(e.as_pull_request.get("url")))
+        for e in story.events
+        if e.type == "pull_request"
     ]
     return [{"type": type, "url": web_url(url)} for type, url in links if web_url(url)]
 
@@ -85,16 +79,20 @@ class AgentTrace:
     detail: Detail = "full"
 
     def render(self, story: Story, site: Site) -> str:
-        it, commits = story.trajectory, _known_commits(story, site.root)
+        trajectory, commits = story.trajectory, _known_commits(story, site.root)
         vcs = commits and {"type": "git", "revision": commits[-1]}
         trace = {
             "version": _VERSION,
-            "id": uuid.uuid5(uuid.NAMESPACE_URL, ":".join([it.id, *commits[-1:]])),
-            "timestamp": iso(it.completed_at or it.last_at or it.started_at),
+            "id": uuid.uuid5(uuid.NAMESPACE_URL, ":".join([trajectory.id, *commits[-1:]])),
+            "timestamp": iso(
+                trajectory.completed_at or trajectory.last_at or trajectory.started_at
+            ),
             **present(vcs=vcs),
             "tool": {"name": "trajectory"},
             "files": list(_files(story, site.root, commits)),
-            "metadata": {_METADATA_KEY: {"id": it.id, "title": it.title, "commits": commits}},
+            "metadata": {
+                _METADATA_KEY: {"id": trajectory.id, "title": trajectory.title, "commits": commits}
+            },
         }
         return json_text(trace)
 

@@ -1,6 +1,6 @@
 """ATIF v1.8: the conversation step by step, for evaluation and training tools.
 
-It has no place for chapters, decisions or a retrospective, so the whole record rides in `extra`.
+It has no place for chapters, decisions or a retrospective, so the whole record goes in `extra`.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 import msgspec
 from msgspec.structs import replace
 
-from trajectories.model import Detail, Event, Json, Story, Tokens
+from trajectories.model import Detail, Event, Json, Story, Tokens, is_subagent
 from trajectories.plugins import Site
 from trajectories.story.export import json_text
 from trajectories.story.lines import fact, is_call
@@ -111,24 +111,27 @@ class Atif:
     detail: Detail = "full"
 
     def render(self, story: Story, site: Site) -> str:
-        it = story.trajectory
-        lanes: dict[str, list[Event]] = {"": []}
+        trajectory = story.trajectory
+        by_agent: dict[str, list[Event]] = {"": []}
         for event in sorted(story.events, key=lambda event: event.ts):
-            lane = f"{event.agent}/{fact(event, 'subagent')}" if "/" in event.agent else ""
-            lanes.setdefault(lane, []).append(event)
-        lead = next((each.name for each in story.agents if "/" not in each.name), "")
-        # The format demands a step.
-        task = {"step_id": 1, "timestamp": iso(it.started_at), "source": "system"}
+            key = f"{event.agent}/{fact(event, 'subagent')}" if event.by_subagent else ""
+            by_agent.setdefault(key, []).append(event)
+        lead = next((each.name for each in story.agents if not is_subagent(each.name)), "")
+        # The format requires a step.
+        task = {"step_id": 1, "timestamp": iso(trajectory.started_at), "source": "system"}
         document = _document(
-            story, it.id, lead, _steps(lanes.pop("")) or [task | {"message": it.title}]
+            story,
+            trajectory.id,
+            lead,
+            _steps(by_agent.pop("")) or [task | {"message": trajectory.title}],
         )
         if story.tokens:
             model = max(sorted(story.tokens), key=lambda name: story.tokens[name].output)
             document["agent"]["model_name"] = model
             document["final_metrics"] = _totals(story.tokens)
         subagents = [
-            _document(story, f"{it.id}/{lane}", events[0].agent, steps)
-            for lane, events in lanes.items()
+            _document(story, f"{trajectory.id}/{key}", events[0].agent, steps)
+            for key, events in by_agent.items()
             if (steps := _steps(events))
         ]
         extra = {ATIF_RECORD_KEY: record(_without_output(story))}

@@ -24,8 +24,8 @@ _TITLE_LIMIT = 500
 _NEUTRAL_CONFIDENCE = 0.5
 
 
-class _Gaps(set[str]):
-    """The tags that name each demanded field that nobody gave."""
+class _Missing(set[str]):
+    """A tag for each required field that had no value."""
 
     def fill(self, field: str, text: str) -> str:
         if not text:
@@ -56,7 +56,7 @@ def _decision(raw: Json) -> Json:
 
 
 def _event(event: Event) -> Json:
-    gaps, raw, content = _Gaps(), msgspec.to_builtins(event.raw), event.content
+    missing, raw, content = _Missing(), msgspec.to_builtins(event.raw), event.content
     if event.type == "decision" and "question" in raw:
         raw = _decision(raw)
         if raw.pop(DOUBLED, False):
@@ -66,58 +66,60 @@ def _event(event: Event) -> Json:
     return {
         "ts": max(event.ts, 1),
         "type": event.type,
-        "content": gaps.fill("content", content),
-        **present(significance=significance, tags=[*event.tags, *gaps], source=event.source),
+        "content": missing.fill("content", content),
+        **present(significance=significance, tags=[*event.tags, *missing], source=event.source),
         "raw": raw | {EVENT_KEY: rest},
     }
 
 
-def _chapter(chapter: Chapter, gaps: _Gaps) -> Json:
+def _chapter(chapter: Chapter, missing: _Missing) -> Json:
     return {
         "id": chapter.id,
-        "title": gaps.fill("title", chapter.title),
-        "agentName": gaps.fill("agentName", chapter.agent),
+        "title": missing.fill("title", chapter.title),
+        "agentName": missing.fill("agentName", chapter.agent),
         "startedAt": iso(chapter.started_at),
         **present(endedAt=_time(chapter.ended_at)),
         "events": [_event(event) for event in chapter.events],
     }
 
 
-def _agent(agent: Participant, gaps: _Gaps) -> Json:
+def _agent(agent: Participant, missing: _Missing) -> Json:
     return {
-        "name": gaps.fill("name", agent.name),
-        "role": gaps.fill("role", agent.role),
+        "name": missing.fill("name", agent.name),
+        "role": missing.fill("role", agent.role),
         "joinedAt": iso(agent.joined_at),
         **present(leftAt=_time(agent.left_at)),
     }
 
 
-def _retrospective(it: Retrospective, gaps: _Gaps) -> Json:
-    decisions = [_decision(msgspec.to_builtins(each)) for each in it.decisions]
+def _retrospective(written: Retrospective, missing: _Missing) -> Json:
+    decisions = [_decision(msgspec.to_builtins(each)) for each in written.decisions]
     for decision in decisions:
         for field in ("question", "chosen", "reasoning"):
-            decision[field] = gaps.fill(field, decision[field])
-    if it.confidence is None:
-        gaps.add(NOT_GIVEN_TAG + "confidence")
+            decision[field] = missing.fill(field, decision[field])
+    if written.confidence is None:
+        missing.add(NOT_GIVEN_TAG + "confidence")
     return {
-        "summary": gaps.fill("summary", it.summary),
-        "approach": gaps.fill("approach", it.approach),
+        "summary": missing.fill("summary", written.summary),
+        "approach": missing.fill("approach", written.approach),
         "decisions": decisions,
-        "challenges": it.challenges,
-        "learnings": it.learnings,
-        "suggestions": it.suggestions,
-        "confidence": _NEUTRAL_CONFIDENCE if it.confidence is None else it.confidence,
-        **present(derived=it.derived, modelWritten=it.model_written, outdated=it.outdated),
+        "challenges": written.challenges,
+        "learnings": written.learnings,
+        "suggestions": written.suggestions,
+        "confidence": _NEUTRAL_CONFIDENCE if written.confidence is None else written.confidence,
+        **present(
+            derived=written.derived, modelWritten=written.model_written, outdated=written.outdated
+        ),
     }
 
 
-def _task(story: Story, gaps: _Gaps) -> Json:
-    it = story.trajectory
+def _task(story: Story, missing: _Missing) -> Json:
+    trajectory = story.trajectory
     # JavaScript counts a character outside the basic plane as two.
-    doubles = sum(letter > "\uffff" for letter in it.title)
-    title = clip(it.title, max(_TITLE_LIMIT - doubles, _TITLE_LIMIT // 2))
-    task = {"title": gaps.fill("title", title), **present(description=it.description)}
-    for issue in it.issues[:1]:
+    doubles = sum(letter > "\uffff" for letter in trajectory.title)
+    title = clip(trajectory.title, max(_TITLE_LIMIT - doubles, _TITLE_LIMIT // 2))
+    task = {"title": missing.fill("title", title), **present(description=trajectory.description)}
+    for issue in trajectory.issues[:1]:
         task["source"] = {
             "system": issue.system,
             "id": issue.id,
@@ -126,14 +128,16 @@ def _task(story: Story, gaps: _Gaps) -> Json:
     return task
 
 
-def _beyond_the_format(story: Story, title: str) -> Json:
-    it = story.trajectory
-    facts = _without(it, "id", "status", "started_at", "completed_at", "description", "tags")
-    if title == it.title:
-        del facts["title"]
+def _extension(story: Story, title: str) -> Json:
+    trajectory = story.trajectory
+    fields = _without(
+        trajectory, "id", "status", "started_at", "completed_at", "description", "tags"
+    )
+    if title == trajectory.title:
+        del fields["title"]
     return present(
         detail=story.detail,
-        trajectory=facts,
+        trajectory=fields,
         titleSources={each.id: each.title_source for each in story.chapters if each.title_source},
         subjects={commit.sha: commit.subject for commit in story.commits if commit.subject},
         tokens=story.tokens,
@@ -141,28 +145,29 @@ def _beyond_the_format(story: Story, title: str) -> Json:
 
 
 def record(story: Story) -> Json:
-    it, gaps = story.trajectory, _Gaps()
-    task = _task(story, gaps)
-    trails_own = it.extra.get(TRAIL, {})
+    trajectory, missing = story.trajectory, _Missing()
+    task = _task(story, missing)
+    trail_fields = trajectory.extra.get(TRAIL, {})
     retrospective = story.retrospective and (
-        _retrospective(story.retrospective, gaps) | present(timeSpent=trails_own.get("timeSpent"))
+        _retrospective(story.retrospective, missing)
+        | present(timeSpent=trail_fields.get("timeSpent"))
     )
     return {
-        "id": it.id,
+        "id": trajectory.id,
         "version": 1,
         "task": task,
-        "status": it.status,
-        "startedAt": iso(it.started_at),
-        **present(completedAt=_time(it.completed_at)),
-        "agents": [_agent(agent, gaps) for agent in story.agents],
-        "chapters": [_chapter(chapter, gaps) for chapter in story.chapters],
+        "status": trajectory.status,
+        "startedAt": iso(trajectory.started_at),
+        **present(completedAt=_time(trajectory.completed_at)),
+        "agents": [_agent(agent, missing) for agent in story.agents],
+        "chapters": [_chapter(chapter, missing) for chapter in story.chapters],
         **present(retrospective=retrospective),
         "commits": [commit.sha for commit in story.commits],
         "filesChanged": story.files,
         "projectId": story.project,
-        **present(workflowId=trails_own.get("workflowId"), _trace=trails_own.get("_trace")),
-        "tags": [*it.tags, *sorted(gaps)],
-        STORY_KEY: _beyond_the_format(story, task["title"]),
+        **present(workflowId=trail_fields.get("workflowId"), _trace=trail_fields.get("_trace")),
+        "tags": [*trajectory.tags, *sorted(missing)],
+        STORY_KEY: _extension(story, task["title"]),
     }
 
 

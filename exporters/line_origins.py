@@ -5,14 +5,11 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-import msgspec
-
-from trajectories.git import commands as git
+from trajectories.git import queries as git
 from trajectories.model import Event
+from trajectories.parse.coerce import typed
 
-_BLAME_SECONDS = 30
 _LONGEST_FILE = 1_000_000
-_BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+).*\n(?:[^\t].*\n)*\t(.*)", re.MULTILINE)
 _HUNK = re.compile(r"^@@ (\d{1,9})$((?:\n[-+].*)*)", re.MULTILINE)
 
 
@@ -25,14 +22,11 @@ def _hunks(edit: Event) -> list[tuple[int, int, int]]:
     found = _HUNK.findall(edit.excerpt.get("diff", ""))
     hunks = [(int(start), body.count("\n-"), body.count("\n+")) for start, body in found]
     totals = sum(each[1] for each in hunks), sum(each[2] for each in hunks)
-    return hunks if totals == (edit.raw.get("removed", 0), edit.raw.get("added", 0)) else []
+    return hunks if totals == (edit.as_call.get("removed", 0), edit.as_call.get("added", 0)) else []
 
 
 def _spans(edit: Event) -> set[int]:
-    try:
-        spans = msgspec.convert(edit.raw.get("lines", []), list[tuple[int, int]])
-    except msgspec.ValidationError:
-        return set()
+    spans = typed(edit.as_call.get("lines"), list[tuple[int, int]]) or []
     return {n for start, end in spans for n in range(max(start, 1), min(end, _LONGEST_FILE) + 1)}
 
 
@@ -49,7 +43,7 @@ def after_edits(edits: list[Event]) -> set[int]:
         for start, removed, added in hunks:
             below = {n + added - removed for n in numbers if n >= start + removed}
             numbers = {n for n in numbers if n < start} | below | {*range(start, start + added)}
-        if edit.raw.get("undone"):
+        if edit.as_call.get("undone"):
             numbers = set()
     return numbers
 
@@ -58,14 +52,11 @@ def in_commits(
     root: Path, commits: list[str], path: str, edits: list[Event]
 ) -> tuple[set[int], set[int]]:
     """Of the lines that these commits left in the last of them: the agent's, and the others."""
-    blame = ("blame", "--porcelain", "--ignore-revs-file=", commits[-1], "--", path)
-    listing, ours = git.run(root, *blame, timeout=_BLAME_SECONDS) or "", set(commits)
-    found = [] if "\0" in listing else _BLAMED.findall(listing)
-    lines = {int(number): text.strip() for sha, number, text in found if sha in ours}
+    lines = git.lines_from(root, commits, path)
     written = {line.strip() for edit in edits for line in _added(edit)}
-    agents = {number for number, text in lines.items() if text in written}
-    # A long diff is stored cut. Its place still tells, if it is exactly what was committed.
-    cut = any(len(_added(edit)) != edit.raw.get("added", 0) for edit in edits)
+    agents = {number for number, text in lines.items() if text.strip() in written}
+    # A long diff is stored cut. Its line numbers still count if they match the commit's exactly.
+    cut = any(len(_added(edit)) != edit.as_call.get("added", 0) for edit in edits)
     if cut and after_edits(edits) == lines.keys():
         agents = set(lines)
     return agents, lines.keys() - agents

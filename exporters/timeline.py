@@ -12,7 +12,7 @@ from trajectories.plugins import Site
 from trajectories.story.lines import steps_of
 from trajectories.story.outline import Choice, outline
 
-from .markdown_pages import render_page
+from .markdown import render_page
 
 
 class _Entry(Struct):

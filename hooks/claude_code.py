@@ -49,7 +49,7 @@ class _File(Struct):
     content: str = ""
 
 
-class _Shown(Struct):
+class _Output(Struct):
     """Where each of the client's own tools puts the text of its result."""
 
     file: _File | None = None
@@ -60,7 +60,7 @@ class _Shown(Struct):
 
 _PAYLOAD = msgspec.json.Decoder(_Payload, strict=False)
 _RESULT = msgspec.json.Decoder(Result)
-_SHOWN = msgspec.json.Decoder(_Shown)
+_OUTPUT = msgspec.json.Decoder(_Output)
 _BLOCKS: msgspec.json.Decoder[Any] = msgspec.json.Decoder(str | list[Text | str] | None)
 
 
@@ -73,9 +73,9 @@ def _succeed(call: Call, response: msgspec.Raw) -> None:
             output = str(response, errors="replace")
         else:
             result = lines.decode(_RESULT, response)
-            shown = _Shown() if call.tool == "Write" else lines.decode(_SHOWN, response)
-            listed = "\n".join(shown.filenames or [])
-            output = shown.file.content if shown.file else joined(shown.content or shown.result)
+            parts = _Output() if call.tool == "Write" else lines.decode(_OUTPUT, response)
+            listed = "\n".join(parts.filenames or [])
+            output = parts.file.content if parts.file else joined(parts.content or parts.result)
             output = output or listed
     except (ValueError, RecursionError):
         output = ""
@@ -100,16 +100,16 @@ def _call(event: str, payload: _Payload, turn: str, ts: int) -> Call:
     return call
 
 
-def _words(event: str, payload: _Payload, turn: str, ts: int) -> Sighting | None:
+def _message(event: str, payload: _Payload, turn: str, ts: int) -> Sighting | None:
     here = payload.here(CLIENT, ts)
-    said = (payload.last_assistant_message or "").strip()
+    reply = (payload.last_assistant_message or "").strip()
     if event == "user-prompt-submit" and (text := typed_text(payload.prompt or "")):
         return Prompt(key=text_key("prompt", turn, text), text=text, **here)
     # Compaction runs as a subagent with no type.
-    if said and (event == "stop" or (event == "subagent-stop" and payload.agent_type)):
-        return Reply(key=text_key("reply", payload.agent_id or turn, said), text=said, **here)
+    if reply and (event == "stop" or (event == "subagent-stop" and payload.agent_type)):
+        return Reply(key=text_key("reply", payload.agent_id or turn, reply), text=reply, **here)
     if event == "stop-failure":
-        text = said or text_of(payload.error)
+        text = reply or text_of(payload.error)
         return Signal(key=text_key("api_error", turn, ""), what="api_error", text=text, **here)
     if event == "interrupt":
         return Signal(key=text_key("interrupt", turn, ""), what="interrupt", **here)
@@ -143,13 +143,13 @@ class ClaudeCode(Transcribed):
         hook.attended = env.get("CLAUDE_CODE_SESSION_ATTENDED", usual) != "0"
         hook.busy = any(task.status not in _FINISHED for task in parsed.background_tasks or [])
         turn = parsed.prompt_id or str(ts)
-        # An older client names no turn, so only its transcript can say which one words belong to.
+        # An older client names no turn, so only its transcript can say which one a message is in.
         left_to_transcript = not parsed.prompt_id and entrypoint and parsed.transcript_path
         if hook.moment == "tool" and parsed.tool_name:
             hook.sightings.append(_call(event, parsed, turn, ts))
-        elif not left_to_transcript and (words := _words(event, parsed, turn, ts)):
-            words.loose = not parsed.prompt_id
-            hook.sightings.append(words)
+        elif not left_to_transcript and (message := _message(event, parsed, turn, ts)):
+            message.loose = not parsed.prompt_id
+            hook.sightings.append(message)
         return hook
 
     def answer(self, hook: Hook, answer: Answer) -> str:

@@ -1,6 +1,6 @@
 """Claude Code's prompts and tool results, which its hooks and transcripts give in the same form.
 
-The structs name only what is used, so whole files and images are passed over undecoded.
+The structs name only what is used, so whole files and images are skipped without decoding.
 """
 
 from __future__ import annotations
@@ -81,30 +81,17 @@ class _Hunk(Struct, rename="camel", gc=False):
 
 
 class Result(Struct, omit_defaults=True, rename="camel", gc=False):
-    """The small parts of a tool's structured result."""
+    """The parts of a tool's structured result that are used."""
 
     type: Any = None
-    file_path: Any = None
     structured_patch: Any = None
-    questions: Any = None
     answers: Any = None
     annotations: Any = None
     plan: Any = None
     task: Any = None
-    task_id: Any = None
-    status_change: Any = None
-    status: Any = None
-    success: Any = None
-    agent_id: Any = None
-    agent_type: Any = None
     is_async: Any = None
     background_task_id: Any = None
-    git_operation: Any = None
     interrupted: Any = None
-    return_code_interpretation: Any = None
-    persisted_output_path: Any = None
-    num_files: Any = None
-    num_lines: Any = None
     stdout: Any = None
     stderr: Any = None
 
@@ -126,7 +113,7 @@ def succeed(call: Call, output: str, result: object) -> None:
 
 
 def fail(call: Call, error: str, status: Status | None = None) -> None:
-    """`status` is the client's own word on it, where it gives one."""
+    """`status` is the client's own, where it gives one."""
     error = error.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
     if exited := _EXIT_CODE.match(error):
         call.exit_code, error = int(exited[1]), error[exited.end() :]

@@ -9,11 +9,11 @@ from trajectories.model import Finding
 from trajectories.plugins import Scope, Site
 
 from .command_lines import mcp_server
+from .installer import SCOPES, BaseInstaller, set_server
 from .settings_file import Edits, SettingsFile
-from .wiring import SCOPES, Wiring, set_server
 
 
-class ClaudeCodeWiring(Wiring):
+class ClaudeCodeInstaller(BaseInstaller):
     name = "claude-code"
     title = "Claude Code"
     events = {
@@ -45,7 +45,7 @@ class ClaudeCodeWiring(Wiring):
         """Where `claude mcp add` would. A committed `.mcp.json` would prompt every teammate."""
         keys: tuple[str, ...] = ("mcpServers",)
         if scope != "user":
-            if not wanted and self.is_wired(site, "shared" if scope == "local" else "local"):
+            if not wanted and self.is_installed(site, "shared" if scope == "local" else "local"):
                 return {}
             keys = ("projects", site.main.as_posix(), *keys)
         folder = site.env.get("CLAUDE_CONFIG_DIR") or user_folder(site.env)
@@ -53,7 +53,7 @@ class ClaudeCodeWiring(Wiring):
         set_server(state, keys, {"type": "stdio", **mcp_server()} if wanted else None)
         return {state.path: state.edited()}
 
-    def obstacles(self, site: Site) -> list[Finding]:
+    def other_checks(self, site: Site) -> list[Finding]:
         files = [self.load(site, scope) for scope in SCOPES]
         findings = []
         # The first scope that has a setting decides.
@@ -61,15 +61,17 @@ class ClaudeCodeWiring(Wiring):
         if switch and switch.data["disableAllHooks"]:
             text = f"{switch.path} turns off every hook."
             findings.append(Finding(False, text, 'Remove "disableAllHooks" from it.'))
-        mover = next((file for file in files if "TRAJECTORY_HOME" in file.table("env")), None)
-        if mover:
+        override = next((file for file in files if "TRAJECTORY_HOME" in file.table("env")), None)
+        if override:
             theirs = data_folder(
-                {**site.env, "TRAJECTORY_HOME": str(mover.data["env"]["TRAJECTORY_HOME"])}
+                {**site.env, "TRAJECTORY_HOME": str(override.data["env"]["TRAJECTORY_HOME"])}
             )
             if theirs != data_folder(site.env):
-                text = f"{mover.path} makes hooks record into {theirs}, which commands do not read."
+                text = (
+                    f"{override.path} makes hooks record into {theirs}, which commands do not read."
+                )
                 findings.append(Finding(False, text, "Set the same TRAJECTORY_HOME in your shell."))
         return findings
 
 
-installer = ClaudeCodeWiring()
+installer = ClaudeCodeInstaller()

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from trajectories.model import short_hash
 from trajectories.parse.coerce import as_input
-from trajectories.sightings import Call, Prompt, Reply, Signal, Thinking
+from trajectories.sightings import Call, Prompt, Reply, Thinking
 
 from . import lines
 from .claude_code_records import (
@@ -30,7 +30,7 @@ from .payloads import subagent_name
 from .transcript import Reader, State, Status, is_unique, text_key
 
 #: Agents that the client runs for itself. Their files can repeat the whole conversation.
-_HOUSEKEEPERS = ("acompact-", "aprompt_suggestion-", "aside_question-")
+_INTERNAL_AGENTS = ("acompact-", "aprompt_suggestion-", "aside_question-")
 _QUEUED = b'"queued_command"'
 _BULKY_AND_UNUSED = (b'{"type":"api-request', b'{"type":"file-history-')
 
@@ -151,7 +151,7 @@ def subagent_files(transcript: Path) -> list[Path]:
     found: list[Path] = []
     with suppress(OSError):
         found += (transcript.with_suffix("") / "subagents").rglob("agent-*.jsonl")
-    return sorted(path for path in found if not path.name[6:].startswith(_HOUSEKEEPERS))
+    return sorted(path for path in found if not path.name[6:].startswith(_INTERNAL_AGENTS))
 
 
 class ClaudeCodeReader(Reader[_State]):
@@ -173,26 +173,25 @@ class ClaudeCodeReader(Reader[_State]):
         elif kind == "attachment":
             self._attachment(record)
         elif kind == "progress":
-            if (inner := self._relayed(record)) is not None:
+            if (inner := self._nested_record(record)) is not None:
                 self._message(inner)
         elif kind in ("ai-title", "custom-title"):
             self._title(record)
         elif kind == "pr-link" and record.pr_url and self._enter(record):
-            key = f"pull_request:{record.pr_url}"
-            self.out.append(Signal(key=key, what="pull_request", text=record.pr_url, **self.here()))
+            self.signal("pull_request", f"pull_request:{record.pr_url}", record.pr_url)
         elif record.subtype == "compact_boundary" and self._enter(record):
             self._compaction(record)
 
     def call_in(self, line: bytes, index: int) -> Call:
         record = lines.decode(_RECORD, line)
-        message = (self._relayed(record) or record).message or _Message()
+        message = (self._nested_record(record) or record).message or _Message()
         if index >= len(message.blocks):
             raise ValueError("the call that this result answers is gone")
         call = self._call(message.blocks[index], message)
         call.cwd, call.branch = record.cwd or call.cwd, _branch(record, call.branch)
         return call
 
-    def _relayed(self, record: _Record) -> _Record | None:
+    def _nested_record(self, record: _Record) -> _Record | None:
         """A subagent's record, as older clients repeat it in the parent's file."""
         data = record.data
         if not data or data.type != "agent_progress" or not data.message:
@@ -212,7 +211,9 @@ class ClaudeCodeReader(Reader[_State]):
         if record.is_sidechain:
             if record.type == "user" and record.message and record.message.content == "Warmup":
                 state.warmup = record.agent_id or ""
-            if record.agent_id == state.warmup or (record.agent_id or "").startswith(_HOUSEKEEPERS):
+            if record.agent_id == state.warmup or (record.agent_id or "").startswith(
+                _INTERNAL_AGENTS
+            ):
                 return False
             if not state.own_agent and self.path.name.startswith("agent-"):
                 state.own_agent = self._own_agent()
@@ -254,8 +255,7 @@ class ClaudeCodeReader(Reader[_State]):
     def _assistant(self, record: _Record, message: _Message) -> None:
         if record.is_api_error_message:
             text = "\n".join(block.text or "" for block in message.blocks)
-            key = self._key("api_error", "")
-            self.out.append(Signal(key=key, what="api_error", text=text, **self.here()))
+            self.signal("api_error", self._key("api_error", ""), text)
             return
         if message.model == "<synthetic>":
             return
@@ -298,8 +298,8 @@ class ClaudeCodeReader(Reader[_State]):
         state = self.state
         texts = [] if results else [block.text for block in blocks if block.text]
         interrupted = bool(texts) and texts[0].startswith(INTERRUPTION)
-        spoken = not (results or interrupted or record.is_meta or record.is_compact_summary)
-        if spoken:
+        is_input = not (results or interrupted or record.is_meta or record.is_compact_summary)
+        if is_input:
             self.begin_span(self._identity(record))
         if record.turn_prompt_id and is_unique(record.turn_prompt_id):
             self.begin_turn(record.turn_prompt_id)
@@ -309,8 +309,8 @@ class ClaudeCodeReader(Reader[_State]):
             self.begin_turn(record.prompt_id)
         state.prompt_id = record.prompt_id or state.prompt_id
         if interrupted:
-            self.out.append(Signal(key=self._key("interrupt", ""), what="interrupt", **self.here()))
-        elif spoken and _by_person(record.origin):
+            self.signal("interrupt", self._key("interrupt", ""))
+        elif is_input and _by_person(record.origin):
             self._prompt("\n".join(filter(None, map(typed_text, texts))))
 
     def _result(self, record: _Record, block: _Block, alone: bool) -> None:
@@ -354,13 +354,13 @@ class ClaudeCodeReader(Reader[_State]):
             return
         self._enter(record)
         state.title, state.early_title = short_hash(title), None
-        self.out.append(Signal(key=f"title:{state.title}", what="title", text=title, **self.here()))
+        self.signal("title", f"title:{state.title}", title)
 
     def _compaction(self, record: _Record) -> None:
         identity = self._identity(record)
         # A fork copies only what follows the boundary, so totals start again here.
         self.begin_span(identity)
-        self.out.append(Signal(key=f"compaction:{identity}", what="compaction", **self.here()))
+        self.signal("compaction", f"compaction:{identity}")
 
 
 def _by_person(origin: _Origin | None) -> bool:

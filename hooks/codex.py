@@ -25,7 +25,6 @@ class _Payload(payloads.Payload, kw_only=True):
 
 
 _PAYLOAD = msgspec.json.Decoder(_Payload)
-_ANY = msgspec.json.Decoder()
 
 
 def _call(payload: _Payload, turn: str, ts: int, meta: Meta | None) -> Call | None:
@@ -39,12 +38,12 @@ def _call(payload: _Payload, turn: str, ts: int, meta: Meta | None) -> Call | No
             return None
     here = payload.here(tools.CLIENT, ts)
     call = Call(key=key, tool=tool, input=input, status="ok", model=payload.model_name, **here)
-    response = next(lines.records([bytes(payload.tool_response)], _ANY), None)
+    response = lines.try_decode(lines.ANY, payload.tool_response)
     if tool == "Bash":
         # The hook gives a command's output and no exit status, which the rollout will supply.
         call.status, call.output = "pending", text_of(response)
     else:
-        tools.conclude(call, response)
+        tools.set_outcome(call, response)
     return call
 
 
@@ -58,14 +57,14 @@ class Codex(Transcribed):
         meta = meta_of(Path(parsed.transcript_path)) if parsed.transcript_path else None
         hook.attended = meta is not None and meta.source not in ("exec", "mcp")
         turn, here = parsed.turn_id or str(ts), parsed.here(tools.CLIENT, ts)
-        asked = "" if hook.subagent else typed_text(parsed.prompt or "")
-        said = (parsed.last_assistant_message or "").strip()
+        prompt = "" if hook.subagent else typed_text(parsed.prompt or "")
+        reply = (parsed.last_assistant_message or "").strip()
         if hook.moment == "prompt" and hook.subagent:
             hook.moment = "other"
-        elif hook.moment == "prompt" and asked:
-            hook.sightings.append(Prompt(key=text_key("prompt", turn, asked), text=asked, **here))
-        elif hook.moment in ("stop", "subagent-stop") and said:
-            hook.sightings.append(Reply(key=text_key("reply", turn, said), text=said, **here))
+        elif hook.moment == "prompt" and prompt:
+            hook.sightings.append(Prompt(key=text_key("prompt", turn, prompt), text=prompt, **here))
+        elif hook.moment in ("stop", "subagent-stop") and reply:
+            hook.sightings.append(Reply(key=text_key("reply", turn, reply), text=reply, **here))
         elif hook.moment == "tool" and parsed.tool_name:
             hook.sightings += filter(None, [_call(parsed, turn, ts, meta)])
         return hook

@@ -8,15 +8,15 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from trajectories.errors import BadSettings
+from trajectories.git.queries import is_tracked
 from trajectories.home import user_folder
 from trajectories.model import Finding
 from trajectories.plugins import Scope, Site
 from trajectories.settings import read_file
 
 from .command_lines import is_our_server, mcp_server
-from .git_exclude import is_tracked
+from .installer import SERVER, BaseInstaller
 from .settings_file import BOM, Edits, SettingsFile, read_text
-from .wiring import SERVER, Wiring
 
 #: Codex gives a server only the variables that it is told to.
 _PASSED_ON = ["TRAJECTORY_HOME", "XDG_DATA_HOME"]
@@ -42,10 +42,11 @@ def _with_server(path: Path, wanted: bool) -> str | None:
     text = tomlkit.dumps(config).replace("\r\n", "\n").rstrip("\n") + "\n"
     if not text.strip() and not path.is_symlink():
         return None
-    return BOM * found.startswith(BOM) + (text.replace("\n", "\r\n") if "\r\n" in found else text)
+    bom = BOM if found.startswith(BOM) else ""
+    return bom + (text.replace("\n", "\r\n") if "\r\n" in found else text)
 
 
-class CodexWiring(Wiring):
+class CodexInstaller(BaseInstaller):
     name = "codex"
     title = "Codex"
     events = {
@@ -77,7 +78,7 @@ class CodexWiring(Wiring):
             return {}
         return {config: _with_server(config, wanted)}
 
-    def obstacles(self, site: Site) -> list[Finding]:
+    def other_checks(self, site: Site) -> list[Finding]:
         for scope in ("local", "user"):
             config = self.hooks_file(site, scope).with_name("config.toml")
             features = read_file(config).get("features")
@@ -86,11 +87,11 @@ class CodexWiring(Wiring):
                 return [Finding(False, f"{config} turns off every hook.", fix)]
         text = "Codex runs only hooks that you have approved."
         findings = [Finding(True, text, "Trust the project, and approve them once with /hooks.")]
-        if not self.is_wired(site, "user"):
+        if not self.is_installed(site, "user"):
             text = "In a worktree Codex runs the main checkout's hooks only if it finds `.codex`."
             fix = f"Make that folder in each worktree, or run {self.init_command('user')}."
             findings.append(Finding((site.root / ".codex").is_dir(), text, fix))
         return findings
 
 
-installer = CodexWiring()
+installer = CodexInstaller()

@@ -127,7 +127,7 @@ def patch_of(changes: dict[str, Json]) -> str:
     return "\n".join([*parts, "*** End Patch"])
 
 
-def conclude(call: Call, output: Any) -> str:
+def set_outcome(call: Call, output: Any) -> str:
     """Fill in a call's outcome. Returns the number of its process if that is still running."""
     text = text_of(output.get("content") if isinstance(output, dict) else output)
     header = ""

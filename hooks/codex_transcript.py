@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from trajectories.model import Json
 from trajectories.parse.coerce import as_input, text_of
-from trajectories.sightings import Call, Prompt, Reply, Signal, Thinking
+from trajectories.sightings import Call, Prompt, Reply, Thinking
 from trajectories.times import from_stamp
 
 from . import codex_tools as tools
@@ -136,7 +136,6 @@ class _Review(Struct):
 
 _RECORD = msgspec.json.Decoder(_Record, strict=False)
 _KIND = msgspec.json.Decoder(_Kind)
-_ANY = msgspec.json.Decoder()
 _OPENING = msgspec.json.Decoder(_Opening)
 
 
@@ -167,7 +166,7 @@ class _State(State, kw_only=True, omit_defaults=True):
     thread: str = ""
     model: str = ""
     itemised: bool = False
-    #: The parent's turns, with which a fork or subagent opens, are being passed over.
+    #: The parent's turns, with which a fork or subagent opens, are being skipped.
     replaying: bool = False
     #: The client's own work, such as reviewing an approval.
     housekeeping: bool = False
@@ -207,7 +206,7 @@ class CodexReader(Reader[_State]):
         elif record.type == "event_msg":
             self._event(payload)
         elif record.type == "compacted":
-            self._signal("compaction", f"compaction:{state.turn}:{state.ts}")
+            self.signal("compaction", f"compaction:{state.turn}:{state.ts}")
 
     def call_in(self, line: bytes, index: int) -> Call:
         return self._call(lines.decode(_RECORD, line).payload or _Item())
@@ -238,14 +237,11 @@ class CodexReader(Reader[_State]):
             self.begin_span(turn)
             self.begin_turn(turn)
 
-    def _signal(self, what: Any, key: str, text: str = "") -> None:
-        self.out.append(Signal(key=key, what=what, text=text, **self.here()))
-
-    def _say(self, kind: type[Prompt | Reply | Thinking], text: str) -> None:
+    def _add_text(self, kind: type[Prompt | Reply | Thinking], text: str) -> None:
         if text := text.strip():
             key = text_key(kind.__name__.lower(), self.state.turn, text)
-            said = _review_in_words(text) if kind is Reply else text
-            self.out.append(kind(key=key, text=said, **self.here()))
+            content = _review_in_words(text) if kind is Reply else text
+            self.out.append(kind(key=key, text=content, **self.here()))
 
     def _prompt(self, text: str) -> None:
         state = self.state
@@ -255,7 +251,7 @@ class CodexReader(Reader[_State]):
             self.begin_span(turn)
             self.begin_turn(turn)
         if not (state.subagent or state.reviewing):
-            self._say(Prompt, typed_text(text))
+            self._add_text(Prompt, typed_text(text))
 
     def _event(self, event: _Item) -> None:
         state = self.state
@@ -264,10 +260,9 @@ class CodexReader(Reader[_State]):
         if kind == "token_count" and item.info:
             self._count(item.info)
         elif kind in _PROMPTS:
-            self._prompt(text_of(item.message or lines.decode(_ANY, item.content)))
+            self._prompt(text_of(item.message or lines.decode(lines.ANY, item.content)))
         elif kind in _REPLIES:
-            blocks = item.message or lines.decode(_ANY, item.content)
-            self._say(Reply, text_of(blocks))
+            self._add_text(Reply, text_of(item.message or lines.decode(lines.ANY, item.content)))
         elif kind in _ENDS or (kind == "McpToolCall" and (item.id or "").startswith(tools.NESTED)):
             self._finished(item, event.started_at_ms)
         elif kind in ("entered_review_mode", "EnteredReviewMode"):
@@ -278,12 +273,12 @@ class CodexReader(Reader[_State]):
             state.reviewing = False
         elif kind == "turn_aborted":
             state.reviewing = False
-            self._signal("interrupt", text_key("interrupt", state.turn, ""))
+            self.signal("interrupt", text_key("interrupt", state.turn, ""))
         elif kind == "thread_name_updated" and item.thread_name:
-            self._signal("title", text_key("title", "", item.thread_name), item.thread_name)
+            self.signal("title", text_key("title", "", item.thread_name), item.thread_name)
         if kind == "error" or (kind == "task_complete" and item.error):
             text = text_of(item.message or as_input(item.error).get("message"))
-            self._signal("api_error", text_key("api_error", state.turn, ""), text)
+            self.signal("api_error", text_key("api_error", state.turn, ""), text)
 
     def _count(self, info: _Info) -> None:
         last, total = info.last_token_usage, info.total_token_usage
@@ -298,12 +293,13 @@ class CodexReader(Reader[_State]):
         elif item.type in _OUTPUTS:
             self._output(item.call_id or "", item.output)
         elif item.type == "reasoning":
-            self._say(Thinking, text_of(item.summary))
+            self._add_text(Thinking, text_of(item.summary))
 
     def _call(self, item: _Item) -> Call:
         arguments = item.input or item.action or item.arguments
         if item.type == "function_call" and isinstance(arguments, str):
-            arguments = next(lines.records([arguments.encode()], _ANY), arguments)
+            with suppress(ValueError, RecursionError):
+                arguments = lines.decode(lines.ANY, arguments.encode())
         name = item.name or item.type.removesuffix("_call")
         if (item.namespace or "").startswith("mcp__"):
             name = f"{(item.namespace or '').removesuffix('__')}__{name}"
@@ -327,7 +323,7 @@ class CodexReader(Reader[_State]):
         if item.type == "web_search_call":
             self._output(id, "")
         elif is_script and state.itemised:
-            # It stands for its calls only if it fails, which a call that never starts makes it do.
+            # Its calls have their own records, so it is reported only if it fails.
             self.hide_call(call)
             state.script = self.offset
 
@@ -337,7 +333,7 @@ class CodexReader(Reader[_State]):
         call = self.close_call(id, finished=False)
         if call is None:
             return
-        process = tools.conclude(call, output)
+        process = tools.set_outcome(call, output)
         if process and call.tool == "Bash":
             call.status = "pending"
             state.processes[process] = id
@@ -351,7 +347,7 @@ class CodexReader(Reader[_State]):
             # The poll worked: the exit status is that of the command which it watched.
             started = state.processes.pop(str(call.input.get("session_id")), None)
             if started and (command := self.close_call(started)):
-                tools.conclude(command, output)
+                tools.set_outcome(command, output)
                 self.out.append(command)
             call.status, call.exit_code = "ok", None
 

@@ -1,4 +1,4 @@
-"""The command lines that settings hold, and how ours are known again."""
+"""The command lines that settings hold, and how ours are recognised."""
 
 from __future__ import annotations
 

@@ -45,10 +45,10 @@ _RESPONSE = msgspec.json.Decoder(_Response)
 def _call(payload: _Payload, key: str, ts: int) -> Call:
     tool, input = tools.translate(payload.tool_name, payload.tool_input)
     call = Call(key=key, tool=tool, input=input, status="ok", **payload.here(tools.CLIENT, ts))
-    response = next(lines.records([bytes(payload.tool_response)], _RESPONSE), _Response())
+    response = lines.try_decode(_RESPONSE, payload.tool_response) or _Response()
     output = text_of(response.llm_content)
     status = "error" if response.error else "success"
-    tools.conclude(call, status, output, response.return_display)
+    tools.set_outcome(call, status, output, response.return_display)
     return call
 
 
@@ -61,7 +61,7 @@ def _scheduled(payload: _Payload, response: Record) -> str:
 
 
 def _sighting(hook: Hook, payload: _Payload, ts: int) -> Sighting | None:
-    """Whatever cannot be given the key that the session file will give it is left to that file."""
+    """None if only the session file can supply its key."""
     path = Path(payload.transcript_path or "")
     has_file = os.path.isfile(path)
     if has_file and (hook.moment == "stop" or path.suffix == ".json"):

@@ -9,11 +9,11 @@ from trajectories.model import Finding
 from trajectories.plugins import Scope, Site
 
 from .command_lines import mcp_server
+from .installer import SCOPES, BaseInstaller, set_server
 from .settings_file import Edits, SettingsFile
-from .wiring import SCOPES, Wiring, set_server
 
 
-class GeminiWiring(Wiring):
+class GeminiInstaller(BaseInstaller):
     name = "gemini"
     title = "Gemini CLI"
     events = {
@@ -44,16 +44,16 @@ class GeminiWiring(Wiring):
         set_server(file, ("mcpServers",), mcp_server() if wanted and scope != "shared" else None)
         return {}
 
-    def obstacles(self, site: Site) -> list[Finding]:
+    def other_checks(self, site: Site) -> list[Finding]:
         for file in (self.load(site, scope) for scope in SCOPES):
             if file.table("hooksConfig").get("enabled") is False:
                 fix = 'Remove "enabled" from its "hooksConfig".'
                 return [Finding(False, f"{file.path} turns off every hook.", fix)]
-        if self.is_wired(site, "user"):
+        if self.is_installed(site, "user"):
             return []
         text = "Gemini CLI reads these settings only when it starts in this folder, and trusts it."
         fix = f"For subfolders and worktrees, run {self.init_command('user')}."
         return [Finding(True, text, fix)]
 
 
-installer = GeminiWiring()
+installer = GeminiInstaller()

@@ -47,11 +47,10 @@ def translate(name: str, arguments: object) -> tuple[str, Json]:
     names = _OWN_ARGUMENTS.get(tool, _ARGUMENTS)
     input = {names.get(key, key): value for key, value in given.items()}
     if tool == "TodoWrite" and isinstance(given.get("todos"), list):
-        todos = (
-            todo for todo in map(as_input, given["todos"]) if todo.get("status") != "cancelled"
-        )
         input["todos"] = [
-            {"content": t.get("description"), "status": t.get("status")} for t in todos
+            {"content": todo.get("description"), "status": todo.get("status")}
+            for todo in map(as_input, given["todos"])
+            if todo.get("status") != "cancelled"
         ]
     elif tool == "WebFetch" and (url := re.search(r"https?://\S+", text_of(given.get("prompt")))):
         input.setdefault("url", url[0])
@@ -68,17 +67,15 @@ def without_hook_context(text: str) -> str:
     return "".join([*kept, text]).strip()
 
 
-def conclude(call: Call, status: str, output: str, display: object) -> None:
+def set_outcome(call: Call, status: str, output: str, display: object) -> None:
     """`status` is the client's word for it, and `display` what it showed the user."""
     output = without_hook_context(output)
     output = output.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-    if call.tool == "Bash" and (
-        trailer := _SHELL_TRAILER.search(output, max(len(output) - 999, 0))
-    ):
-        exited = _EXIT.search(trailer[0])
-        call.exit_code = int(exited[1]) if exited else None
-        output = output[: trailer.start()]
     if call.tool == "Bash":
+        if trailer := _SHELL_TRAILER.search(output, max(len(output) - 999, 0)):
+            exited = _EXIT.search(trailer[0])
+            call.exit_code = int(exited[1]) if exited else None
+            output = output[: trailer.start()]
         output = output.removeprefix("Output: ").removeprefix("(empty)")
     call.output = output
     if status != "success" and call.exit_code is None and _REFUSED.search(output, 0, 200):

@@ -22,12 +22,12 @@ from .transcript import Reader, State, is_unique, text_key
 
 _FINISHED = ("success", "error", "cancelled")
 _NOT_TYPED = ("<session_context>", "This is the Gemini CLI.", "I ran the following shell command")
-_NUDGES = ("Please continue.", "System: Please continue.")
+_AUTO_CONTINUE = ("Please continue.", "System: Please continue.")
 _RECENT = 128
 
 
 class Display(Struct, rename="camel", gc=False):
-    """What the user was shown of a result. The whole files in it are passed over."""
+    """What the user was shown of a result. The whole files in it are skipped."""
 
     is_new_file: Any = None
 
@@ -96,7 +96,7 @@ RECORD = msgspec.json.Decoder(Record, strict=False)
 def typed_text(text: str) -> str:
     """What a person typed, without the files and the hooks' words that the client adds."""
     text = tools.without_hook_context(text).partition("\n--- Content from referenced files")[0]
-    return "" if text.startswith(_NOT_TYPED) or text in _NUDGES else text.strip()
+    return "" if text.startswith(_NOT_TYPED) or text in _AUTO_CONTINUE else text.strip()
 
 
 def prompt_key(response: str, session: str, text: str) -> str:
@@ -106,8 +106,9 @@ def prompt_key(response: str, session: str, text: str) -> str:
 
 def last_response(path: Path, ts: int) -> Record | None:
     """The model's latest message at a given time. Raises `OSError`."""
-    for record in lines.records(lines.backwards(path), RECORD):
-        if record.is_response and from_stamp(record.timestamp) <= ts:
+    for line in lines.backwards(path):
+        record = lines.try_decode(RECORD, line)
+        if record and record.is_response and from_stamp(record.timestamp) <= ts:
             return record
     return None
 
@@ -170,8 +171,7 @@ class GeminiReader(Reader[_State]):
             self._message(record)
         elif record.rewind:
             self.clock(None)
-            key, text = f"rewind:{record.rewind}", "The conversation was rewound."
-            self.out.append(Signal(key=key, what="interrupt", text=text, **self.here()))
+            self.signal("interrupt", f"rewind:{record.rewind}", "The conversation was rewound.")
         else:
             self._header(record.change or record)
 
@@ -244,7 +244,7 @@ class GeminiReader(Reader[_State]):
             elif self._is_new(id):
                 self.state.open.pop(id, None)
                 self.hide_call(call)
-                tools.conclude(call, made.status, _output(made), made.result_display)
+                tools.set_outcome(call, made.status, _output(made), made.result_display)
                 self.out.append(call)
 
 

@@ -6,8 +6,8 @@ import codecs
 import io
 import json
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -19,6 +19,7 @@ LINE_LIMIT = 32 << 20
 TOO_LONG = f"longer than {LINE_LIMIT >> 20} MiB"
 _CHUNK = 1 << 18
 _SAMPLE = 512
+ANY = msgspec.json.Decoder()
 
 
 def decode(decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw) -> T:
@@ -32,6 +33,13 @@ def decode(decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw) -> T:
         value = json.loads(bytes(data).decode("utf-8-sig", "replace").strip("\0"), strict=False)
         halves = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
         return decoder.decode(halves.decode("utf-16", "replace"))
+
+
+def try_decode(decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw) -> T | None:
+    try:
+        return decode(decoder, data)
+    except (ValueError, RecursionError):
+        return None
 
 
 def cause_of(error: Exception) -> str:
@@ -82,12 +90,6 @@ def line_at(path: Path, offset: int) -> bytes:
         return file.readline(LINE_LIMIT)
 
 
-def records(lines: Iterable[bytes], decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
-    for line in lines:
-        with suppress(ValueError, RecursionError):
-            yield decode(decoder, line)
-
-
 def backwards(path: Path) -> Iterator[bytes]:
     """The lines from last to first, as far back as the line limit."""
     with open(path, "rb") as file:
@@ -102,7 +104,7 @@ def backwards(path: Path) -> Iterator[bytes]:
 
 
 def fingerprint(file: IO[bytes], offset: int) -> int:
-    """Stands for the bytes before `offset`, to tell a file that grew from one that was replaced."""
+    """A checksum of the bytes before `offset`. It shows whether a file grew or was replaced."""
     size = min(offset, _SAMPLE)
     file.seek(0)
     start = file.read(size)
@@ -110,7 +112,7 @@ def fingerprint(file: IO[bytes], offset: int) -> int:
     return zlib.crc32(file.read(size), zlib.crc32(start))
 
 
-def fault_in_saving(first_line: bytes) -> str:
+def encoding_problem(first_line: bytes) -> str:
     """Why none of a file can be read, if that is so."""
     if first_line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "saved as UTF-16: save it as UTF-8"

@@ -26,7 +26,7 @@ MOMENTS: dict[str, Moment] = {
 }
 #: Clients put context inside such an element. Text that closed it could pass for the user's.
 _WRAPPER = re.compile(r"<(?=[\s/]*+(?:system-reminder|hook_prompt)\b)", re.IGNORECASE)
-_HEARD = ("session-start", "prompt", "tool", "stop", "subagent-start")
+_TAKES_CONTEXT = ("session-start", "prompt", "tool", "stop", "subagent-start")
 #: Past this many UTF-16 units the model gets a preview in place of the text.
 _CONTEXT_LIMIT = 10_000
 
@@ -69,7 +69,7 @@ class Payload(msgspec.Struct, kw_only=True):
         )
 
     def here(self, client: str, ts: int) -> dict[str, Any]:
-        """The fields that every sighting has, but for its key."""
+        """The fields that every sighting has, except its key."""
         return {
             "ts": ts,
             "session": self.session_id,
@@ -107,12 +107,12 @@ def render(hook: Hook, answer: Answer, stop_verdict: str = "") -> str:
     """`stop_verdict` is the decision that forces another turn, where context alone does not."""
     printed: dict[str, Any] = {}
     context = _WRAPPER.sub("‹", printable(answer.context))
-    astral = len(context.encode("utf-16-le")) // 2 - len(context)
-    if len(context) + astral > _CONTEXT_LIMIT:
-        context = clip(context, max(_CONTEXT_LIMIT - astral, _CONTEXT_LIMIT // 2))
+    surrogates = len(context.encode("utf-16-le")) // 2 - len(context)
+    if len(context) + surrogates > _CONTEXT_LIMIT:
+        context = clip(context, max(_CONTEXT_LIMIT - surrogates, _CONTEXT_LIMIT // 2))
     if context and hook.moment == "stop" and stop_verdict:
         printed = {"decision": stop_verdict, "reason": context}
-    elif context and hook.moment in _HEARD:
+    elif context and hook.moment in _TAKES_CONTEXT:
         printed["hookSpecificOutput"] = {"hookEventName": hook.event, "additionalContext": context}
     if answer.notice:
         printed["systemMessage"] = printable(answer.notice)

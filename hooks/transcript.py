@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from trajectories.model import Json, Tokens, short_hash
-from trajectories.sightings import Call, Cursor, Sighting, Skipped, Usage
+from trajectories.sightings import Call, Cursor, Sighting, Signal, Skipped, Usage
 from trajectories.times import from_stamp
 
 from . import lines
@@ -146,8 +146,8 @@ class Reader(ABC, Generic[S]):
         for line, size, ended in lines.lines(file):
             if growing and not ended:
                 break
-            if not self.offset and line and (fault := lines.fault_in_saving(line)):
-                yield Skipped(str(self.path), None, fault)
+            if not self.offset and line and (problem := lines.encoding_problem(line)):
+                yield Skipped(str(self.path), None, problem)
                 return
             state.line += 1
             cause = ""
@@ -175,7 +175,7 @@ class Reader(ABC, Generic[S]):
         self.state.ts = from_stamp(stamp) or self.state.ts or _first_time(self.path)
 
     def here(self) -> dict[str, Any]:
-        """The fields that every sighting has, but for its key."""
+        """The fields that every sighting has, except its key."""
         state = self.state
         return {
             "ts": state.ts,
@@ -186,6 +186,9 @@ class Reader(ABC, Generic[S]):
             "branch": state.branch,
             "subagent": state.subagent,
         }
+
+    def signal(self, what: Any, key: str, text: str = "") -> None:
+        self.out.append(Signal(key=key, what=what, text=text, **self.here()))
 
     def pending(self, tool: str, input: Json, model: str = "") -> Call:
         return Call(key="", tool=tool, input=input, status="pending", model=model, **self.here())
@@ -202,7 +205,7 @@ class Reader(ABC, Generic[S]):
             del state.open[next(iter(state.open))]
 
     def hide_call(self, call: Call) -> None:
-        """It is not to be reported as waiting."""
+        """Do not report it as pending."""
         self._calls.pop(call.key, None)
 
     def close_call(self, id: str, *, finished: bool = True) -> Call | None:
@@ -247,7 +250,7 @@ class Reader(ABC, Generic[S]):
         state = self.state
         if turn != state.turn:
             state.turn, state.repeats = turn, {}
-            # A result must not be taken for that of a namesake in an earlier turn.
+            # A result must not be taken for that of an earlier turn's call with the same id.
             state.open = {key: call for key, call in state.open.items() if key == call.id}
 
     def begin_span(self, span: str) -> None:

@@ -14,9 +14,9 @@ from trajectories.parse.markdown import split_code
 from trajectories.text import printable
 
 # GitHub finds mentions, references and addresses after it has undone backslashes, so only a code
-# span disarms them. Each is wrapped with the whole word that holds it.
+# span stops them. Each is wrapped with the whole word that holds it.
 _TOKENS = re.compile(r"(?<!`)`([^`\n]+)`(?!`)|[^\s`]+|[\s`]")
-_LIVE = re.compile(r"@\w|#\d|://|www\.|\bGH-\d|\b(?:mailto|xmpp):", re.IGNORECASE)
+_AUTOLINKED = re.compile(r"@\w|#\d|://|www\.|\bGH-\d|\b(?:mailto|xmpp):", re.IGNORECASE)
 _OPENERS, _CLOSERS = "(\"'", ".,;:!?)\"'"
 _SPECIAL = re.compile(
     r"[`\[\]|$]|\\(?![A-Za-z0-9])|&(?=#?\w+;)|%(?=%)|#(?=\w)|<(?!\s)"
@@ -66,7 +66,7 @@ def _pieces(text: str) -> list[tuple[bool, str]]:
         word = match[0]
         if match[1] and match[1].strip():
             pieces.append((True, match[1]))
-        elif _LIVE.search(word):
+        elif _AUTOLINKED.search(word):
             after_openers = word.lstrip(_OPENERS)
             core = (
                 after_openers if after_openers.endswith("www.") else after_openers.rstrip(_CLOSERS)

@@ -52,6 +52,10 @@ def local_day(ts: int) -> str:
     return datetime.fromtimestamp(ts / 1000).date().isoformat()
 
 
+def start_of_day(ts: int) -> datetime:
+    return datetime.fromtimestamp(ts / 1000).replace(hour=0, minute=0, second=0, microsecond=0)
+
+
 def _from_epoch(number: float) -> int:
     # As seconds 1e11 is in the year 5138, and as milliseconds in 1973.
     return int(number if number > 1e11 else number * 1000)
@@ -88,14 +92,14 @@ def parse(text: str, at: int | None = None) -> int:
     """A time as typed: a date, an ISO time, `2d`, `yesterday`, `monday` or an epoch."""
     at = now() if at is None else at
     word = text.strip().lower()
-    midnight = datetime.fromtimestamp(at / 1000).replace(hour=0, minute=0, second=0, microsecond=0)
+    midnight = start_of_day(at)
     if word in _DAYS_BACK:
         return to_ms(midnight - timedelta(days=_DAYS_BACK[word]))
     day = word.removeprefix("last ")
     for number, name in enumerate(WEEKDAYS):
         if len(day) > 2 and name.startswith(day):
             back = (midnight.weekday() - number) % 7
-            return to_ms(midnight - timedelta(days=back or 7 * (day != word)))
+            return to_ms(midnight - timedelta(days=7 if not back and day != word else back))
     if match := _AGO.fullmatch(re.sub(r"^(?:last|past|an?) (?=[a-z])", "1 ", word)):
         unit = next(size for name, size in _UNITS.items() if match[2].startswith(name))
         # Nothing was recorded before 1970.

@@ -6,7 +6,7 @@ import re
 
 from trajectories.model import Alternative, Decision
 from trajectories.parse.markdown import sentences, unmarked, without_code
-from trajectories.parse.topics import REACH, topic_of
+from trajectories.parse.topics import SCAN_LIMIT, topic_of
 from trajectories.text import one_line
 
 _OPTION = re.compile(
@@ -28,15 +28,13 @@ _ASKS_TO_CHOOSE = re.compile(
     r"(?i)\b(?:which|options?|approach(?:es)?|prefer\w*|choose|choices?|pick|alternatives?|ways"
     r"|either|recommend\w*|would you like|do you want|want me to|should (?:i|we))\b"
 )
-_LEADS_IN = re.compile(r"(?i)\b(?:(?:want|like) me to|(?:should|shall) (?:i|we)|you prefer):\W*$")
-_SECOND_THOUGHT = re.compile(
-    r"(?i)\b[1-9]\b|\boption\b|^(?:no|not|wrong|what|why|how)\b|\?|\bthen\b"
-)
+_LEAD_IN = re.compile(r"(?i)\b(?:(?:want|like) me to|(?:should|shall) (?:i|we)|you prefer):\W*$")
+_NOT_ONE_PICK = re.compile(r"(?i)\b[1-9]\b|\boption\b|^(?:no|not|wrong|what|why|how)\b|\?|\bthen\b")
 
 
 def is_substantial(prompt: str) -> bool:
     """Whether it says what to work on, unlike "yes", "2", "go on" or `/clear`."""
-    pick = _PICK.fullmatch(prompt[:REACH].strip())
+    pick = _PICK.fullmatch(prompt[:SCAN_LIMIT].strip())
     return not (pick and (pick["verb"] or pick["noun"] or not pick["rest"])) and bool(
         topic_of(prompt)
     )
@@ -44,11 +42,11 @@ def is_substantial(prompt: str) -> bool:
 
 def may_answer(prompt: str) -> bool:
     """Whether it could pick an option, or says too little to be read without its question."""
-    return bool(_PICK.fullmatch(prompt[:REACH].strip())) or not topic_of(prompt)
+    return bool(_PICK.fullmatch(prompt[:SCAN_LIMIT].strip())) or not topic_of(prompt)
 
 
 def _closing_lines(reply: str) -> list[str]:
-    return [line for line in without_code(reply)[-REACH:].splitlines() if line.strip()]
+    return [line for line in without_code(reply)[-SCAN_LIMIT:].splitlines() if line.strip()]
 
 
 def _question_in(line: str) -> str:
@@ -70,7 +68,7 @@ def closing_question(reply: str) -> str:
     """The question that a reply ends in, even if a list of options follows it."""
     lines = _closing_lines(reply)
     options, first, last = _last_list(lines)
-    if options and first and last == len(lines) - 1 and _LEADS_IN.search(lines[first - 1]):
+    if options and first and last == len(lines) - 1 and _LEAD_IN.search(lines[first - 1]):
         return _completed(lines[first - 1], [_option(text) for _, text in options])
     while lines:
         line = lines.pop()
@@ -114,7 +112,7 @@ def _option(text: str) -> Alternative:
 def picked_option(reply: str, prompt: str) -> Decision | None:
     """The decision made by a prompt that picks exactly one of the options that a reply offers."""
     pick = _PICK.fullmatch(prompt.strip()) if len(prompt) <= 400 else None
-    if not pick or _SECOND_THOUGHT.search(rest := pick["rest"] or ""):
+    if not pick or _NOT_ONE_PICK.search(rest := pick["rest"] or ""):
         return None
     which = pick["which"].lower()
     # "1. Yes" answers a question, and "First, add a test" is an instruction.
@@ -124,7 +122,7 @@ def picked_option(reply: str, prompt: str) -> Decision | None:
     options, first, last = _last_list(lines)
     around = [*lines[max(first - 1, 0) : first], *lines[last + 1 :]]
     offered = any(map(_ASKS_TO_CHOOSE.search, [*around, *lines[first : first + 1]]))
-    completes = first > 0 and _LEADS_IN.search(lines[first - 1]) is not None
+    completes = first > 0 and _LEAD_IN.search(lines[first - 1]) is not None
     all_questions = all(text.rstrip("* ").endswith("?") for _, text in options)
     if len(options) < 2 or not (completes or (offered and not all_questions)):
         return None
@@ -136,9 +134,9 @@ def picked_option(reply: str, prompt: str) -> Decision | None:
     chosen = others.pop(labels.index(which))
     asked = [question for line in around if (question := _question_in(line))]
     lead_in = sentences(unmarked(lines[first - 1]))[-1] if first else ""
-    # "Which do you prefer?" says nothing of the matter, where the line above the list may.
-    telling = [text for text in (*asked, lead_in) if len(text.split()) > 5]
-    question = next(filter(None, (*telling, *asked, lead_in)), "Which option?")
+    # "Which do you prefer?" does not name the subject, but the line above the list may.
+    specific = [text for text in (*asked, lead_in) if len(text.split()) > 5]
+    question = next(filter(None, (*specific, *asked, lead_in)), "Which option?")
     question = re.sub(r"(?i)^question \d[^:]{0,12}: *", "", question).rstrip(":")
     return Decision(
         question="How to go on?" if completes else one_line(question[:1].upper() + question[1:]),

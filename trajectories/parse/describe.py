@@ -72,27 +72,31 @@ class Describer:
                 return self._signal(sighting)
         return []
 
-    def _event(self, seen: Sighting, type: str, content: str, *key: str, **fields: Any) -> Event:
+    def _event(
+        self, sighting: Sighting, type: str, content: str, *key: str, **fields: Any
+    ) -> Event:
         """With a `key`, an event that derives from the sighting's own."""
-        if seen.subagent:
-            fields["raw"] = {**fields.get("raw", {}), "subagent": seen.subagent}
+        if sighting.subagent:
+            fields["raw"] = {**fields.get("raw", {}), "subagent": sighting.subagent}
         return Event(
-            id=event_id(seen.key, *key),
-            ts=seen.ts,
+            id=event_id(sighting.key, *key),
+            ts=sighting.ts,
             type=type,
             content=content,
-            source=seen.source,
-            agent=self._name(seen.agent),
-            session=seen.session,
-            parents=[event_id(seen.key)] if key else [],
+            source=sighting.source,
+            agent=self._name(sighting.agent),
+            session=sighting.session,
+            parents=[event_id(sighting.key)] if key else [],
             **fields,
         )
 
-    def _text(self, seen: Sighting, type: str, text: str, limit: int, weight: str) -> list[Event]:
+    def _text(
+        self, sighting: Sighting, type: str, text: str, limit: int, significance: str
+    ) -> list[Event]:
         content = self.redactor.excerpt(text, limit).strip()
         if not content.replace(PRIVATE, "").strip():
             return []
-        return [self._event(seen, type, content, significance=weight)]
+        return [self._event(sighting, type, content, significance=significance)]
 
     def _prompt(self, prompt: Prompt) -> list[Event]:
         text = without_private(prompt.text)
@@ -111,14 +115,18 @@ class Describer:
             )
             raw = self.redactor.json(marker.raw)
             key = ("marker", marker.type, short_hash(content, repr(raw)))
-            weight = _SIGNIFICANCE.get(marker.type, "medium")
-            event = self._event(reply, marker.type, content, *key, raw=raw, significance=weight)
-            events.append(private_notes.veiled_marker(event))
+            significance = _SIGNIFICANCE.get(marker.type, "medium")
+            event = self._event(
+                reply, marker.type, content, *key, raw=raw, significance=significance
+            )
+            events.append(private_notes.hidden_marker(event))
         for number, message in enumerate(relay_lines.sent_messages(text)):
             events.append(self._message(reply, "message_sent", message, "relay", str(number)))
         return events
 
-    def _message(self, seen: Sighting, type: str, message: relay_lines.Message, *key: str) -> Event:
+    def _message(
+        self, sighting: Sighting, type: str, message: relay_lines.Message, *key: str
+    ) -> Event:
         body = self.redactor.excerpt(message.body, REPLY)
         fields = {
             "from": message.sender,
@@ -130,48 +138,48 @@ class Describer:
         }
         raw = {name: self.redactor.excerpt(value, LINE) for name, value in fields.items() if value}
         raw["fingerprint"] = relay_lines.fingerprint(body)
-        return self._event(seen, type, body, *key, raw=raw, significance="medium")
+        return self._event(sighting, type, body, *key, raw=raw, significance="medium")
 
     def _signal(self, signal: Signal) -> list[Event]:
         if signal.what == "pull_request":
             return self._pull_request(signal, signal.text)
         if signal.what == "api_error":
             error = one_line(self.redactor.excerpt(signal.text, FULL_OUTPUT))
-            content = f"The model request failed{': ' * bool(error)}{error}"
+            content = f"The model request failed: {error}" if error else "The model request failed"
         elif not (content := _NOTES.get(signal.what, "")):
             return []
         return [self._event(signal, "note", content, raw={"kind": signal.what}, significance="low")]
 
-    def _pull_request(self, seen: Sighting, text: str, title: str = "") -> list[Event]:
+    def _pull_request(self, sighting: Sighting, text: str, title: str = "") -> list[Event]:
         found = _PULL_REQUEST.search(text[-2000:])
         if not found:
             return []
         url, number = self.redactor.text(found[0]), int(found[1])
         raw: Json = {"url": url, "number": number, **({"title": title} if title else {})}
         content = f"Pull request #{number}: {title or url}"
-        event = self._event(seen, "pull_request", content, raw=raw, significance="high")
+        event = self._event(sighting, "pull_request", content, raw=raw, significance="high")
         event.id = event_id("pull_request", url)
         return [event]
 
     def _call(self, call: Call) -> list[Event]:
         if any(fnmatchcase(call.tool.lower(), pattern) for pattern in self._excluded_tools):
             return []
-        call = private_notes.veiled_call(call)
-        seen = self._summarizer.summarize(call)
-        if seen is None:
+        call = private_notes.hidden_call(call)
+        summary = self._summarizer.summarize(call)
+        if summary is None:
             return []
-        events = [self._call_event(call, seen)]
+        events = [self._call_event(call, summary)]
         for number, decision in enumerate(decisions_in(call, self.redactor)):
             raw, content = msgspec.to_builtins(decision), decision.sentence
             key = ("decision", str(number))
             events.append(
                 self._event(call, "decision", content, *key, raw=raw, significance="high")
             )
-        if seen.kind in ("pull_request", "commit") and call.status == "ok":
-            events += self._opened(call, events[0])
+        if summary.kind in ("pull_request", "commit") and call.status == "ok":
+            events += self._opened_pull_request(call, events[0])
         return events
 
-    def _opened(self, call: Call, own: Event) -> list[Event]:
+    def _opened_pull_request(self, call: Call, own: Event) -> list[Event]:
         creation = re.search(r"\b(?:pr|mr) create\b", command := str(call.input.get("command")))
         if not creation:
             return []
@@ -183,33 +191,33 @@ class Describer:
             event.parents = [own.id]
         return opened
 
-    def _call_event(self, call: Call, seen: CallSummary) -> Event:
-        outcome = seen.outcome or ("unknown" if call.status == "pending" else call.status)
-        line, weight = seen.line, seen.significance
+    def _call_event(self, call: Call, summary: CallSummary) -> Event:
+        outcome = summary.outcome or ("unknown" if call.status == "pending" else call.status)
+        line, significance = summary.line, summary.significance
         given = {"durationMs": call.duration_ms, "exitCode": call.exit_code}
-        raw: Json = {"tool": self._name(call.tool), "toolUseId": call.key, **seen.raw}
+        raw: Json = {"tool": self._name(call.tool), "toolUseId": call.key, **summary.raw}
         raw |= {name: value for name, value in given.items() if value is not None}
-        limit = seen.output_limit
+        limit = summary.output_limit
         if outcome == "failed":
             limit = FULL_OUTPUT
-            line = self._failure(call, seen, raw)
-            weight = _IF_FAILED.get(seen.kind, "medium")
+            line = self._failure(call, summary, raw)
+            significance = _IF_FAILED.get(summary.kind, "medium")
         elif outcome in _NOT_DONE:
-            limit, weight = FULL_OUTPUT // 3, "medium"
-            line = f"{_NOT_DONE[outcome]} {seen.attempt or f'use {call.tool}'}"
-        if limit and not seen.secret and "output" not in seen.excerpt:
-            seen.excerpt["output"] = self._output(call, limit)
+            limit, significance = FULL_OUTPUT // 3, "medium"
+            line = f"{_NOT_DONE[outcome]} {summary.attempt or f'use {call.tool}'}"
+        if limit and not summary.secret and "output" not in summary.excerpt:
+            summary.excerpt["output"] = self._output(call, limit)
         return self._event(
             call,
             "error" if outcome == "failed" else "tool_call",
             one_line(printable(line), LINE),
-            kind=seen.kind,
+            kind=summary.kind,
             outcome=outcome,
-            significance=weight,
-            files=seen.files,
-            signature=seen.signature,
+            significance=significance,
+            files=summary.files,
+            signature=summary.signature,
             raw=raw,
-            excerpt={name: text for name, text in seen.excerpt.items() if text},
+            excerpt={name: text for name, text in summary.excerpt.items() if text},
         )
 
     def _output(self, call: Call, limit: int) -> str:
@@ -221,17 +229,17 @@ class Describer:
     def _names_excluded(self, line: str, call: Call) -> bool:
         return any(self.excluded(self._paths.relative(name, call.cwd)) for name in names_in(line))
 
-    def _failure(self, call: Call, seen: CallSummary, raw: Json) -> str:
+    def _failure(self, call: Call, summary: CallSummary, raw: Json) -> str:
         """Adds the cause to `raw`, and gives the event's line."""
-        output = "" if seen.secret else self._output(call, _FAILURE)
-        if not seen.signature:
+        output = "" if summary.secret else self._output(call, _FAILURE)
+        if not summary.signature:
             # A tool's own message comes first, and what follows it quotes the input.
             output = output.strip().partition("\n")[0]
         cause = failures.error_line(output.replace(f"{self._paths.root}/", ""))
         raw["error"] = cause or (f"Exit code {call.exit_code}" if call.exit_code else "Failed")
         # With no message, only the same command can fail in the same way.
-        raw["fingerprint"] = failures.fingerprint(cause or f"{seen.signature} {seen.attempt}")
-        if not seen.signature:
-            return f"Could not {seen.attempt or f'use {call.tool}'}: {raw['error']}"
-        summary = f" ({raw['summary']})" if "summary" in raw else ""
-        return f"{as_code(seen.signature, 80)} failed{summary}: {raw['error']}"
+        raw["fingerprint"] = failures.fingerprint(cause or f"{summary.signature} {summary.attempt}")
+        if not summary.signature:
+            return f"Could not {summary.attempt or f'use {call.tool}'}: {raw['error']}"
+        totals = f" ({raw['summary']})" if "summary" in raw else ""
+        return f"{as_code(summary.signature, 80)} failed{totals}: {raw['error']}"

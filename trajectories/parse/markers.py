@@ -60,7 +60,7 @@ _CURLY_QUOTES = str.maketrans("“”", '""')
 
 
 class Marker(NamedTuple):
-    """The makings of an event."""
+    """What a marker's event is made from."""
 
     type: str
     content: str
@@ -88,19 +88,21 @@ def _lenient(body: str) -> Json | None:
     """YAML reads JSON with trailing commas, single quotes or bare keys."""
     import yaml
 
-    # Its parser is slow, and an anchor would let a short text stand for a vast one.
+    # Its parser is slow, and an anchor could expand a short text enormously.
     if len(body) > _MAX_LENIENT or re.search(r"(?<!\w)&[\w-]", body):
         return None
     with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
         straight = body if '"' in body else body.translate(_CURLY_QUOTES)
-        spaced = _STRING_OR_KEY.sub(lambda found: found[0] + " " * bool(found[1]), straight)
+        spaced = _STRING_OR_KEY.sub(
+            lambda found: f"{found[0]} " if found[1] else found[0], straight
+        )
         fields = yaml.load(spaced, yaml.BaseLoader)
         if isinstance(fields, dict) and "" not in fields.values():
             return fields
     return None
 
 
-def _understood(kind: str, body: str) -> Marker:
+def _parse_marker(kind: str, body: str) -> Marker:
     if kind not in EXAMPLES:
         raise BadInput(f"The kinds are {', '.join(EXAMPLES)}.")
     is_plain = kind in ("chapter", "lesson") and not body.startswith(("{", "["))
@@ -136,10 +138,10 @@ def _read(kind: str, body: str) -> Marker | None:
     if re.fullmatch(r"\{? ?(?:json|\.\.\.|…) ?\}?", body):
         return None
     try:
-        marker = _understood(kind, body)
+        marker = _parse_marker(kind, body)
     except BadInput as error:
         return _malformed(kind, body, str(error))
-    example = _understood(kind, json.dumps(_EXAMPLE_FIELDS[kind]))
+    example = _parse_marker(kind, json.dumps(_EXAMPLE_FIELDS[kind]))
     return None if marker.content == example.content else marker
 
 
@@ -172,7 +174,7 @@ def _candidates(text: str) -> Iterator[tuple[int, int, str, str]]:
             wrap = next((w for w in ("`", "**") if text.endswith(w, 0, start)), "")
             if wrap and text.startswith(wrap, position):
                 start, position = start - len(wrap), position + len(wrap)
-                # Inline code within a sentence is a quotation. On a line of its own it is dress.
+                # Inline code within a sentence is a quotation. On its own line it is a marker.
                 before = text[max(start - 8, 0) : start].rpartition("\n")[2]
                 if wrap == "`" and (before.strip(" -*") or text[position : position + 1].strip()):
                     continue

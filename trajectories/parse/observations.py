@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from trajectories.git.checkout import Checkout, find_checkout
-from trajectories.model import Event, Rank
+from trajectories.model import Event, Rank, lead_agent
 from trajectories.parse.describe import Describer
 from trajectories.settings import Privacy
 from trajectories.sightings import Call, Sighting, Signal
@@ -115,7 +115,7 @@ class Observer:
         return Observation(
             session=sighting.session,
             ts=sighting.ts,
-            agent=sighting.agent.partition("/")[0],
+            agent=lead_agent(sighting.agent),
             root=checkout.root,
             git_dir=checkout.git_dir,
             branch="" if branch == "HEAD" else branch,

@@ -87,10 +87,12 @@ def _span(parts: dict[str, str], today: datetime) -> tuple[datetime, datetime]:
 
 def named_in(question: str, now: int) -> tuple[Period | None, str]:
     """The period that a question names, in local time, and the question without those words."""
-    today = datetime.fromtimestamp(now / 1000).replace(hour=0, minute=0, second=0, microsecond=0)
+    today = times.start_of_day(now)
     for pattern in _PATTERNS:
         if match := pattern.search(question):
-            parts = {key: it.lower() for key, it in match.groupdict().items() if it is not None}
+            parts = {
+                key: text.lower() for key, text in match.groupdict().items() if text is not None
+            }
             # What looks like a date may be none, such as 31 February.
             with suppress(ValueError, OverflowError, OSError):
                 start, end = _span(parts, today)

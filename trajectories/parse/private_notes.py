@@ -18,9 +18,9 @@ _READING = re.compile(r"\btrajectory(?:__|\s+)(?:lessons|search|show|expand|brie
 _LESSON_ID = re.compile(r"\bles_[0-9a-f]{12}\b")
 
 
-def veiled_marker(event: Event) -> Event:
+def hidden_marker(event: Event) -> Event:
     """The note moves to a part of the excerpt that nothing shows."""
-    if event.type != "lesson" or str(event.raw.get("scope")).strip().lower() not in _SCOPES:
+    if event.type != "lesson" or str(event.as_lesson.get("scope")).strip().lower() not in _SCOPES:
         return event
     raw = event.raw | {"scope": "agent"}
     return replace(
@@ -28,7 +28,7 @@ def veiled_marker(event: Event) -> Event:
     )
 
 
-def veiled_call(call: Call) -> Call:
+def hidden_call(call: Call) -> Call:
     if call.tool.endswith("remember") and call.input.get("scope") in _SCOPES:
         return replace(call, input={"scope": "agent"}, output="", result={})
     if _COMMAND.search(str(call.input.get("command", ""))):

@@ -62,7 +62,7 @@ def _ends_message(line: str) -> bool:
     )
 
 
-def _run_on(first: str, lines: list[str], index: int) -> tuple[str, int]:
+def _whole_body(first: str, lines: list[str], index: int) -> tuple[str, int]:
     """A message's whole body, and the index of the line after it."""
     body = [first]
     if first.startswith("<<<"):
@@ -73,9 +73,9 @@ def _run_on(first: str, lines: list[str], index: int) -> tuple[str, int]:
             body.append(lines[index])
             index += 1
         return "\n".join(body).strip().removesuffix(">>>").strip(), index
-    invites = first.rstrip().endswith((":", ";", ",", "-", "–", "—", "…", "..."))
+    unfinished = first.rstrip().endswith((":", ";", ",", "-", "–", "—", "…", "..."))
     for line in lines[index : index + _MAX_LINES]:
-        if _ends_message(line) or not (invites or len(body) > 1 or _CONTINUES.match(line)):
+        if _ends_message(line) or not (unfinished or len(body) > 1 or _CONTINUES.match(line)):
             break
         body.append(line)
     return "\n".join(body).strip(), index + len(body) - 1
@@ -113,7 +113,7 @@ def sent_messages(reply: str) -> list[Message]:
         elif line.lstrip().startswith(_BLOCK):
             message, index = _block(lines, index - 1)
         elif command := _COMMAND.match(line):
-            body, index = _run_on(command[4], lines, index)
+            body, index = _whole_body(command[4], lines, index)
             kind = "message" if command[1] == "relay" else "thinking"
             message = Message(body, to=command[2], thread=command[3] or "", kind=kind)
         if message and message.body:

@@ -1,4 +1,4 @@
-"""Telling a request for work from talk about work that is already there."""
+"""Whether a prompt asks for new work."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 
 from trajectories.parse.choices import is_substantial
 
-_LONGEST_CHORE = 120
-_CHORES = re.compile(r"\b(commit|push|pr|pull request|branch|merge|rebase|ship|squash)\b", re.I)
+_LONGEST_GIT_PROMPT = 120
+_GIT_WORDS = re.compile(r"\b(commit|push|pr|pull request|branch|merge|rebase|ship|squash)\b", re.I)
 _FILLER = {
     *("a", "ahead", "all", "also", "an", "and", "as", "branch", "can", "changes", "commit"),
     *("could", "create", "do", "draft", "everything", "feature", "first", "for", "go", "good"),
@@ -21,6 +21,6 @@ _FILLER = {
 
 def is_request(prompt: str) -> bool:
     """Whether a prompt asks for something new. "Yes" and "commit this and push" do not."""
-    if len(prompt) <= _LONGEST_CHORE and _CHORES.search(prompt):
+    if len(prompt) <= _LONGEST_GIT_PROMPT and _GIT_WORDS.search(prompt):
         return len(set(re.findall(r"[\w/-]+", prompt.lower())) - _FILLER) > 1
     return is_substantial(prompt)

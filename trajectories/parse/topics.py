@@ -9,7 +9,7 @@ from trajectories.text import clip, one_line
 
 TITLE_LENGTH = 72
 #: Only this much of the start of a prompt, or the end of a reply, is looked at.
-REACH = 6000
+SCAN_LIMIT = 6000
 _ELEMENT = re.compile(r"<([a-z]+[_-][\w-]+)[^<>]*>.*?(?:</\1>|\Z)", re.DOTALL)
 _ATTACHMENT = re.compile(r"\[(?:Image|Pasted text|private|REDACTED)[^\]\n]{0,200}\]:?")
 _COMMAND_NAME = re.compile(r"<command-name>\s*/?([^<\s]+)")
@@ -55,7 +55,7 @@ _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 
 def _request(prompt: str) -> str:
     """What the person wrote, without what the client wrapped around it."""
-    text = prompt[:REACH].strip()
+    text = prompt[:SCAN_LIMIT].strip()
     name = ""
     if wrapped := _COMMAND_NAME.search(text):
         arguments = _COMMAND_ARGS.search(text)
@@ -75,8 +75,8 @@ def _says_something(text: str) -> bool:
     if len(_UNSPACED.findall(text)) >= 6:
         return True
     words = re.findall(r"\w[\w'./-]*\w|\w", text.lower().replace("’", "'"))
-    telling = [word for word in words if not _FILLER.fullmatch(word)]
-    return len(telling) >= 2 or (len(telling) == 1 and len(words) >= 6)
+    meaningful = [word for word in words if not _FILLER.fullmatch(word)]
+    return len(meaningful) >= 2 or (len(meaningful) == 1 and len(words) >= 6)
 
 
 def _without_opening(sentence: str) -> str:
@@ -84,7 +84,7 @@ def _without_opening(sentence: str) -> str:
     while opening := _OPENING.match(sentence, position):
         position = opening.end()
         asked = asked or opening[0].lower().startswith(("can", "could", "would", "will"))
-    sentence = sentence[position:].rstrip(" .!:,。" + "?" * asked)
+    sentence = sentence[position:].rstrip(" .!:,。?" if asked else " .!:,。")
     return re.sub(r"(?i),? (?:please|pls|thanks|for me)$", "", sentence)
 
 

@@ -9,14 +9,14 @@ from functools import lru_cache
 
 from trajectories.redact.values import is_keyword, is_literal, is_opaque, is_prose, words_of
 
-#: From the telling part of a name to where its value starts. For RE2.
+#: From the keyword in a name to where its value starts. For RE2.
 ASSIGNMENT = (
     r"(?i:pass|pwd|_pw\b|secret|token|key|credential|auth|salt|dsn)[\w.-]*"
     r"""\\*["'`]?\]?(?:: ?&?(?:str|string|String|SecretStr|Final)(?: \| None)? =|"""
     r"(?:\*\*)?[ \t]*(?:=>|={1,3}|!==?|:=|\?=|:(?:\*\* )?))[ \t]*"
 )
 #: How much of a name or value is looked at to judge it, which keeps the cost linear.
-_GLANCE = 200
+_LOOK_AHEAD = 200
 
 _NAME_END = re.compile(r"[\w.-]*")
 _QUOTE = re.compile(r"""[bru]?(\\*(?:\"\"\"|'''|["'`]))""")
@@ -88,7 +88,7 @@ def holds(name: str) -> Holds:
 
 def is_secret(name: str, value: str) -> bool:
     """Whether a string that was given this name is a secret."""
-    kind, value = holds(name), value[:_GLANCE]
+    kind, value = holds(name), value[:_LOOK_AHEAD]
     if kind is Holds.NOTHING or not is_literal(value) or is_keyword(value):
         return False
     if _PATH.fullmatch(value) and not is_opaque(value.rpartition("/")[2]):
@@ -126,13 +126,13 @@ def _is_weak_secret(name: str, operator: str, word: str, after: str) -> bool:
     """A plain word is a variable in code, and a secret in a URL or a settings file."""
     if re.search(r"[.:>]|^[*&@]", word) or after.startswith((",", ")", "]", "}")):
         return False
-    is_password, echoes_name = holds(name) is Holds.PASSWORD, holds(word) is not Holds.NOTHING
+    is_password, repeats_name = holds(name) is Holds.PASSWORD, holds(word) is not Holds.NOTHING
     if operator == "=":
-        return is_password or not echoes_name
+        return is_password or not repeats_name
     if not _ENDS_LINE.match(after):
         return False
     if "=" in operator:
-        return is_password and not echoes_name and "_" not in word and "." not in name
+        return is_password and not repeats_name and "_" not in word and "." not in name
     return is_password or name.isupper() or (name.lower() != "token" and word.islower())
 
 
@@ -149,24 +149,24 @@ def _span(pattern: re.Pattern[str], text: str, start: int, limit: int) -> int:
 
 
 def _value(text: str, begin: int, name: str, operator: str, start: int) -> tuple[int, int] | None:
-    glance = start + _GLANCE
-    if opening := _QUOTE.match(text, start, glance):
+    limit = start + _LOOK_AHEAD
+    if opening := _QUOTE.match(text, start, limit):
         start, quote = opening.end(), opening[1]
         # In `input("Password: ")` the quote closes a string.
         if text[start : start + 1] in ("", " ", ")", ",", ";", "\n"):
             return None
-        if is_secret(name, text[start : _quoted_end(text, start, quote, glance)]):
+        if is_secret(name, text[start : _quoted_end(text, start, quote, limit)]):
             return start, _quoted_end(text, start, quote, len(text))
         return None
     if holds(name) is not Holds.PERHAPS and (block := _BLOCK.match(text, start)):
         return block.span(2)
-    end = _span(_BARE, text, start, glance)
+    end = _span(_BARE, text, start, limit)
     value = text[start:end]
     if _is_bare_secret(name, operator, value, text[end : end + 40]):
         end = _span(_BARE, text, start, len(text))
         return start, start + len(text[start:end].rstrip(")]}"))
     if holds(name) is Holds.PASSWORD and _STARTS_LINE.search(text[max(begin - 40, 0) : begin]):
-        phrase = text[start : _span(_LINE, text, start, glance)]
+        phrase = text[start : _span(_LINE, text, start, limit)]
         several = re.fullmatch(r"[a-z]+(?: [a-z0-9]+){2,}", phrase)
         if several and ":" in operator and not (is_keyword(value) or is_prose(phrase)):
             return start, start + len(phrase)
@@ -181,7 +181,7 @@ def assigned_secrets(text: str, matches: Iterable[tuple[int, int]]) -> Iterator[
             continue
         begin = hint - _span(_NAME_END, text[max(hint - 60, 0) : hint][::-1], 0, 60)
         end = _span(_NAME_END, text, hint, start)
-        name = text[begin:end][-_GLANCE:].lstrip("-")
+        name = text[begin:end][-_LOOK_AHEAD:].lstrip("-")
         if text[begin - 1 : begin] == "\\":
             name = name[1:]
         # As in "all checks pass: ...".

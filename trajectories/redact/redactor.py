@@ -56,13 +56,13 @@ def _compiled(pattern: str) -> Any:
 
 
 @cache
-def _sieve() -> Any:
-    """Says in one pass which rules match, so that most text meets no rule at all."""
-    sieve = re2.Set.SearchSet()
+def _rule_set() -> Any:
+    """Says in one pass which rules match, so that most text needs no rule run on it."""
+    rules = re2.Set.SearchSet()
     for pattern in (*(rule.pattern for rule in RULES), ASSIGNMENT):
-        sieve.Add(pattern)
-    sieve.Compile()
-    return sieve
+        rules.Add(pattern)
+    rules.Compile()
+    return rules
 
 
 def _found(rule: Rule, text: str) -> Iterator[Span]:
@@ -98,7 +98,7 @@ class Redactor:
 
     def _secrets(self, text: str) -> list[Span]:
         spans: list[Span] = []
-        for index in _sieve().Match(text) or ():
+        for index in _rule_set().Match(text) or ():
             if index < len(RULES):
                 spans += _found(RULES[index], text)
             else:
@@ -170,7 +170,7 @@ class Redactor:
         return _masked(end, self._secrets(end), boundary.start(), len(end)) if boundary else ""
 
     def json(self, value: Any, _depth: int = 0) -> Any:
-        """Redacts keys and strings at any depth, and whatever stands under a secret's name."""
+        """Redacts keys and strings at any depth, and any value under a secret's name."""
         if isinstance(value, str):
             return self.text(value)
         if not isinstance(value, dict | list | tuple):

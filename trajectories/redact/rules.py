@@ -1,4 +1,4 @@
-"""Secrets that are known by their shape or by where they stand.
+"""Secrets that are known by their shape or by their context.
 
 Patterns are RE2's, which cannot backtrack. Where one has groups, they hold the secret.
 """
@@ -16,7 +16,7 @@ REDACTED = "[REDACTED]"
 class Rule(NamedTuple):
     name: str
     pattern: str
-    #: Text that the rule must catch. The secret stands between « and », and in it `{n}` stands for
+    #: Text that the rule must catch. The secret is between « and », and in it `{n}` stands for
     #: n letters and digits, `{nU}` for upper-case ones and `{nx}` for hex digits.
     sample: str
     #: Whether what the pattern found is a secret.
@@ -101,7 +101,7 @@ _VENDORS = (
     ),
 )
 
-_PLACES = (
+_CONTEXTS = (
     Rule(
         "password in a URL",
         r"""://[^\s/:"'`]*:(?:([^\s/"'`]+)|([^\s/"'`@\d][^\s"'`@]*))@[\w\[$-]""",
@@ -227,7 +227,7 @@ _PLACES = (
         is_literal,
     ),
     Rule(
-        "told in a sentence",
+        "in a sentence",
         r"(?i)\b(?:password|passphrase|(?:api|access|secret) key|token|secret)"
         r"""(?: for \S+)? (?:is|was|to):? +["'`]?([^\s"'`]*[^\s"'`.,;:)?])""",
         "the password is «hunter22».",
@@ -235,4 +235,4 @@ _PLACES = (
     ),
 )
 
-RULES = (*PRIVATE_KEYS, *_VENDORS, *_PLACES)
+RULES = (*PRIVATE_KEYS, *_VENDORS, *_CONTEXTS)

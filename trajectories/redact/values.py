@@ -1,4 +1,4 @@
-"""Telling a secret from the code, placeholders and prose that stand in the same places."""
+"""Whether a value is a secret, or the code, placeholder or prose found in the same places."""
 
 from __future__ import annotations
 

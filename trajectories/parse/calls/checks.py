@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from trajectories.text import count, printable
 
-#: Results stand near the start or the end, so only this much of each is read.
+#: Results come near the start or the end, so only this much of each is read.
 _HEAD, _TAIL = 3000, 6000
 
 _TALLIES = re.compile(
@@ -70,7 +70,7 @@ class Verdict(NamedTuple):
     #: ok, failed or unknown.
     outcome: str
     summary: str = ""
-    #: It speaks for some packages, and others may have failed out of sight.
+    #: It covers only some packages. Others may have failed in output that was cut.
     partial: bool = False
 
 
@@ -80,9 +80,8 @@ def _tally(text: str) -> Counter[str]:
         for name, after, before, name_after in _COUNT.findall(line):
             word = (name or name_after).lower()
             meaning = next(key for key, words in _NAMES.items() if re.fullmatch(words, word))
-            counts["suites" if line.lstrip().startswith("Test ") else meaning] += int(
-                after or before
-            )
+            is_suite = line.lstrip().startswith("Test ")
+            counts["suites" if is_suite else meaning] += int(after or before)
     return counts
 
 
@@ -94,9 +93,9 @@ def verdict(output: str, status_hidden: bool) -> Verdict:
     failed = counts["failed"] or counts["suites"] or len(_GO_FAILURE.findall(text))
     passed = counts["passed"] or max(counts["total"] - failed - counts["error"], 0)
     parts = (
-        f"{failed} failed" * bool(failed),
-        count(counts["error"], "error") * bool(counts["error"]),
-        f"{passed} passed" * bool(passed),
+        f"{failed} failed" if failed else "",
+        count(counts["error"], "error") if counts["error"] else "",
+        f"{passed} passed" if passed else "",
     )
     summary = ", ".join(filter(None, parts))
     if failed or counts["error"]:

@@ -31,16 +31,12 @@ class Edit(Struct):
     lines: list[list[int]] = []
 
 
-def _replacement(old: str, new: str) -> list[str]:
-    """A diff without the lines that both texts begin and end with."""
-    before, after = old.splitlines(), new.splitlines()
-    for _ in range(2):
-        while before and after and before[-1] == after[-1]:
-            before.pop()
-            after.pop()
-        before.reverse()
-        after.reverse()
-    return ["@@", *(f"-{line}" for line in before), *(f"+{line}" for line in after)]
+def _diff(old: str, new: str) -> list[str]:
+    """The changed lines. Their numbers in the file are not known."""
+    from difflib import unified_diff
+
+    lines = list(unified_diff(old.splitlines(), new.splitlines(), n=0))[2:]
+    return ["@@" if line.startswith("@@") else line for line in lines]
 
 
 def _apply_hunks(edit: Edit, hunks: list[Json]) -> None:
@@ -48,11 +44,9 @@ def _apply_hunks(edit: Edit, hunks: list[Json]) -> None:
         number, lines = hunk.get("newStart"), hunk.get("lines")
         if not isinstance(number, int) or not isinstance(lines, list) or not 0 <= number < 10**9:
             continue
-        for mark, group in groupby(
-            map(str, lines), key=lambda line: line[:1] in "+-" and line != ""
-        ):
+        for changed, group in groupby(map(str, lines), lambda line: line.startswith(("+", "-"))):
             run = list(group)
-            if not mark:
+            if not changed:
                 number += sum(not line.startswith("\\") for line in run)
                 continue
             added = sum(line.startswith("+") for line in run)
@@ -95,7 +89,7 @@ def edits_of(call: Call) -> list[Edit]:
     _apply_hunks(edit, objects_at(call.result, "structuredPatch"))
     if not edit.diff:
         whole = [("", text_at(call.input, "content", "new_source"))]
-        edit.diff = [line for pair in replacements or whole for line in _replacement(*pair)]
+        edit.diff = [line for pair in replacements or whole for line in _diff(*pair)]
         if call.tool == "Write" and edit.created and len(edit.diff) > 1:
             edit.lines = [[1, len(edit.diff) - 1]]
     return [edit] if edit.path else []

@@ -10,7 +10,7 @@ from trajectories.parse.calls.scripts import MOVES_FILES, Script, Step, edited_b
 from trajectories.redact.assignments import Holds, holds
 
 #: Commands whose output is a secret, or a list with secrets in it.
-_TELLS_SECRETS = re.compile(
+_PRINTS_SECRETS = re.compile(
     r"""(?x) (?:env(?:\ -0)?|set|export(?:\ -p)?|declare\ -\w+)$ | printenv | gh\ auth\ token
     | git\ credential | op\ (?:read|item) | pass\ show | security\ find- | vault\ (?:read|kv\ get)
     | gcloud\ (?:auth\ .*print|secrets\ versions\ access) | doppler\ secrets | openssl\ rand
@@ -42,7 +42,7 @@ def touches_excluded(script: Script, paths: Paths) -> bool:
 
 
 def written_secrets(script: Script) -> list[str]:
-    """The secret files whose new content may stand in the script itself."""
+    """The secret files whose new content may appear in the script itself."""
     names: list[str] = []
     for step in script.steps:
         names += filter(holds_secrets, step.command.writes + edited_by(step))
@@ -64,7 +64,7 @@ def shows_secrets(script: Script) -> bool:
     handled = printed = False
     for step in script.steps:
         program, line = step.words[0], " ".join(step.words)
-        if _TELLS_SECRETS.match(line[:400]):
+        if _PRINTS_SECRETS.match(line[:400]):
             return True
         if program in ("echo", "printf") and "$(" not in line:
             names = _VARIABLE.findall(line)

@@ -7,7 +7,7 @@ import re
 from trajectories.model import short_hash
 from trajectories.text import one_line
 
-#: The kinds of line that say what went wrong, the most telling first.
+#: The kinds of line that say what went wrong, the most informative first.
 _ERROR_LINES = (
     r"^E {3,}((?:[\w.]*(?:Error|Exception)\b|assert |Failed:).*)",
     r"^(?:FAILED|ERROR) \S+ - (.+)",

@@ -1,4 +1,4 @@
-"""Where a path stands in the checkout, and whether it may be recorded."""
+"""Where a path is in the checkout, and whether it may be recorded."""
 
 from __future__ import annotations
 
@@ -84,9 +84,9 @@ class Paths:
         if not is_outside(path):
             path = f"{self._slashed(cwd) or self.root}/{path}"
         path = posixpath.normpath(path)
-        return path if self._holds(path) else self._through_links(path)
+        return path if self._contains(path) else self._through_links(path)
 
-    def _holds(self, path: str) -> bool:
+    def _contains(self, path: str) -> bool:
         # macOS and Windows let one folder be spelt in several cases.
         return f"{path}/".lower().startswith(f"{self.root}/".lower())
 
@@ -97,12 +97,12 @@ class Paths:
         if self._real(path) == self.root:
             return self.root
         folder, name = posixpath.split(path)
-        return f"{self._real(folder)}/{name}" if self._holds(self._real(folder)) else path
+        return f"{self._real(folder)}/{name}" if self._contains(self._real(folder)) else path
 
     def relative(self, path: str, cwd: str = "") -> str:
         """`.` for the checkout itself, and absolute outside it."""
         path = self.absolute(path, cwd)
-        if not self._holds(path):
+        if not self._contains(path):
             return path
         inside = path[len(self.root) + 1 :]
         nested = _NESTED_WORKTREE.match(inside)

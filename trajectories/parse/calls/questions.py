@@ -28,12 +28,12 @@ def _answer(call: Call, question: str) -> str:
     for fields in (call.result, call.input):
         if answer := mapping(fields.get("answers")).get(question):
             return ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
-    told = call.output.partition(f'"{question}"="')[2]
-    return re.split(r'"(?:, "|\. |\.?$| user notes| selected)', told, maxsplit=1)[0]
+    reported = call.output.partition(f'"{question}"="')[2]
+    return re.split(r'"(?:, "|\. |\.?$| user notes| selected)', reported, maxsplit=1)[0]
 
 
 def _answered(call: Call, asked: Json, redactor: Redactor) -> Decision | None:
-    def kept(text: str) -> str:
+    def excerpt(text: str) -> str:
         return redactor.excerpt(text, 1000)
 
     question = text_at(asked, "question")
@@ -51,15 +51,15 @@ def _answered(call: Call, asked: Json, redactor: Redactor) -> Decision | None:
         answer = REDACTED
     notes = text_at(mapping(call.result.get("annotations")).get(question), "notes")
     return Decision(
-        question=kept(question),
-        chosen=option_name(kept(answer)),
+        question=excerpt(question),
+        chosen=option_name(excerpt(answer)),
         # An option's description argues for it, so it is not the reason why it was rejected.
         alternatives=[
-            Alternative(option_name(kept(label)))
+            Alternative(option_name(excerpt(label)))
             for label in options
             if label and label not in picked
         ],
-        reasoning=kept(notes or " ".join(options[label] for label in picked)),
+        reasoning=excerpt(notes or " ".join(options[label] for label in picked)),
         derived="question",
     )
 

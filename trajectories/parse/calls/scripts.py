@@ -19,7 +19,7 @@ _PRECEDENCE = (
     *("commit", "pull_request", "push", *CHECKS, "install", "edit"),
     *("command", "web", "git", "search", "read", ""),
 )
-_SAYS_NOTHING = re.compile(
+_HAS_NO_KIND = re.compile(
     r"cd|pushd|popd|echo|printf|export|set|unset|source|true|false|sleep|for|case|test|pwd|mkdir"
     r"|exit|wait|[.:]|\[+"
 )
@@ -147,7 +147,7 @@ class Script:
                 folders[scope] = self._folder(step.operands[0] if step.operands else "~", here)
             elif words[:2] == ["git", "-C"] and len(words) > 2:
                 step.cwd = self._folder(words[2], here)
-            self._understand(step)
+            self._classify(step)
             # A commit in a throwaway repository is no part of the work.
             if step.kind == "commit" and step.cwd != paths.absolute(cwd or "."):
                 scratch = "mktemp" in text or _TEMPORARY.match(paths.relative(step.cwd))
@@ -173,9 +173,9 @@ class Script:
         ]
         return [path for path in found if not is_outside(path)]
 
-    def _understand(self, step: Step) -> None:
+    def _classify(self, step: Step) -> None:
         program = step.words[0]
-        step.kind = "" if _SAYS_NOTHING.fullmatch(program) else kind_of(step.words)
+        step.kind = "" if _HAS_NO_KIND.fullmatch(program) else kind_of(step.words)
         if step.piped and step.kind in ("read", "search", "command"):
             step.kind = ""
         if step.kind == "read":
@@ -199,25 +199,24 @@ class Script:
 
     @property
     def signature(self) -> str:
-        return self._summed_up(lambda step: step.words)
+        return self._summary(lambda step: step.words)
 
     @property
     def typed(self) -> str:
         """The signature with its wrappers, such as `python -m` and `uv run`."""
-        return self._summed_up(lambda step: step.command.words)
+        return self._summary(lambda step: step.command.words)
 
-    def _summed_up(self, words_of: Callable[[Step], list[str]]) -> str:
+    def _summary(self, words_of: Callable[[Step], list[str]]) -> str:
         if self.kind in ("commit", "push", "pull_request"):
-            return " ".join(
-                from_subcommand(self.main[0].words)[: 2 + (self.kind == "pull_request")]
-            )
+            length = 3 if self.kind == "pull_request" else 2
+            return " ".join(from_subcommand(self.main[0].words)[:length])
         is_check = self.kind in CHECKS
         steps = [step for step in self.main if step.kind][: 4 if is_check else 2]
-        joint = " && " if is_check or not steps or steps[0].command.then == "&&" else "; "
+        operator = " && " if is_check or not steps or steps[0].command.then == "&&" else "; "
         parts = dict.fromkeys(_signature_of(words_of(step), is_check) for step in steps)
         folder = self._paths.relative(self.main[0].cwd) if is_check else "."
         entered = [] if folder == "." or is_outside(folder) else [f"cd {shlex.quote(folder)}"]
-        return one_line(joint.join([*entered, *parts]), 200)
+        return one_line(operator.join([*entered, *parts]), 200)
 
     @property
     def files(self) -> list[str]:
@@ -250,6 +249,6 @@ class Script:
     def hides_status(self) -> bool:
         """Whether it can exit 0 although one of its main steps failed."""
         options = " ".join(" ".join(step.words) for step in self.steps if step.words[0] == "set")
-        passes_on = {"&&", *("|" * ("pipefail" in options)), *(";" * (" -e" in options))}
-        joints = [step.command.then for step in self.steps[self.steps.index(self.main[0]) :]]
-        return joints[-1] == "&" or not passes_on.issuperset(joints[:-1])
+        passes_on = {"&&": True, "|": "pipefail" in options, ";": " -e" in options}
+        operators = [step.command.then for step in self.steps[self.steps.index(self.main[0]) :]]
+        return operators[-1] == "&" or not all(map(passes_on.get, operators[:-1]))

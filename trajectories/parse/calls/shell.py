@@ -37,7 +37,7 @@ class Command(Struct):
     heredoc: str = ""
     #: What joins it to the next: `|`, `&&`, `||`, `;` or `&`.
     then: str = ""
-    #: The subshells that it stands in, each by its number, outermost first.
+    #: The subshells that it runs in, each by its number, outermost first.
     scope: tuple[int, ...] = ()
 
 
@@ -84,13 +84,13 @@ def parse(script: str) -> list[Command]:
                 command.words.append(word)
             redirect = ""
         elif operator := token["operator"]:
-            joint = {"\n": ";", ";;": ";", "|&": "|", "(": ";", ")": ";"}.get(operator, operator)
+            then = {"\n": ";", ";;": ";", "|&": "|", "(": ";", ")": ";"}.get(operator, operator)
             if command.words or command.writes:
-                command.then, command.scope = joint, scope
+                command.then, command.scope = then, scope
                 commands.append(command)
                 command = Command()
-            elif commands and joint != ";":
-                commands[-1].then = joint
+            elif commands and then != ";":
+                commands[-1].then = then
             if operator == "\n":
                 position = _read_heredocs(script, position, waiting)
             elif operator in "()":

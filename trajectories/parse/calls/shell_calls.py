@@ -1,4 +1,4 @@
-"""An account of a shell call."""
+"""The summary of a shell call."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ MAX_SCRIPT = 64_000
 
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
 _HEREDOC_START = re.compile(r"^\$\(cat <<.*\n")
-_SILENT_IF_WELL = re.compile(r"go (?:build|vet)|tsc|eslint|flake8|shellcheck|staticcheck")
+_SILENT_IF_OK = re.compile(r"go (?:build|vet)|tsc|eslint|flake8|shellcheck|staticcheck")
 _ECHOED_STATUS = re.compile(r"(?im)\b(?:exit(?:[ _]?(?:code|status))?|rc|status)[:= ]+(\d+)\W*$")
 _PUBLISHES = ("commit", "push", "pull_request")
 _SIGNIFICANCE = dict.fromkeys(_PUBLISHES, "high") | dict.fromkeys(
     ("edit", "install", "test"), "medium"
 )
-#: For these, exit status 1 is an answer.
+#: For these, exit status 1 means "no" and is not a failure.
 _ANSWERS_BY_STATUS = re.compile(r"[efu]?grep|rg|diff|cmp|test|\[+|which|pgrep|lsof")
 
 
@@ -43,11 +43,11 @@ def _may_hide_failures(script: Script, output: str) -> bool:
 
 
 def _was_silent(script: Script, output: str) -> bool:
-    """Checks that speak only of faults said nothing, and nothing could have swallowed it."""
+    """Checks that print only problems printed nothing, and no redirect or filter hid it."""
     for step in script.main:
         filters = {other.words[0] for other in script.filters(step)}
-        is_heard = not step.command.writes and filters <= {"head", "tail"}
-        if not is_heard or not _SILENT_IF_WELL.match(" ".join(step.words[:2])):
+        is_visible = not step.command.writes and filters <= {"head", "tail"}
+        if not is_visible or not _SILENT_IF_OK.match(" ".join(step.words[:2])):
             return False
     echoed = {" ".join(step.words[1:]) for step in script.steps if step.words[0] == "echo"}
     return echoed.issuperset(filter(None, output[:2000].splitlines()))
@@ -61,15 +61,15 @@ def _echoed_status(script: Script, output: str) -> str:
     return status[1] if status else ""
 
 
-def _judged(script: Script, call: Call) -> Verdict:
+def _outcome(script: Script, call: Call) -> Verdict:
     """The outcome of a call that ran to its end."""
     last = script.steps[-1].words[0] if script.steps else ""
     answered = call.exit_code == 1 and _ANSWERS_BY_STATUS.fullmatch(last) is not None
-    untold = call.status == "pending" or bool(call.result.get("exitUnknown"))
+    no_status = call.status == "pending" or bool(call.result.get("exitUnknown"))
     if script.kind not in (*CHECKS, *_PUBLISHES, "install"):
         is_quiet = last in ("diff", "cmp") or not call.output.strip()
-        return Verdict("unknown" if untold else "ok" if answered and is_quiet else call.status)
-    hidden = untold or script.hides_status
+        return Verdict("unknown" if no_status else "ok" if answered and is_quiet else call.status)
+    hidden = no_status or script.hides_status
     read = verdict(call.output, hidden)
     if call.status == "failed" and not (hidden and answered):
         return Verdict("failed", read.summary if read.outcome == "failed" else "")
@@ -77,10 +77,10 @@ def _judged(script: Script, call: Call) -> Verdict:
         if _COMMIT_LINE.search(call.output):
             return Verdict("ok")
         failed = hidden and read.outcome == "failed"
-        return Verdict("failed" if failed else "unknown" if untold else "ok")
+        return Verdict("failed" if failed else "unknown" if no_status else "ok")
     if read.outcome == "failed":
         return read
-    if not hidden or (not untold and _was_silent(script, call.output)):
+    if not hidden or (not no_status and _was_silent(script, call.output)):
         return Verdict("ok", read.summary)
     if status := _echoed_status(script, call.output):
         return Verdict("ok" if status == "0" else "failed", read.summary)
@@ -132,7 +132,7 @@ def summarize_shell(call: Call, paths: Paths, redactor: Redactor) -> CallSummary
     if exposure.touches_excluded(script, paths):
         return None
     purpose = one_line(redactor.excerpt(text_at(call.input, "description"), 400), 100)
-    seen = CallSummary(
+    summary = CallSummary(
         kind=script.kind,
         line=_line(script, command, purpose),
         significance=_SIGNIFICANCE.get(script.kind, "low"),
@@ -141,41 +141,42 @@ def summarize_shell(call: Call, paths: Paths, redactor: Redactor) -> CallSummary
         secret=len(given) > MAX_SCRIPT or exposure.shows_secrets(script),
     )
     if written := exposure.written_secrets(script):
-        seen.line, seen.secret = f"Changed {some(written)} through the shell", True
-        seen.signature = seen.signature if script.kind in CHECKS else script.main[0].words[0]
-    elif command not in seen.line or script.kind == "commit":
-        limit = INPUT * (1 + (script.kind == "commit"))
-        seen.excerpt["input"] = (
-            command if len(command) <= limit else redactor.excerpt(command, limit)
-        )
-    seen.attempt = f"run {as_code(seen.signature, 120)}"
+        summary.line, summary.secret = f"Changed {some(written)} through the shell", True
+        summary.signature = summary.signature if script.kind in CHECKS else script.main[0].words[0]
+    elif command not in summary.line or script.kind == "commit":
+        limit = 2 * INPUT if script.kind == "commit" else INPUT
+        fits = len(command) <= limit
+        summary.excerpt["input"] = command if fits else redactor.excerpt(command, limit)
+    summary.attempt = f"run {as_code(summary.signature, 120)}"
     if call.status in ("ok", "failed") or (call.status == "pending" and call.output):
-        _add_result(seen, script, call, redactor)
-    seen.output_limit = 0 if _only_reads(script) else ROUTINE_OUTPUT
-    if (seen.output_limit or seen.outcome != "ok") and not seen.secret:
-        seen.secret = exposure.output_shows_private_files(script, call.output, paths)
-    return seen
+        _add_result(summary, script, call, redactor)
+    summary.output_limit = 0 if _only_reads(script) else ROUTINE_OUTPUT
+    if (summary.output_limit or summary.outcome != "ok") and not summary.secret:
+        summary.secret = exposure.output_shows_private_files(script, call.output, paths)
+    return summary
 
 
-def _add_result(seen: CallSummary, script: Script, call: Call, redactor: Redactor) -> None:
+def _add_result(summary: CallSummary, script: Script, call: Call, redactor: Redactor) -> None:
     in_background = call.input.get("run_in_background") or call.result.get("backgroundTaskId")
     if in_background and call.status == "ok":
-        seen.outcome = "unknown"
-        seen.line += " in the background"
+        summary.outcome = "unknown"
+        summary.line += " in the background"
         return
-    seen.outcome, summary, _ = _judged(script, call)
-    seen.raw |= script.effects(call.status == "ok")
-    if "restored" in seen.raw:
-        seen.significance = "high"
-    if seen.outcome == "failed" and not seen.secret and script.typed != script.signature:
-        seen.raw["typed"] = script.typed
-    if summary:
-        seen.raw["summary"] = summary
-    if script.kind in CHECKS and seen.outcome != "failed":
-        seen.line += f": {summary or ('passed' if seen.outcome == 'ok' else 'result unknown')}"
+    summary.outcome, totals, _ = _outcome(script, call)
+    summary.raw |= script.effects(call.status == "ok")
+    if "restored" in summary.raw:
+        summary.significance = "high"
+    if summary.outcome == "failed" and not summary.secret and script.typed != script.signature:
+        summary.raw["typed"] = script.typed
+    if totals:
+        summary.raw["summary"] = totals
+    if script.kind in CHECKS and summary.outcome != "failed":
+        summary.line += f": {totals or ('passed' if summary.outcome == 'ok' else 'result unknown')}"
     if script.kind == "commit":
         made = list(_COMMIT_LINE.finditer(call.output))[:20]
-        seen.raw["commits"] = [commit[1] for commit in made]
-        if made and seen.outcome == "ok":
-            seen.line = f"Committed {made[-1][1][:7]}: {redactor.excerpt(made[-1][2], 400)}"
-            seen.excerpt["output"] = "\n".join(redactor.excerpt(commit[0], 400) for commit in made)
+        summary.raw["commits"] = [commit[1] for commit in made]
+        if made and summary.outcome == "ok":
+            summary.line = f"Committed {made[-1][1][:7]}: {redactor.excerpt(made[-1][2], 400)}"
+            summary.excerpt["output"] = "\n".join(
+                redactor.excerpt(commit[0], 400) for commit in made
+            )

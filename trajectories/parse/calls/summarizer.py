@@ -1,4 +1,4 @@
-"""An account of each tool's calls."""
+"""The summary of a call, for each tool."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from trajectories.text import count, one_line, some
 
 MAX_TODOS = 100
 _PATH_FIELDS = ("file_path", "notebook_path", "path", "filePath", "relative_path", "filename")
-_GIST_FIELDS = ("query", "url", "title", "name", "description", "command", "pattern", "prompt")
+_SUBJECT_FIELDS = ("query", "url", "title", "name", "description", "command", "pattern", "prompt")
 #: The client's own housekeeping, with the field that is worth showing.
 _ROUTINE = {
     "ToolSearch": ("tool", "Looked up tools", "query"),
@@ -61,14 +61,14 @@ class CallSummarizer:
         """None if it touches an excluded path."""
         if call.tool in ("Bash", "PowerShell"):
             return summarize_shell(call, self._paths, self._redactor)
-        seen = self._by_tool.get(call.tool, self._other)(call)
-        if self._paths.excludes_any and self._touches_excluded(call, seen):
+        summary = self._by_tool.get(call.tool, self._other)(call)
+        if self._paths.excludes_any and self._touches_excluded(call, summary):
             return None
-        seen.files = [self._redactor.text(path) for path in seen.files[:MAX_FILES]]
-        return seen
+        summary.files = [self._redactor.text(path) for path in summary.files[:MAX_FILES]]
+        return summary
 
-    def _touches_excluded(self, call: Call, seen: CallSummary) -> bool:
-        named = seen.files + self._named(call)
+    def _touches_excluded(self, call: Call, summary: CallSummary) -> bool:
+        named = summary.files + self._named(call)
         if glob := text_at(call.input, "pattern" if call.tool == "Glob" else "glob"):
             named.append(self._paths.relative(glob, call.cwd))
         return any(map(self._paths.excluded, named))
@@ -98,7 +98,8 @@ class CallSummarizer:
         named = self._named(call)
         place = self._short(some([path for path in named if path != "."]))
         pattern = self._field(call, "pattern")
-        what = f"for {pattern}{' in ' * bool(place)}{place}" if pattern else place or "the checkout"
+        where = f" in {place}" if place else ""
+        what = f"for {pattern}{where}" if pattern else place or "the checkout"
         verb = "Searched" if pattern else "Listed"
         return CallSummary(
             kind="search",
@@ -113,7 +114,7 @@ class CallSummarizer:
             edit.path = self._paths.relative(edit.path, call.cwd)
         files = list(dict.fromkeys(edit.path for edit in edits))
         names = self._short(some(files), 200) or "a file"
-        seen = CallSummary(
+        summary = CallSummary(
             kind="edit",
             line=f"Edited {names}",
             attempt=f"edit {names}",
@@ -122,7 +123,7 @@ class CallSummarizer:
             secret=any(map(holds_secrets, files)),
         )
         if call.status != "ok" or not edits:
-            return seen
+            return summary
         shown = [edit for edit in edits if not holds_secrets(edit.path)]
         diff = [
             line
@@ -136,23 +137,20 @@ class CallSummarizer:
             "created": [edit.path for edit in edits if edit.created],
             "deleted": [edit.path for edit in edits if edit.deleted],
         }
-        facts = {
-            **{
-                key: list(map(self._redactor.text, named[:MAX_FILES]))
-                for key, named in paths.items()
-            },
+        raw = {
+            **{key: self._redactor.json(named[:MAX_FILES]) for key, named in paths.items()},
             "swaps": [swap for edit in shown for swap in edit.swaps][:MAX_SWAPS],
             "lines": shown[0].lines[:MAX_RANGES] if len(edits) == len(shown) == 1 else [],
             "added": added,
             "removed": removed,
         }
-        seen.raw = {key: value for key, value in facts.items() if value}
+        summary.raw = {key: value for key, value in raw.items() if value}
         verb = next((key for key in ("created", "deleted") if paths[key] == files), "edited")
         size = " ".join(f"{mark}{lines}" for mark, lines in (("+", added), ("-", removed)) if lines)
-        seen.line = f"{verb.title()} {names}" + f" ({size})" * bool(size)
+        summary.line = f"{verb.title()} {names}" + (f" ({size})" if size else "")
         if size:
-            seen.excerpt["diff"] = self._redactor.excerpt(text[1:], DIFF)
-        return seen
+            summary.excerpt["diff"] = self._redactor.excerpt(text[1:], DIFF)
+        return summary
 
     def _fetch(self, call: Call) -> CallSummary:
         url = self._short(text_at(call.input, "url", "prompt"), 200)
@@ -165,8 +163,8 @@ class CallSummarizer:
         return CallSummary(kind="web", line=f"Searched {what}", attempt=f"search {what}")
 
     def _delegate(self, call: Call) -> CallSummary:
-        helper = self._field(call, "subagent_type") or "a subagent"
-        what = f"to {helper}: {self._field(call, 'description', 'prompt')}"
+        subagent = self._field(call, "subagent_type") or "a subagent"
+        what = f"to {subagent}: {self._field(call, 'description', 'prompt')}"
         launched = call.result.get("isAsync") or call.output.startswith("Async agent launched")
         return CallSummary(
             kind="delegate",
@@ -180,7 +178,7 @@ class CallSummarizer:
     def _skill(self, call: Call) -> CallSummary:
         what = f"the skill {self._field(call, 'skill', 'command', 'name')}"
         arguments = self._field(call, "args")
-        line = f"Used {what}{': ' * bool(arguments)}{arguments}"
+        line = f"Used {what}: {arguments}" if arguments else f"Used {what}"
         return CallSummary(kind="tool", line=line, attempt=f"use {what}")
 
     def _todos(self, call: Call) -> CallSummary:
@@ -253,7 +251,7 @@ class CallSummarizer:
         command = f" {text_at(call.input, 'command', 'code')}"
         secret = any(map(holds_secrets, files)) or bool(secret_file_in(command))
         fields = {} if secret else call.input
-        gist = self._short(some(files) or text_at(fields, *_GIST_FIELDS))
+        subject = self._short(some(files) or text_at(fields, *_SUBJECT_FIELDS))
         bounded = {
             key: self._redactor.excerpt(value, INPUT) if isinstance(value, str) else value
             for key, value in list(fields.items())[:30]
@@ -261,8 +259,8 @@ class CallSummarizer:
         shown = msgspec.json.encode(self._redactor.json(bounded)).decode() if bounded else ""
         return CallSummary(
             kind="tool",
-            line=f"Called {name}{': ' * bool(gist)}{gist}",
-            attempt=f"call {name}{f' ({gist})' * bool(gist)}",
+            line=f"Called {name}: {subject}" if subject else f"Called {name}",
+            attempt=f"call {name} ({subject})" if subject else f"call {name}",
             files=[path for path in files if "." in path.rpartition("/")[2][:-1]],
             excerpt={"input": self._redactor.excerpt(shown, INPUT)},
             # A copy of our own record would outlive `forget`.

@@ -1,4 +1,4 @@
-"""What is told of a tool call, and how much of each text is kept."""
+"""What is recorded of a tool call, and how much of each text is kept."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ DIFF = 1200
 
 
 class CallSummary(Struct, kw_only=True):
-    """Every text in it is already redacted, except `output`."""
+    """Every text in it is already redacted."""
 
     kind: str
     #: What was done, as in "Edited app.py".
     line: str
     #: What was tried, as in "edit app.py", for a call that did not succeed.
     attempt: str = ""
-    #: Set where the client's status is not the whole truth.
+    #: Set where the client's status is misleading.
     outcome: str = ""
     significance: str = "low"
     files: list[str] = []

@@ -18,6 +18,8 @@ def any_wanted(wanted: list[str], *names: str) -> bool:
 
 def is_selected(story: Story, selection: Selection) -> bool:
     """A story stays whole, so it is taken if any of it falls in the period."""
-    it = story.trajectory
-    last = max(it.started_at, it.completed_at or 0, *(event.ts for event in story.events))
-    return last >= (selection.since or 0) and it.started_at <= (selection.until or last)
+    trajectory = story.trajectory
+    last = max(
+        trajectory.started_at, trajectory.completed_at or 0, *(event.ts for event in story.events)
+    )
+    return last >= (selection.since or 0) and trajectory.started_at <= (selection.until or last)

@@ -6,24 +6,26 @@ Every change is worked out before any is written: a file that cannot be parsed c
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 from trajectories.errors import BadSettings
+from trajectories.git.checkout import find_checkout
+from trajectories.git.queries import is_tracked
 from trajectories.model import Finding, Json
 from trajectories.parse.coerce import array, mapping
 from trajectories.plugins import Scope, Site
 from trajectories.text import some
 
-from . import command_lines as lines
-from .git_exclude import exclusions, is_tracked
+from . import command_lines
 from .settings_file import Edits, SettingsFile, apply, read_text
 from .skill import SIGNATURE, skill
 
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 SERVER = "trajectory"
+_EXCLUDE_LABEL = "# Added by `trajectory init`\n"
 
 
 def _handlers(group: Any) -> list[Any]:
@@ -42,17 +44,21 @@ def _groups(file: SettingsFile) -> Iterator[tuple[str, Any]]:
 def _calls(file: SettingsFile) -> list[tuple[str, str]]:
     """Each event with a command of ours that the client would run for it."""
     found = [(event, _line(each)) for event, group in _groups(file) for each in _handlers(group)]
-    return [(event, line) for event, line in found if lines.calls_us(line)]
+    return [(event, line) for event, line in found if command_lines.calls_us(line)]
 
 
 def _is_from(line: str, scope: Scope) -> bool:
-    return lines.written_by_init(line) and lines.is_shared(line) == (scope == "shared")
+    return command_lines.written_by_init(line) and command_lines.is_shared(line) == (
+        scope == "shared"
+    )
 
 
 def _without_ours(groups: list[Any], keep: Json | None = None) -> list[Any]:
     kept = []
     for group in groups:
-        others = [each for each in _handlers(group) if not lines.written_by_init(_line(each))]
+        others = [
+            each for each in _handlers(group) if not command_lines.written_by_init(_line(each))
+        ]
         if others == _handlers(group) or (group == keep and keep not in kept):
             kept.append(group)
         elif others:
@@ -63,7 +69,7 @@ def _without_ours(groups: list[Any], keep: Json | None = None) -> list[Any]:
 def set_server(file: SettingsFile, keys: tuple[str, ...], server: Json | None) -> None:
     """Add or remove our MCP server. One of the same name that a person wrote is left alone."""
     servers = file.table(*keys)
-    if SERVER in servers and not lines.is_our_server(servers[SERVER]):
+    if SERVER in servers and not command_lines.is_our_server(servers[SERVER]):
         return
     if server:
         servers[SERVER] = servers.get(SERVER, {}) | server
@@ -72,8 +78,25 @@ def set_server(file: SettingsFile, keys: tuple[str, ...], server: Json | None) -
         file.prune(*keys)
 
 
-class Wiring(ABC):
-    #: What `--agent` calls it, and what people do.
+def _git_excludes(folder: Path, paths: Iterable[Path], hide: bool) -> Edits:
+    """The edit to `info/exclude` that hides files from git, or stops hiding them."""
+    common_dir = find_checkout(str(folder)).common_dir
+    if not common_dir:
+        return {}
+    file = Path(common_dir, "info", "exclude")
+    text = read_text(file)
+    # Only files in the client's own folders, such as `.claude`.
+    for path in (each for each in paths if folder in each.parent.parents):
+        entry = f"{_EXCLUDE_LABEL}/{path.relative_to(folder).as_posix()}\n"
+        if not hide:
+            text = text.replace(entry, "")
+        elif entry not in text:
+            text += entry if text.endswith("\n") or not text else f"\n{entry}"
+    return {file: text}
+
+
+class BaseInstaller(ABC):
+    #: Its name for `--agent`, and its name in messages.
     name: ClassVar[str]
     title: ClassVar[str]
     #: The client's name for each event, and ours.
@@ -92,11 +115,11 @@ class Wiring(ABC):
         """Add or remove the MCP server: in `file`, which holds the hooks, or by further edits."""
 
     @abstractmethod
-    def obstacles(self, site: Site) -> list[Finding]:
-        """What else decides whether the client runs hooks that are wired."""
+    def other_checks(self, site: Site) -> list[Finding]:
+        """Other settings that stop the client from running installed hooks."""
 
     def timeout(self, event: str) -> int:
-        """In the client's unit. A hook leaves by itself before this."""
+        """In the client's unit. A hook exits by itself before this."""
         return 10
 
     def folder(self, site: Site, scope: Scope) -> Path:
@@ -106,7 +129,7 @@ class Wiring(ABC):
     def load(self, site: Site, scope: Scope) -> SettingsFile:
         return SettingsFile(self.hooks_file(site, scope), comments=self.comments)
 
-    def is_wired(self, site: Site, scope: Scope) -> bool:
+    def is_installed(self, site: Site, scope: Scope) -> bool:
         return any(_is_from(line, scope) for _, line in self._calls_in(site, scope))
 
     def init_command(self, scope: Scope) -> str:
@@ -122,23 +145,19 @@ class Wiring(ABC):
             )
         edits = self._edits(site, scope, file, wanted=True)
         if scope != "user":
-            folder = self.folder(site, scope)
-            inside = [path for path in edits if self._is_project_file(folder, path)]
-            edits = exclusions(folder, dict.fromkeys(inside, scope == "local")) | edits
+            edits = _git_excludes(self.folder(site, scope), edits, scope == "local") | edits
         apply(edits, 0o666 if scope == "shared" else 0o600)
         return list(edits)
 
     def uninstall(self, site: Site, scope: Scope) -> list[Path]:
         skill_file = self._skill_file(site, scope)
-        wired = self.is_wired(site, scope)
+        installed = self.is_installed(site, scope)
         edits: Edits = {skill_file: None} if SIGNATURE in read_text(skill_file) else {}
-        if not wired and not edits:
+        if not installed and not edits:
             return []
         edits |= self._edits(site, scope, self.load(site, scope), wanted=False)
         if scope == "local":
-            folder = self.folder(site, scope)
-            inside = [path for path in edits if self._is_project_file(folder, path)]
-            edits |= exclusions(folder, dict.fromkeys(inside, False))
+            edits |= _git_excludes(self.folder(site, scope), edits, hide=False)
         changed = apply(edits, 0o600)
         for emptied in skill_file.parents[:3]:
             with suppress(OSError):
@@ -146,11 +165,11 @@ class Wiring(ABC):
         return changed
 
     def commands(self, site: Site) -> dict[str, list[str]]:
-        """`doctor` runs these, so a project's files, which may be a stranger's, get no say."""
+        """`doctor` runs these, so only our own lines are taken from a project's untrusted files."""
         found: dict[str, dict[str, None]] = {}
         for scope in SCOPES:
             for event, line in self._calls_in(site, scope):
-                if scope == "user" or lines.runs_only_us(line):
+                if scope == "user" or command_lines.runs_only_us(line):
                     found.setdefault(event, {})[line] = None
         return {event: list(each) for event, each in found.items()}
 
@@ -164,7 +183,7 @@ class Wiring(ABC):
                 unreadable.append(Finding(False, str(error), "Until then its hooks do not run."))
         if not findings and not any(self._mentions_us(site, scope) for scope in SCOPES):
             return []
-        findings += unreadable or self.obstacles(site)
+        findings += unreadable or self.other_checks(site)
         return list({finding.text: finding for finding in findings}.values())
 
     def _mentions_us(self, site: Site, scope: Scope) -> bool:
@@ -175,23 +194,19 @@ class Wiring(ABC):
         """A file that holds nothing of ours need not even be valid."""
         return _calls(self.load(site, scope)) if self._mentions_us(site, scope) else []
 
-    def _is_project_file(self, folder: Path, path: Path) -> bool:
-        """Whether it is in one of the client's folders there, such as `.claude`."""
-        return path.is_relative_to(folder) and path.parent != folder
-
     def _skill_file(self, site: Site, scope: Scope) -> Path:
         # A personal skill must not sit where a shared one may be committed.
         name = "trajectory-local" if scope == "local" else "trajectory"
         return self.skills_folder(site, scope) / name / "SKILL.md"
 
     def _edits(self, site: Site, scope: Scope, file: SettingsFile, *, wanted: bool) -> Edits:
-        if wanted or self.is_wired(site, scope):
+        if wanted or self.is_installed(site, scope):
             self._set_hooks(file, scope, self.events if wanted else {})
         elsewhere = self.register(site, scope, file, wanted)
         edits = {file.path: file.edited()}
         skill_file = self._skill_file(site, scope)
         if wanted and (not skill_file.exists() or SIGNATURE in read_text(skill_file)):
-            program = "trajectory" if scope == "shared" else lines.typed_program(site.env)
+            program = "trajectory" if scope == "shared" else command_lines.typed_program(site.env)
             edits[skill_file] = skill(skill_file.parent.name, program)
         return edits | elsewhere
 
@@ -201,7 +216,7 @@ class Wiring(ABC):
             groups = hooks.setdefault(event, [])
             if not isinstance(groups, list):
                 raise BadSettings(f'In {file.path}, "{event}" must be a list. Fix it first.')
-            line = lines.hook_line(ours, self.name, shared=scope == "shared")
+            line = command_lines.hook_line(ours, self.name, shared=scope == "shared")
             handler = {"type": "command", "command": line, "timeout": self.timeout(event)}
             group = {"hooks": [handler]}
             groups = _without_ours(groups, keep=group)
@@ -214,7 +229,7 @@ class Wiring(ABC):
 
     def _check_scope(self, site: Site, scope: Scope, file: SettingsFile) -> Iterator[Finding]:
         for event, group in _groups(file):
-            if lines.calls_us(_line(group)):
+            if command_lines.calls_us(_line(group)):
                 yield Finding(
                     False,
                     f'{file.path}: a {event} hook is not inside a "hooks" list, so it never runs.',
@@ -224,18 +239,20 @@ class Wiring(ABC):
         if not ours:
             return
         again = f"Run {self.init_command(scope)} again."
-        absent = sorted({lines.missing_program(line, site.env) for line in ours.values()} - {""})
+        absent = sorted(
+            {command_lines.missing_program(line, site.env) for line in ours.values()} - {""}
+        )
         if absent and scope == "shared":
             # A personal installation records all the same.
-            covered = self.is_wired(site, "local") or self.is_wired(site, "user")
+            covered = self.is_installed(site, "local") or self.is_installed(site, "user")
             text = f"The shared hooks in {file.path} do nothing: `trajectory` is not on PATH."
             fix = f"Put it on PATH, or run {self.init_command('local')}."
             yield Finding(covered, text, "" if covered else fix)
         elif absent:
             yield Finding(False, f"{file.path} runs {some(absent)}, which is gone.", again)
-        elif not all(map(lines.runs_only_us, ours.values())):
+        elif not all(map(command_lines.runs_only_us, ours.values())):
             yield Finding(False, f"{file.path} runs another installation of trajectory.", again)
-        elif unwired := [event for event in self.events if event not in ours]:
-            yield Finding(False, f"{file.path} has no hook for {some(unwired)}.", again)
+        elif missing := [event for event in self.events if event not in ours]:
+            yield Finding(False, f"{file.path} has no hook for {some(missing)}.", again)
         else:
             yield Finding(True, f"{self.title} is wired in {file.path}.")
