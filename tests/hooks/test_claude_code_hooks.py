@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.transcripts import SAMPLES, START, append, hook, standing, whole
+from tests.support.transcripts import SAMPLES, START, append, hook, latest_by_key, whole
 from trajectories.errors import BadInput
 from trajectories.hooks.claude_code import agent
 from trajectories.sightings import Answer
@@ -74,7 +74,7 @@ def test_a_response_of_an_unknown_shape_does_not_cost_the_call(response):
 )
 def test_hook_and_transcript_give_one_thing_one_key(name, transcript):
     by_hook = seen(name)
-    by_transcript = standing(whole("claude-code", FOLDER / transcript))[by_hook.key]
+    by_transcript = latest_by_key(whole("claude-code", FOLDER / transcript))[by_hook.key]
     assert (by_hook.agent, by_hook.subagent) == (by_transcript.agent, by_transcript.subagent)
 
 

@@ -12,10 +12,10 @@ from tests.support.transcripts import (
     append,
     assistant,
     follow,
+    latest_by_key,
     only,
     record,
     result,
-    standing,
     texts,
     tokens,
     use,
@@ -52,8 +52,8 @@ def test_a_real_terminal_session():
 
 
 def test_a_fork_repeats_the_keys_of_what_it_copied():
-    original = standing(whole(CLIENT, FOLDER / "compaction.jsonl"))
-    fork = standing(whole(CLIENT, FOLDER / "compaction.fork.jsonl"))
+    original = latest_by_key(whole(CLIENT, FOLDER / "compaction.jsonl"))
+    fork = latest_by_key(whole(CLIENT, FOLDER / "compaction.fork.jsonl"))
     new = [each for key, each in fork.items() if key not in original]
     assert [getattr(each, "text", Usage) for each in new] == [
         "Try another way",

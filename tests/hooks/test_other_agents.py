@@ -11,8 +11,8 @@ from tests.support.transcripts import (
     append,
     follow,
     hook,
+    latest_by_key,
     only,
-    standing,
     texts,
     tokens,
     whole,
@@ -35,8 +35,8 @@ def outcomes(found):
 @pytest.mark.parametrize(("client", "count"), [("codex", 17), ("gemini", 8)])
 def test_hook_and_session_file_give_one_thing_one_key(client, count):
     files = (SAMPLES / client).glob("*.jsonl")
-    recorded = standing(each for path in files for each in whole(client, path))
-    reported = standing(each for found in hooks_of(client) for each in found.sightings)
+    recorded = latest_by_key(each for path in files for each in whole(client, path))
+    reported = latest_by_key(each for found in hooks_of(client) for each in found.sightings)
     assert len(reported) == count
     for key, each in reported.items():
         for field in ("session", "agent", "subagent", "text", "tool"):
@@ -171,7 +171,7 @@ def test_a_compressed_rollout_reads_like_a_plain_one(tmp_path):
 
 def test_a_gemini_session_that_was_resumed():
     found = whole("gemini", SAMPLES / "gemini/session.jsonl")
-    assert len(found) == len(standing(found))
+    assert len(found) == len(latest_by_key(found))
     assert texts(Prompt, found) == ["Fix add in @app.py", "Again"]
     assert texts(Reply, found) == ["Checking.", "Editing.", "Done.", "Done."]
     assert outcomes(found) == [

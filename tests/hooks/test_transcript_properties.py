@@ -8,7 +8,7 @@ from contextlib import suppress
 import msgspec
 import pytest
 
-from tests.support.transcripts import SAMPLES, append, follow, hook, standing, whole
+from tests.support.transcripts import SAMPLES, append, follow, hook, latest_by_key, whole
 from trajectories.errors import BadInput
 from trajectories.sightings import Cursor
 
@@ -39,10 +39,10 @@ def in_pieces(client, path, data, rng):
 @pytest.mark.parametrize("name", FILES)
 def test_any_split_into_reads_gives_the_same_sightings(name, tmp_path):
     client, data = name.split(os.sep)[0], (SAMPLES / name).read_bytes()
-    expected = standing(whole(client, SAMPLES / name))
+    expected = latest_by_key(whole(client, SAMPLES / name))
     for seed in range(ROUNDS):
         path = tmp_path / "session.jsonl"
-        assert standing(in_pieces(client, path, data, random.Random(seed))) == expected, seed
+        assert latest_by_key(in_pieces(client, path, data, random.Random(seed))) == expected, seed
         path.unlink()
 
 

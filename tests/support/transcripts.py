@@ -39,13 +39,13 @@ def follow(client, path, cursor):
     return found
 
 
-def standing(items):
+def latest_by_key(items):
     """The last item read for each key."""
     return {item.key: item for item in items if not isinstance(item, Skipped)}
 
 
 def only(kind, items):
-    return [item for item in standing(items).values() if isinstance(item, kind)]
+    return [item for item in latest_by_key(items).values() if isinstance(item, kind)]
 
 
 def texts(kind, items):
