@@ -68,8 +68,10 @@ def _by_reference(store: Store, typed: str) -> Trajectory:
     ref = typed.strip().lower()
     if exact := trajectories.get(store, typed.strip()) or trajectories.get(store, ref):
         return exact
-    linked = (trajectories.get(store, id) for id in trajectories.ids_by_issue(store, ref))
-    if candidates := list(filter(None, linked)):
+    linked = trajectories.ids_by_issue(store, ref)
+    if not linked and (number := ref.lstrip("#")).isdecimal():
+        linked = trajectories.ids_by_issue_number(store, number)
+    if candidates := list(filter(None, (trajectories.get(store, id) for id in linked))):
         return max(candidates, key=lambda t: (not t.foreign, t.status == "active", t.last_at))
     ids = trajectories.ids_by_prefix(store, ref) or trajectories.ids_by_prefix(store, f"traj_{ref}")
     ids = sorted({events.surviving(store, id) for id in ids}) if ref else []

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from trajectories.store import listings
+from trajectories.store import trajectories
 from trajectories.store.record import Projection, Record
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _LOCK_WAIT_SECONDS = 0.05
 def _refresh(kind: str, store: Store, changed: Mapping[str, list[Record]]) -> None:
     if kind == "trajectory":
         # Only a merge affects lessons.
-        changed = {id: changed[id] for id in listings.merged(store, changed)}
+        changed = {id: changed[id] for id in trajectories.merged_among(store, changed)}
     if changed:
         from trajectories.lessons import projection
 

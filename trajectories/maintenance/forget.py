@@ -17,6 +17,7 @@ from trajectories.project import Project
 from trajectories.store import events, sessions, upkeep
 from trajectories.store.log import Store
 from trajectories.store.record import new_record
+from trajectories.store.trajectories import with_merged
 from trajectories.story import story_files
 from trajectories.team.projection import message_id
 from trajectories.text import one_line
@@ -64,7 +65,7 @@ def _of_session(store: Store, typed: str) -> Erasure:
         raise NotFound(f"{problem} {typed[:80]!r}. See `trajectory show --json`.")
     own = upkeep.session_event_ids(store, ids[0])
     emptied = upkeep.unnamed_with_only(store, ids[0])
-    trajectories = [id for each in emptied for id in upkeep.with_merged(store, each)]
+    trajectories = [id for each in emptied for id in with_merged(store, each)]
     return Erasure(subject=f"session {ids[0]}", trajectories=trajectories, sessions=ids, events=own)
 
 
@@ -111,8 +112,8 @@ def covered(project: Project, ref: str = "", *, session: str = "") -> Erasure:
         id = lookup.find(project, ref).id
         erasure = Erasure(
             subject=f"trajectory {id}",
-            trajectories=upkeep.with_merged(store, id),
-            events=upkeep.event_ids(store, id),
+            trajectories=list(with_merged(store, id)),
+            events=events.ids_in(store, [id]),
         )
     erasure.events = upkeep.with_derived(store, erasure.events)
     return erasure

@@ -15,7 +15,7 @@ from trajectories.parse import words
 from trajectories.project import Project
 from trajectories.search import documents, keywords
 from trajectories.search.database import Index, with_index
-from trajectories.store import events, listings, trajectories
+from trajectories.store import events, trajectories
 from trajectories.story import decisions
 from trajectories.text import one_line
 from trajectories.times import END_OF_TIME
@@ -47,7 +47,7 @@ def _sharing(view: View, entity: str, most: int) -> Iterator[_Edge]:
     ids = queries.named(store, f"entity:{entity.lower()}", 50)
     live = (each for each in view.each(ids) if each.status != "retired")
     found = [each.id for each in sorted(live, key=lambda each: -each.rank)][:most]
-    others = listings.with_issue(store, entity)
+    others = trajectories.ids_by_issue(store, entity)
     others += _mentioning(view.project, entity)
     decided_first = sorted(dict.fromkeys(others), key=lambda id: not id.startswith("evt_"))
     return (("shares", id, entity) for id in [*found, *decided_first[:most]])

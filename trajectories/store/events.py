@@ -202,6 +202,11 @@ def by_id(store: Store, ids: Iterable[str]) -> dict[str, Event]:
     return {event.id: event for event in select(store, f"id {IN_LIST}", encode(list(ids)))}
 
 
+def ids_in(store: Store, trajectories: Iterable[str]) -> list[str]:
+    sql = f"SELECT id FROM event WHERE trajectory {IN_LIST}"
+    return store.column(sql, encode(list(trajectories)))
+
+
 def by_prefix(store: Store, prefix: str, limit: int) -> list[Event]:
     return select(store, "id >= ? AND id < ? LIMIT ?", prefix, prefix + LAST_CHARACTER, limit)
 

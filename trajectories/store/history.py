@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
-from trajectories.store import events, trajectories
+from trajectories.model import FOREIGN_SOURCE, Event
+from trajectories.store import events
 from trajectories.store.events import NEWEST_FIRST
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
@@ -78,24 +78,8 @@ def owners(store: Store, event_ids: Iterable[str]) -> dict[str, str]:
     return dict(store.rows(sql, encode(list(event_ids))))
 
 
-def merged_among(store: Store, ids: Iterable[str]) -> list[str]:
-    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND +merged_into != ''"
-    return store.column(sql, encode(list(ids)))
-
-
 def foreign_among(store: Store, ids: list[str]) -> list[str]:
     return store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST} AND is_foreign", encode(ids))
-
-
-def with_merged(store: Store, trajectory: str) -> dict[str, Trajectory | None]:
-    """A trajectory and all that were merged into it, by id. None if it is not on this machine."""
-    sql = """WITH RECURSIVE family(id) AS (SELECT ? UNION
-                 SELECT trajectory.id FROM trajectory JOIN family
-                 ON merged_into = family.id AND merged_into != '')
-             SELECT id FROM family"""
-    ids = store.column(sql, trajectory)
-    found = trajectories.select(store, f"id {IN_LIST}", encode(ids))
-    return dict.fromkeys(ids) | {each.id: each for each in found}
 
 
 def has_tombstone(store: Store, after: int, until: int) -> bool:

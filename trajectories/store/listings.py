@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from trajectories.model import FOREIGN_SOURCE, Event
-from trajectories.store import events
+from trajectories.store import events, trajectories
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
 
@@ -16,11 +16,6 @@ def existing(store: Store, ids: Iterable[str]) -> list[str]:
     return store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST}", encode(list(ids)))
 
 
-def merged(store: Store, ids: Iterable[str]) -> list[str]:
-    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND merged_into != ''"
-    return store.column(sql, encode(list(ids)))
-
-
 def with_status(store: Store, status: str) -> list[str]:
     return store.column("SELECT id FROM trajectory WHERE status = ?", status)
 
@@ -29,10 +24,6 @@ def with_tag(store: Store, tag: str) -> list[str]:
     sql = """SELECT trajectory.id FROM trajectory, json_each(data, '$.tags')
         WHERE value = ? COLLATE NOCASE"""
     return store.column(sql, tag)
-
-
-def with_issue(store: Store, issue: str) -> list[str]:
-    return store.column("SELECT trajectory FROM link WHERE issue = ?", issue.lower())
 
 
 def touching(store: Store, path: str) -> list[str]:
@@ -91,9 +82,8 @@ def changed_keys(store: Store, after: int, through: int) -> list[str]:
     kinds = dict(store.rows(sql, after, through))
     tasks = [key for key, kind in kinds.items() if kind == "trajectory"]
     # A merge moves events without any record of theirs.
-    holders = [events.surviving(store, id) for id in merged(store, tasks)]
-    moved = store.column(f"SELECT id FROM event WHERE trajectory {IN_LIST}", encode(holders))
-    return list(dict.fromkeys([*kinds, *moved]))
+    holders = [events.surviving(store, id) for id in trajectories.merged_among(store, tasks)]
+    return list(dict.fromkeys([*kinds, *events.ids_in(store, holders)]))
 
 
 def events_to_mine(store: Store, after: int, through: int) -> list[tuple[int, str]]:

@@ -18,7 +18,7 @@ import msgspec
 
 from trajectories.errors import StoreError
 from trajectories.model import Event
-from trajectories.store import schema
+from trajectories.store import schema, upkeep
 from trajectories.store.log import Store
 from trajectories.store.migrations import STEPS
 from trajectories.store.record import Projection, Record, Refresh, decode
@@ -213,7 +213,7 @@ def salvage(path: Path, projections: Sequence[Projection]) -> tuple[int, Path]:
         with closing(Store(fresh, [])) as store:
             _fill(store, copy)
         with closing(Store(fresh, list(map(_dropping_bad_records, projections)))) as store:
-            saved: int = store.value("SELECT count(*) FROM record")
+            saved = upkeep.record_count(store)
         if os.name == "nt":
             old.close()
         # A second name, so that there is no moment with no file, when a hook would make one.

@@ -22,7 +22,8 @@ UNPLANNED: Json = {f"extra:{PLANNED}": None, f"tag:{PLANNED}": None}
 _TITLES = ("given", "issue", "pull_request", "client", "prompt")
 #: The condition that a trajectory does not wait in the queue.
 UNQUEUED = "id NOT IN (SELECT trajectory FROM planned)"
-_OWN = "NOT is_foreign AND merged_into = ''"
+#: The condition that a trajectory is neither foreign nor merged into another.
+OWN = "NOT is_foreign AND merged_into = ''"
 _decode_trajectory = msgspec.json.Decoder(Trajectory).decode
 
 
@@ -121,8 +122,7 @@ def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
         if merged_into != before.get(key, ""):
             regrouped |= {key, holders[key]}
     if regrouped:
-        ids = store.column(f"SELECT id FROM event WHERE trajectory {IN_LIST}", encode(regrouped))
-        events.refresh(store, store.records(ids))
+        events.refresh(store, store.records(events.ids_in(store, regrouped)))
     events.note_activity(store, changed)
 
 
@@ -147,19 +147,35 @@ def by_id(store: Store, ids: Iterable[str]) -> list[Trajectory]:
     return select(store, f"merged_into = '' AND id {IN_LIST}", encode(list(ids)))
 
 
+def merged_among(store: Store, ids: Iterable[str]) -> list[str]:
+    sql = f"SELECT id FROM trajectory WHERE id {IN_LIST} AND +merged_into != ''"
+    return store.column(sql, encode(list(ids)))
+
+
+def with_merged(store: Store, trajectory: str) -> dict[str, Trajectory | None]:
+    """A trajectory and all that were merged into it, by id. None if it is not on this machine."""
+    sql = """WITH RECURSIVE family(id) AS (SELECT ? UNION
+                 SELECT trajectory.id FROM trajectory JOIN family
+                 ON merged_into = family.id AND merged_into != '')
+             SELECT id FROM family"""
+    ids = store.column(sql, trajectory)
+    found = select(store, f"id {IN_LIST}", encode(ids))
+    return dict.fromkeys(ids) | {each.id: each for each in found}
+
+
 def worked_since(store: Store, ts: int) -> list[Trajectory]:
     """Leaves out foreign and merged ones."""
-    return select(store, f"last_at >= ? AND {_OWN}", ts)
+    return select(store, f"last_at >= ? AND {OWN}", ts)
 
 
 def idle_since(store: Store, ts: int) -> list[Trajectory]:
     """Active ones with no event since then, the longest idle first. Not foreign or merged ones."""
-    return select(store, f"status = 'active' AND {_OWN} AND last_at < ? ORDER BY last_at", ts)
+    return select(store, f"status = 'active' AND {OWN} AND last_at < ? ORDER BY last_at", ts)
 
 
 def open_named(store: Store, excluding: str, limit: int) -> list[Trajectory]:
     """Active ones that someone named and that are not queued, the most recently worked first."""
-    clause = f"status = 'active' AND named = 1 AND {_OWN} AND id != ? AND {UNQUEUED}"
+    clause = f"status = 'active' AND named = 1 AND {OWN} AND id != ? AND {UNQUEUED}"
     return select(store, f"{clause} ORDER BY last_at DESC LIMIT ?", excluding, limit)
 
 
@@ -178,7 +194,7 @@ def page(
     queued = status == PLANNED
     filters = {"+status = ?": "active" if queued else status, tagged: tag, "last_at >= ?": since}
     given = {clause: value for clause, value in filters.items() if value}
-    clauses = ["merged_into = ''" if foreign else _OWN, *given]
+    clauses = ["merged_into = ''" if foreign else OWN, *given]
     if queued:
         clauses.append(f"NOT {UNQUEUED}")
     if not planned:
@@ -194,8 +210,9 @@ def ids_by_prefix(store: Store, prefix: str) -> list[str]:
 
 
 def ids_by_issue(store: Store, issue: str) -> list[str]:
-    """Those linked to an issue, given in lower case. A bare number matches in any repository."""
-    ids = store.column("SELECT trajectory FROM link WHERE issue = ?", issue)
-    if not ids and (number := issue.lstrip("#")).isdecimal():
-        return store.column("SELECT trajectory FROM link WHERE issue LIKE ?", f"%#{number}")
-    return ids
+    return store.column("SELECT trajectory FROM link WHERE issue = ?", issue.lower())
+
+
+def ids_by_issue_number(store: Store, number: str) -> list[str]:
+    """In any repository."""
+    return store.column("SELECT trajectory FROM link WHERE issue LIKE ?", f"%#{number}")

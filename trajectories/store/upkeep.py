@@ -12,18 +12,16 @@ from trajectories.model import Event
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import decode, encode
-from trajectories.store.trajectories import UNTITLED
-
-_OWN = "NOT is_foreign AND merged_into = ''"
+from trajectories.store.trajectories import OWN, UNTITLED
 
 
 def own_trajectory_count(store: Store) -> int:
-    return int(store.value(f"SELECT count(*) FROM trajectory WHERE {_OWN}"))
+    return int(store.value(f"SELECT count(*) FROM trajectory WHERE {OWN}"))
 
 
 def active_starts(store: Store) -> dict[str, int]:
     """When each active trajectory started, by its id."""
-    sql = f"SELECT id, started_at FROM trajectory WHERE status = 'active' AND {_OWN}"
+    sql = f"SELECT id, started_at FROM trajectory WHERE status = 'active' AND {OWN}"
     return dict(store.rows(sql))
 
 
@@ -32,7 +30,7 @@ def untitled(store: Store) -> list[tuple[str, int, str | None]]:
     sql = f"""SELECT id, started_at,
                   (SELECT agent FROM event WHERE trajectory = trajectory.id AND +type != 'chapter'
                    {events.OLDEST_FIRST} LIMIT 1)
-              FROM trajectory WHERE title = ? AND {_OWN}"""
+              FROM trajectory WHERE title = ? AND {OWN}"""
     return store.rows(sql, UNTITLED)
 
 
@@ -61,17 +59,13 @@ def local_names(store: Store, prefix: str) -> list[str]:
     return [key.removeprefix(prefix) for key in keys]
 
 
-def event_ids(store: Store, trajectory: str) -> list[str]:
-    return store.column("SELECT id FROM event WHERE trajectory = ?", trajectory)
-
-
 def session_event_ids(store: Store, session: str) -> list[str]:
     return store.column("SELECT id FROM event WHERE session = ?", session)
 
 
 def drop_foreign_copy(store: Store, trajectory: str) -> None:
     """Remove what was read from a teammate's story file."""
-    store.drop_foreign([trajectory, *event_ids(store, trajectory)])
+    store.drop_foreign([trajectory, *events.ids_in(store, [trajectory])])
 
 
 def with_derived(store: Store, ids: Iterable[str]) -> list[str]:
@@ -87,12 +81,6 @@ def with_derived(store: Store, ids: Iterable[str]) -> list[str]:
         found |= dict.fromkeys(fresh)
         waiting += fresh
     return list(found)
-
-
-def with_merged(store: Store, trajectory: str) -> list[str]:
-    """A trajectory's id, and the ids of all that were merged into it."""
-    merged = store.column("SELECT id FROM trajectory WHERE merged_into != ''")
-    return [trajectory, *(id for id in merged if events.surviving(store, id) == trajectory != id)]
 
 
 def latest_calls(

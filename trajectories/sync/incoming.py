@@ -35,8 +35,8 @@ def _changed_stories(store: Store, records: list[Record]) -> set[str]:
 
 def _break_merge_cycles(store: Store, arrived: list[str], now: int) -> None:
     """Two machines can merge each of two trajectories into the other. One of them must remain."""
-    survivors = {events.surviving(store, id) for id in history.merged_among(store, arrived)}
-    for id in history.merged_among(store, survivors):
+    survivors = {events.surviving(store, id) for id in trajectories.merged_among(store, arrived)}
+    for id in trajectories.merged_among(store, survivors):
         trajectories.restate(store, id, now, {"merged_into": ""})
 
 

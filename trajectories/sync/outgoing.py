@@ -56,7 +56,7 @@ class Outbox:
     def _family(self, trajectory: str) -> list[str]:
         """It and those merged into it, if they are shared. Once sent, they always are."""
         if trajectory not in self._shared:
-            members = history.with_merged(self._store, trajectory)
+            members = trajectories.with_merged(self._store, trajectory)
             chosen = any(is_chosen(each) for each in members.values() if each)
             shared = chosen or queries.on_server(self._store, list(members))
             self._shared[trajectory] = list(members) if shared else []
