@@ -93,7 +93,7 @@ class LessonPayload(TypedDict, total=False):
 class CommitPayload(TypedDict, total=False):
     sha: str
     branch: str
-    patch: list[str]
+    patch: str
     replaces: str
     squashed: bool
     listed: bool

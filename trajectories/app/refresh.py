@@ -12,7 +12,6 @@ from pathlib import Path
 from trajectories import error_log, spool, times
 from trajectories.errors import StoreError, TrajectoryError
 from trajectories.git import commands as git
-from trajectories.git import reflog
 from trajectories.git.checkout import Checkout, find_checkout
 from trajectories.importing import watching
 from trajectories.ingest import autoclose
@@ -20,6 +19,7 @@ from trajectories.lessons import steps
 from trajectories.project import Project
 from trajectories.settings import Privacy
 from trajectories.store import sessions
+from trajectories.store.commits import has_unread_reflog
 
 #: A command that only reads must not hang on another's lock.
 _COMMAND_WAIT_SECONDS = 2.0
@@ -70,7 +70,7 @@ def _checkouts(project: Project) -> list[Checkout]:
 
 def _follow_commits(project: Project, wait: float | None) -> None:
     for checkout in _checkouts(project):
-        if reflog.has_moved(project.store, checkout):
+        if has_unread_reflog(project.store, checkout):
             from trajectories.ingest import commits
             from trajectories.ingest.recorder import recording
 

@@ -11,6 +11,7 @@ from trajectories.git import patches
 
 _MOST_RENAMES = 20
 _MOST_REFORMATS = 3
+_LONGEST_LOG = 20_000
 _HUNK = re.compile(r"(?ms)^@@ \S+ \+(\d+)(?:,(\d+))? @@[^\n]*(.*?)(?=^@@ |\Z)")
 _RENAME_SEARCH_SECONDS = 1
 
@@ -42,6 +43,26 @@ def commit(root: str, revision: str) -> GitCommit | None:
     return GitCommit(sha, int(authored) * 1000, int(committed) * 1000, subject, body)
 
 
+def full_hash(root: str, sha: str) -> str:
+    """Or the short one, if the repository does not have that commit."""
+    return (git.run(root, "rev-parse", "--verify", "-q", f"{sha}^{{commit}}") or sha).strip()
+
+
+def unreachable(root: str, commits: list[str], tip: str) -> set[str]:
+    """These commits and their ancestors, without those that `tip` descends from."""
+    return set(
+        (git.run(root, "rev-list", "--ignore-missing", *commits, "--not", tip) or "").split()
+    )
+
+
+@lru_cache(maxsize=2)
+def subjects(root: str, _head: str) -> list[tuple[str, int, str]]:
+    """The hash, time and subject of the latest commits on all branches. `_head` keys the cache."""
+    listing = git.run(root, "log", "--all", f"-{_LONGEST_LOG}", "--format=%H %at %s") or ""
+    lines = (line.split(" ", 2) for line in listing.split("\n") if line)
+    return [(sha, int(at) * 1000, subject) for sha, at, subject in lines]
+
+
 def _blame(root: str, path: str, number: int, ignored: list[str]) -> Line | None:
     how = ("--porcelain", "-w", "-M", "-C", *(f"--ignore-rev={sha}" for sha in ignored))
     shown = git.run(root, "blame", *how, f"-L{number},{number}", "--", path)
@@ -58,7 +79,9 @@ def _only_reformatted(root: str, line: Line) -> bool:
     for start, size, body in _HUNK.findall(patches.diff(root, line.sha, [line.path])):
         if 0 <= line.number - int(start) < int(size or 1):
             old, new = (re.findall(rf"(?m)^\{sign}(.*)", body) for sign in "-+")
-            return bool(old) and patches.bare("".join(old)) == patches.bare("".join(new))
+            return bool(old) and patches.without_layout("".join(old)) == patches.without_layout(
+                "".join(new)
+            )
     return False
 
 

@@ -1,6 +1,6 @@
-"""Where a folder stands in git, read from git's own files.
+"""A folder's repository, branch and commit, read from git's own files.
 
-Every hook calls this, so it imports only `os` and, but for a reftable, starts no process.
+Every hook calls this, so it imports only `os` and, except with a reftable, starts no process.
 """
 
 import os

@@ -1,9 +1,10 @@
-"""Asking git. Every call has a deadline, and no answer is never an error."""
+"""Running git, with a deadline, and reading branches and the work tree."""
 
 from __future__ import annotations
 
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from trajectories.git.checkout import Checkout, read_line, resolve_ref, symbolic_ref
@@ -46,6 +47,27 @@ def default_branch(checkout: Checkout) -> str:
     return symbolic_ref(checkout.common_dir, "HEAD").removeprefix("refs/heads/")
 
 
+def default_tips(checkout: Checkout) -> list[str]:
+    """The commits at the tip of the default branch, here and on the remote."""
+    name = default_branch(checkout)
+    refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
+    return sorted({resolve_ref(checkout.common_dir, ref) for ref in refs} - {""})
+
+
+def refs_changed_at(checkout: Checkout) -> list[int]:
+    """File times that change when a branch moves or is deleted."""
+    stamps = []
+    for name in ("packed-refs", "refs/heads", "refs/remotes/origin", "reftable"):
+        with suppress(OSError):
+            stamps.append(os.stat(os.path.join(checkout.common_dir, name)).st_mtime_ns)
+    return stamps
+
+
+def merged_branches(root: str, tips: list[str]) -> set[str]:
+    merged = [f"--merged={tip}" for tip in tips]
+    return set((run(root, "branch", "--format=%(refname:lstrip=2)", *merged) or "").split("\n"))
+
+
 def is_feature_branch(checkout: Checkout, branch: str) -> bool:
     return bool(branch) and branch not in _USUAL_DEFAULTS and branch != default_branch(checkout)
 
@@ -76,6 +98,6 @@ def dirty_files(root: str) -> dict[str, str] | None:
 
 def ignored(root: str | Path, paths: list[str]) -> set[str] | None:
     """None if git cannot say. It exits with 1 when it ignores none of them."""
-    asking = ("check-ignore", "--stdin", "-z")
-    listing = run(root, *asking, stdin="\0".join(paths), timeout=30, worst_code=1) if paths else ""
+    args = ("check-ignore", "--stdin", "-z")
+    listing = run(root, *args, stdin="\0".join(paths), timeout=30, worst_code=1) if paths else ""
     return None if listing is None else set(listing.split("\0")) - {""}

@@ -1,4 +1,4 @@
-"""What a commit changed, and a sample of it by which it is known again after a squash."""
+"""What a commit changed, and a sample of it by which it is recognised after a squash."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from trajectories.git import commands as git
 _SAMPLED = 16
 _DIGITS = 6
 _MOST_FILES = 100
-#: A shorter line, such as a bracket or an `else`, is in everyone's changes.
+#: A shorter line, such as a bracket or an `else`, occurs in most changes.
 _SHORTEST_LINE = 8
 _LAYOUT = re.compile(r"""[\s'",;()]+""")
 _SHOW = ("--literal-pathspecs", "show", "--format=", "--diff-merges=first-parent")
@@ -22,18 +22,18 @@ def files(root: str, sha: str) -> list[str]:
     return [path for path in (listing or "").split("\0") if path]
 
 
-def telling(line: str) -> str:
-    """A line without its spacing, or nothing if it could be anyone's."""
+def distinctive(line: str) -> str:
+    """A line without its spacing, or nothing if it is too short to identify a change."""
     line = "".join(line.split())
     return line if len(line) >= _SHORTEST_LINE else ""
 
 
 def added(diff: str) -> set[str]:
     lines = (line for line in diff.split("\n") if line[:1] == "+" and line[:4] != "+++ ")
-    return {telling(line[1:]) for line in lines} - {""}
+    return {distinctive(line[1:]) for line in lines} - {""}
 
 
-def bare(code: str) -> str:
+def without_layout(code: str) -> str:
     """Without what a formatter adds, takes away or swaps."""
     return _LAYOUT.sub("", code)
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from trajectories.git import commands as git
 from trajectories.git import reftable
 from trajectories.git.checkout import Checkout, find_checkout, has_reftable
-from trajectories.store.log import Store
 
 _LINE = re.compile(r"^(\w{40,64}) (\w{40,64}) [^>\n]*> (\d+) [-+]\d{4}(?:\t(.*))?$", re.M)
 _SWITCHED = re.compile(r"checkout: moving from (\S+) to (\S+)")
@@ -71,16 +70,6 @@ def branches_during(moves: list[Move], last: str) -> list[str]:
             # `git rebase main topic` switches without saying from where.
             last = before or last
     return branches[::-1]
-
-
-def position_key(checkout: Checkout) -> str:
-    """Under this key the store keeps how far HEAD's log has been read, starting with its size."""
-    return f"reflog:{checkout.worktree}"
-
-
-def has_moved(store: Store, checkout: Checkout) -> bool:
-    position = store.local(position_key(checkout))
-    return bool(checkout.git_dir) and (position is None or position[0] != checkout.reflog_size)
 
 
 def cut_from(checkout: Checkout) -> Cut | None:

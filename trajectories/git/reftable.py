@@ -26,24 +26,24 @@ def updates(git_dir: str) -> int:
 
 
 @lru_cache(maxsize=256)
-def _ask(git_dir: str, _tables: str, *words: str) -> str:
-    return git.run(git_dir, "--git-dir=.", *words, timeout=2) or ""
+def _cached(git_dir: str, _tables: str, *args: str) -> str:
+    return git.run(git_dir, "--git-dir=.", *args, timeout=2) or ""
 
 
 def read_ref(git_dir: str, ref: str) -> tuple[str, str]:
     """The ref that it points at, if it is symbolic, and its commit, if it has one."""
     tables = _tables(git_dir)
-    found = _ask(git_dir, tables, "rev-parse", ref, "--symbolic-full-name", ref).split()
+    found = _cached(git_dir, tables, "rev-parse", ref, "--symbolic-full-name", ref).split()
     if len(found) == 2:
         return ("" if found[1] == ref else found[1]), found[0]
-    return _ask(git_dir, tables, "symbolic-ref", "-q", ref).strip() if ref == "HEAD" else "", ""
+    return _cached(git_dir, tables, "symbolic-ref", "-q", ref).strip() if ref == "HEAD" else "", ""
 
 
 def log(git_dir: str, ref: str) -> list[tuple[str, str, str, str]]:
     """Its latest moves, oldest first: from, to, the time in seconds, and the message."""
-    words = ("reflog", "show", f"-{_LOGGED}", "--date=unix", "--format=%H %gd %gs", ref, "--")
+    args = ("reflog", "show", f"-{_LOGGED}", "--date=unix", "--format=%H %gd %gs", ref, "--")
     moves, old = [], ""
-    for line in _ask(git_dir, _tables(git_dir), *words).split("\n")[-2::-1]:
+    for line in _cached(git_dir, _tables(git_dir), *args).split("\n")[-2::-1]:
         new, selector, message = line.split(" ", 2)
         moves.append((old, new, selector.rpartition("{")[2].rstrip("}"), message))
         old = new

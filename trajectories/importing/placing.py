@@ -112,7 +112,7 @@ class _Placer:
             return
         if task.id not in self._grown:
             self._grown[task.id] = Chaptering(self._store, task.id)
-        self._grown[task.id].before(event, newcomer=False)
+        self._grown[task.id].before(event, new_session=False)
         if modified := event.as_note.get("filesModified"):
             change = file_change(event, modified)
             change.trajectory, change.session = task.id, event.session
@@ -179,7 +179,7 @@ def place(
             continue
         with store.transaction(wait):
             before = store.last_seq
-            paired = dedupe.pair(store, batch, observed=False)
+            paired = dedupe.across_sources(store, batch, observed=False)
             known = events.by_id(store, (event.id for event in batch))
             gone = store.forgotten({name for event in batch for name in (event.id, event.session)})
             placer = _Placer(

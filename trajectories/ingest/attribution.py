@@ -1,21 +1,27 @@
-"""Whose work is it? Binding sessions to trajectories, as time passes and branches change."""
+"""Binding sessions to trajectories as time passes and branches change, by `states.TRANSITIONS`.
+
+Throughout, `past` means that the event comes from a transcript and not from a hook.
+"""
 
 from __future__ import annotations
-
-from bisect import bisect_right
 
 from trajectories import lookup, times
 from trajectories.git import commands as git
 from trajectories.git import reflog
 from trajectories.git.checkout import Checkout
-from trajectories.model import Event, Trajectory, short_hash
+from trajectories.ingest import states
+from trajectories.ingest.states import Action, Trigger
+from trajectories.model import Event, Json, Trajectory, short_hash
 from trajectories.parse.branch_names import issue_in_branch
 from trajectories.parse.requests import is_request
 from trajectories.parse.topics import title_from
 from trajectories.project import Project
-from trajectories.store import bindings, events, sessions, trajectories
+from trajectories.store import bindings, events, recent, sessions, trajectories
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
+
+#: The types of event that begin a turn.
+PROMPTS = ("prompt", "message_received")
 
 
 class Attribution:
@@ -24,7 +30,7 @@ class Attribution:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.store = project.store
-        #: Rises whenever events change hands, which outdates what others remember of them.
+        #: Counts the times that events were moved, so that caches of their owners can be dropped.
         self.moves = 0
         self._sessions: dict[str, Session] = {}
         self._bindings: dict[str, list[tuple[int, str]]] = {}
@@ -33,7 +39,7 @@ class Attribution:
     def session(self, id: str) -> Session:
         if id not in self._sessions:
             self._sessions[id] = session = sessions.get(self.store, id) or Session(id=id)
-            session.trajectory = events.surviving(self.store, session.trajectory)
+            session.assign(events.surviving(self.store, session.trajectory))
         return self._sessions[id]
 
     def save(self) -> None:
@@ -55,8 +61,12 @@ class Attribution:
             self._trajectories[id] = trajectories.get(self.store, id) if id else None
         return self._trajectories[id]
 
-    def state(self, id: str, ts: int, stated: dict[str, object], source: str = "") -> None:
-        trajectories.state(self.store, id, ts, stated, parents=[source] if source else [])
+    def is_open_and_named(self, id: str) -> bool:
+        trajectory = self.trajectory(id)
+        return bool(trajectory and trajectory.named and trajectory.status == "active")
+
+    def set_facts(self, id: str, ts: int, facts: Json, source: str = "") -> None:
+        trajectories.state(self.store, id, ts, facts, parents=[source] if source else [])
         self._trajectories.clear()
 
     def bindings(self, session: Session) -> list[tuple[int, str]]:
@@ -65,18 +75,16 @@ class Attribution:
         return self._bindings[session.id]
 
     def bound_at(self, session: Session, ts: int) -> str | None:
-        """What came before its first binding goes with that one. None: it has none."""
-        bindings = self.bindings(session)
-        index = bisect_right(bindings, ts, key=lambda binding: binding[0])
-        return bindings[max(index - 1, 0)][1] if bindings else None
+        return bindings.bound_at(self.bindings(session), ts)
 
     def bind(self, session: Session, since: int, trajectory: str) -> None:
-        """Later bindings give way, so that it holds even after the clock has been set back."""
+        """Later bindings are overwritten too, in case the clock has been set back."""
         later = [at for at, _ in self.bindings(session) if at > since]
         for at in (since, *later):
             bindings.bind(self.store, session.id, at, trajectory)
         del self._bindings[session.id]
-        session.trajectory, session.away = trajectory, False
+        session.assign(trajectory)
+        session.set_away(False)
 
     def take_over(self, session: Session, since: int, trajectory: str) -> None:
         """Bind, and bring along what the session has recorded since then."""
@@ -84,62 +92,59 @@ class Attribution:
         self.bind(session, since, trajectory)
         if left is None or left.id == trajectory:
             return
-        clause = """trajectory = ?1 AND ts >= ?2 AND session = ?3
-                    AND NOT (ts = ?2 AND type IN ('reply', 'usage'))"""
-        moved = events.select(self.store, clause, left.id, since, session.id)
+        moved = recent.of_session(self.store, left.id, session.id, since)
         events.move(self.store, [event.id for event in moved], trajectory)
         self.moves += 1
         for event in moved:
             self.title(trajectory, event)
-        remains = self.store.value("SELECT 1 FROM event WHERE trajectory = ? LIMIT 1", left.id)
-        if not left.named and not remains:
-            self.state(left.id, since, {"merged_into": trajectory})
+        if not left.named and not events.has_any(self.store, left.id):
+            self.set_facts(left.id, since, {"merged_into": trajectory})
 
     def turn_start(self, session: Session, ts: int) -> int:
         """From when a change of task at `ts` counts: the turn's start, unless it has done work."""
         left = self.trajectory(session.trajectory)
         if not session.turn_at or left is None or left.status != "active":
             return ts
-        worked = self.store.value(
-            """SELECT 1 FROM event WHERE type IN ('file_change', 'commit', 'decision')
-               AND trajectory = ? AND ts >= ? AND session = ? LIMIT 1""",
-            left.id,
-            session.turn_at,
-            session.id,
-        )
+        worked = recent.has_worked(self.store, left.id, session.id, session.turn_at)
         return ts if worked else min(session.turn_at, ts)
 
     def holds_edits(self, trajectory: str, before: int) -> bool:
-        sql = """SELECT 1 FROM event WHERE type IN ('file_change', 'commit')
-                 AND trajectory = ? AND ts < ? LIMIT 1"""
-        return bool(self.store.value(sql, trajectory, before))
+        return recent.has_edits(self.store, trajectory, before)
 
-    def title(self, trajectory: str, event: Event) -> None:
+    def title(self, id: str, event: Event) -> None:
         """Title a trajectory after its first request, if nothing else has."""
-        it = self.trajectory(trajectory)
-        if event.type == "prompt" and it and not it.title_source and is_request(event.content):
-            self.state(it.id, event.ts, {"title:prompt": title_from(event.content)}, event.id)
+        found = self.trajectory(id)
+        if (
+            event.type == "prompt"
+            and found
+            and not found.title_source
+            and is_request(event.content)
+        ):
+            self.set_facts(id, event.ts, {"title:prompt": title_from(event.content)}, event.id)
 
-    def settle(self, trajectory: str, checkout: Checkout, ts: int, *, past: bool) -> None:
-        """The trajectory is being worked on here now."""
+    def set_place(self, id: str, checkout: Checkout, ts: int, *, past: bool) -> None:
+        """Log that a trajectory is worked on here, and link the issue that the branch names."""
         where = (checkout.worktree, checkout.branch)
-        known = bindings.place_of(self.store, trajectory)
-        if known and (known[:2] == where or not checkout.branch or (past and ts < known[2])):
+        known = bindings.place_of(self.store, id)
+        if known and (known[:2] == where or not checkout.branch or (past and ts < known.ts)):
             return
-        (bindings.place if past else bindings.take_up)(self.store, trajectory, *where, ts)
-        it = self.trajectory(trajectory)
-        if it and not it.issues and git.is_feature_branch(checkout, checkout.branch):
+        (bindings.place if past else bindings.take_up)(self.store, id, *where, ts)
+        trajectory = self.trajectory(id)
+        if (
+            trajectory
+            and not trajectory.issues
+            and git.is_feature_branch(checkout, checkout.branch)
+        ):
             issue = issue_in_branch(checkout.branch)
             if issue:
-                self.state(it.id, ts, trajectories.link_fact(issue))
+                self.set_facts(id, ts, trajectories.link_fact(issue))
 
-    def open(self, session: Session, checkout: Checkout, ts: int, seed: str, *, past: bool) -> str:
+    def _open(self, session: Session, checkout: Checkout, ts: int, seed: str, past: bool) -> str:
         """An automatic trajectory, whose id is the same wherever that history is imported."""
         id = "traj_" + short_hash(seed)[:12]
-        self.state(id, ts, {"started_at": ts})
-        self.settle(id, checkout, ts, past=past)
-        session.opened = session.opened or id
-        session.mark_briefed(id)
+        self.set_facts(id, ts, {"started_at": ts})
+        self.set_place(id, checkout, ts, past=past)
+        session.mark_opened(id)
         return id
 
     def join(self, session: Session, checkout: Checkout, ts: int, *, past: bool) -> str | None:
@@ -153,8 +158,12 @@ class Attribution:
             if found.id in held and found.id != session.trajectory:
                 return None
         self.bind(session, ts, found.id)
-        self.settle(found.id, checkout, ts, past=past)
+        self.set_place(found.id, checkout, ts, past=past)
         return found.id
+
+    def reopen(self, trajectory: Trajectory | None, ts: int) -> None:
+        if trajectory and trajectory.lapsed:
+            self.set_facts(trajectory.id, ts, trajectories.REOPENED)
 
     def owner(self, session: Session, event: Event, checkout: Checkout, *, past: bool) -> str:
         """The trajectory for an event that was never seen before, or NOWHERE."""
@@ -162,84 +171,91 @@ class Attribution:
         if not past and bound and event.ts < self.bindings(session)[-1][0] - times.HOUR:
             # A hook's event is never that old: the clock has been set back.
             bound = session.trajectory
-        it = self.trajectory(bound or "")
-        prompted = event.type in ("prompt", "message_received") and event.ts == session.turn_at
-        # Where no prompt says that a turn has begun, the agent's own next call does.
-        acts = bool(event.kind) and "/" not in event.agent and not past
-        begins = prompted or (acts and not session.reports_prompts and not session.ended_task)
-        if it is None:
-            anew = bound is None or (not past and (bound == NOWHERE or begins))
-        elif session.away and not it.named and prompted and is_request(event.content):
-            anew = True
-        elif it.lapsed and event.ts >= (it.completed_at or 0):
-            if begins and not session.away:
-                self.reopen(it, event.ts)
-            anew = False
+        if own := self.trajectory(bound or NOWHERE):
+            state = states.in_trajectory(own, event.ts, away=session.away, past=past)
         else:
-            ended = it.status != "active" and (not past or event.ts >= (it.completed_at or 0))
-            anew = ended and begins
-        if not anew:
-            return it.id if it else NOWHERE
+            state = states.without_trajectory(bound, past=past)
+        action = states.action_for(state, _event_trigger(session, own, event, past))
+        if action is Action.START:
+            return self._start(session, event, checkout, past)
+        if action is Action.REOPEN:
+            self.reopen(own, event.ts)
+        return own.id if own else NOWHERE
+
+    def _start(self, session: Session, event: Event, checkout: Checkout, past: bool) -> str:
         following = next((id for at, id in self.bindings(session) if at > event.ts), "")
-        if past and session.hooked_at and (led_to := self.trajectory(following)):
+        if past and session.hooked_at and self.trajectory(following):
             # The prompt has been read after the calls that it led to.
-            bindings.bind(self.store, session.id, event.ts, led_to.id)
+            bindings.bind(self.store, session.id, event.ts, following)
             del self._bindings[session.id]
-            return led_to.id
+            return following
         joined = self.join(session, checkout, event.ts, past=past)
         if joined is None:
-            joined = self.open(session, checkout, event.ts, event.id, past=past)
+            joined = self._open(session, checkout, event.ts, event.id, past)
             self.bind(session, event.ts, joined)
         self.reopen(self.trajectory(joined), event.ts)
         return joined
 
-    def reopen(self, it: Trajectory | None, ts: int) -> None:
-        if it and it.lapsed:
-            self.state(it.id, ts, trajectories.REOPENED)
-
     def note_branch(
-        self, session: Session, checkout: Checkout, ts: int, *, past: bool, by_itself: bool
+        self, session: Session, checkout: Checkout, ts: int, *, past: bool, switched: bool = False
     ) -> None:
-        """The session is seen on a branch. `by_itself`: it may just have switched to it."""
-        before = (session.worktree, session.branch)
+        """The session is seen in a checkout. `switched`: its command may change the branch."""
         if past and (ts < session.branch_at or 0 < session.hooked_at <= ts):
             return
-        session.root, session.worktree = checkout.root, checkout.worktree
-        if not checkout.branch:
+        worktree, branch = session.worktree, session.branch
+        session.enter(checkout.root, checkout.worktree, checkout.branch, ts)
+        moved = (
+            branch and checkout.branch and (worktree, branch) != (session.worktree, session.branch)
+        )
+        own = self.trajectory(session.trajectory) if moved else None
+        if own is None:
             return
-        session.branch, session.branch_at = checkout.branch, ts
-        own = self.trajectory(session.trajectory)
-        if own is None or not before[1] or before == (session.worktree, session.branch):
-            return
-        if past or by_itself or before[0] != session.worktree or not self.neighbours(session, ts):
-            self._change_branch(session, own, before[1], checkout, ts, past)
+        # In a shared worktree, another session may be the one that changed the branch.
+        if past or switched or worktree != session.worktree or not self.neighbours(session, ts):
+            self._change_branch(session, own, branch, checkout, ts, past)
 
     def _change_branch(
         self, session: Session, own: Trajectory, left: str, checkout: Checkout, ts: int, past: bool
     ) -> None:
-        on_feature = git.is_feature_branch(checkout, checkout.branch)
         there = lookup.joinable(self.store, checkout, ts, past=past)
-        placed = there and bindings.place_of(self.store, there.id)
-        if there and placed and placed[1] == checkout.branch:
-            session.away = False
-            # A named task passes through the default branch to pull or merge.
-            if there.id != own.id and (on_feature or not own.named):
-                self.take_over(session, self.turn_start(session, ts), there.id)
-        elif own.status != "active":
-            session.away = True
-        elif on_feature and (past or self._is_fresh(checkout, left, own)):
+        place = there and bindings.place_of(self.store, there.id)
+        task = there.id if there and place and place.branch == checkout.branch else ""
+        state = states.in_trajectory(own, ts, away=session.away, past=False)
+        action = states.action_for(state, _branch_trigger(own, task, left, checkout, past))
+        session.set_away(action is Action.LEAVE)
+        if action is Action.SWITCH:
+            self.take_over(session, self.turn_start(session, ts), task)
+        elif action is Action.BRANCH_OFF:
             renamed = not past and git.is_gone(checkout, left)
             since = session.request_at
             if own.named or renamed or not self.holds_edits(own.id, since):
-                session.away = False
-                self.settle(own.id, checkout, ts, past=past)
+                self.set_place(own.id, checkout, ts, past=past)
             else:
                 seed = f"{own.id}:{checkout.branch}:{since}"
-                self.take_over(session, since, self.open(session, checkout, since, seed, past=past))
-        else:
-            session.away = True
+                self.take_over(session, since, self._open(session, checkout, since, seed, past))
 
-    def _is_fresh(self, checkout: Checkout, left: str, own: Trajectory) -> bool:
-        cut = reflog.cut_from(checkout)
-        made_since = cut is not None and cut.ts + times.SECOND > own.started_at
-        return made_since or git.is_gone(checkout, left)
+
+def _event_trigger(session: Session, own: Trajectory | None, event: Event, past: bool) -> Trigger:
+    if event.type in PROMPTS and event.ts == session.turn_at:
+        automatic = own and not own.named
+        return Trigger.REQUEST if automatic and is_request(event.content) else Trigger.TURN
+    # Where no prompt says that a turn has begun, the agent's own next call does.
+    own_call = event.kind and not event.by_subagent and not past
+    begins = own_call and not session.reports_prompts and not session.ended_task
+    return Trigger.TURN if begins else Trigger.EVENT
+
+
+def _branch_trigger(
+    own: Trajectory, task: str, left: str, checkout: Checkout, past: bool
+) -> Trigger:
+    """`task`: the open trajectory of the branch that the session has come to, if there is one."""
+    on_feature = git.is_feature_branch(checkout, checkout.branch)
+    if task:
+        # A named task passes through the default branch to pull or merge.
+        stays = task == own.id or (own.named and not on_feature)
+        return Trigger.OWN_BRANCH if stays else Trigger.TASK_BRANCH
+    if not on_feature:
+        return Trigger.OTHER_BRANCH
+    cut = None if past else reflog.cut_from(checkout)
+    is_new = past or (cut and cut.ts + times.SECOND > own.started_at) or git.is_gone(checkout, left)
+    return Trigger.NEW_BRANCH if is_new else Trigger.OTHER_BRANCH

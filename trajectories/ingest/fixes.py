@@ -14,7 +14,7 @@ _MOST_COMMANDS = 3
 
 
 def _failures(passed: Event, earlier: list[Event]) -> list[int]:
-    """Where the runs are that have failed since this one last passed, oldest first."""
+    """The indexes of the runs that have failed since this one last passed, oldest first."""
     found = []
     solved: set[str] = set()
     for index in range(len(earlier) - 1, -1, -1):
@@ -36,7 +36,7 @@ def _failures(passed: Event, earlier: list[Event]) -> list[int]:
 def _fix(failure: Event, between: list[Event], passed: Event) -> Event | None:
     edits = [step for step in between if steps.changed(step)]
     files = list(dict.fromkeys(path for step in edits for path in steps.changed(step)))
-    # Beside edits, an ordinary command is more likely a look around than the remedy.
+    # Beside edits, an ordinary command is more likely an inspection than the remedy.
     remedies = _REMEDIES[:1] if edits else _REMEDIES
     ran = [s for s in between if s.kind in remedies and s.outcome == "ok" and s.signature]
     ran = ran[-_MOST_COMMANDS:]
@@ -45,13 +45,13 @@ def _fix(failure: Event, between: list[Event], passed: Event) -> Event | None:
         return None
     how = [f"changing {some(files)}"] if files else []
     how += [f"running {', '.join(one_line(each, 80) for each in commands)}"] if commands else []
-    error = failure.raw.get("error") or failure.raw.get("summary") or ""
+    error = failure.as_call.get("error") or failure.as_call.get("summary") or ""
     symptom = f" ({one_line(error, 160)})" if error else ""
     facts = {
         "failure": failure.id,
         "command": steps.typed(failure),
         "error": error,
-        "fingerprint": failure.raw.get("fingerprint"),
+        "fingerprint": failure.as_call.get("fingerprint"),
         "steps": commands,
     }
     return Event(
@@ -66,22 +66,22 @@ def _fix(failure: Event, between: list[Event], passed: Event) -> Event | None:
     )
 
 
-def _self_inflicted(before: list[Event]) -> bool:
+def _caused_by_undone_edit(before: list[Event]) -> bool:
     """Whether the last change before a failure was undone later, which makes it a dead end."""
-    changes = (step for step in reversed(before) if step.raw.keys() & {"changed", "restored"})
-    return any(step.raw.get("undone") for step in islice(changes, 1))
+    changes = (step for step in reversed(before) if step.as_call.keys() & {"changed", "restored"})
+    return any(step.as_call.get("undone") for step in islice(changes, 1))
 
 
 def fixes(passed: Event, recent: steps.Recent) -> list[Event]:
-    """What a passing run shows to be fixed: the first error of the spell, and the last."""
+    """What a passing run shows to be fixed: the first error since it last passed, and the last."""
     # Most commands never failed, and going through the steps is the slow part.
     if not any(steps.covers(passed.signature, each) for each in recent.failed):
         return []
     earlier = recent.before(passed)
     first_of_each: dict[str, int] = {}
     for index in _failures(passed, earlier):
-        if not _self_inflicted(earlier[:index]):
-            first_of_each.setdefault(earlier[index].raw.get("fingerprint", ""), index)
+        if not _caused_by_undone_edit(earlier[:index]):
+            first_of_each.setdefault(earlier[index].as_call.get("fingerprint", ""), index)
     starts = list(first_of_each.values())
     found = (
         _fix(earlier[index], earlier[index + 1 :], passed)

@@ -11,19 +11,19 @@ from trajectories.ingest.attribution import Attribution
 from trajectories.ingest.recorder import Recorder
 from trajectories.ingest.relay_files import is_wrapped
 from trajectories.parse.observations import Observation
-from trajectories.sightings import Cursor, Hook
+from trajectories.sightings import Hook
 from trajectories.spool import Entry
-from trajectories.store import sessions
+from trajectories.store import recent, sessions
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
 
 DISABLED, OVERSIZED = "disabled", "oversized"
-_PROBE = "doctor-"
+_DOCTOR_SESSION = "doctor-"
 
 
 @dataclass
 class Arrival:
-    """A spool entry, understood."""
+    """A parsed and redacted spool entry."""
 
     path: str
     entry: Entry
@@ -43,92 +43,80 @@ def _predecessor(attribution: Attribution, session: Session) -> Session | None:
     return earlier and attribution.session(earlier.id)
 
 
-def _task_waits(attribution: Attribution, arrival: Arrival) -> bool:
+def _new_task_waits(attribution: Attribution, arrival: Arrival) -> bool:
     """Whether someone has started a task here that no session has worked on yet."""
     found = lookup.joinable(attribution.store, arrival.checkout, arrival.entry.ts, past=False)
-    worked = "SELECT 1 FROM event WHERE trajectory = ? AND session != '' LIMIT 1"
-    return bool(found and found.named and not attribution.store.value(worked, found.id))
+    return bool(
+        found and found.named and not recent.has_session_events(attribution.store, found.id)
+    )
 
 
-def _start(attribution: Attribution, session: Session, arrival: Arrival) -> None:
+def _start_session(attribution: Attribution, session: Session, arrival: Arrival) -> None:
     cause, checkout, ts = arrival.hook.cause, arrival.checkout, arrival.entry.ts
-    session.successor = ""
     if cause != "compact":
-        session.turn_at = 0
+        session.end_turn()
     own = attribution.trajectory(session.trajectory)
-    yields = own and not own.named and cause != "compact" and _task_waits(attribution, arrival)
-    if own and not yields and (own.lapsed or own.status == "active"):
+    gives_way = (
+        own and not own.named and cause != "compact" and _new_task_waits(attribution, arrival)
+    )
+    if own and not gives_way and (own.lapsed or own.status == "active"):
         attribution.reopen(own, ts)
-        attribution.note_branch(session, checkout, ts, past=False, by_itself=False)
+        attribution.note_branch(session, checkout, ts, past=False)
         return
-    session.branch = ""
-    attribution.note_branch(session, checkout, ts, past=False, by_itself=False)
+    session.clear_branch()
+    attribution.note_branch(session, checkout, ts, past=False)
     if cause == "fork" and not attribution.bindings(session):
         # What it copied is recorded already, or was never meant to be.
         attribution.bind(session, 0, NOWHERE)
-        session.forked = True
+        session.mark_forked()
     earlier = _predecessor(attribution, session) if cause in ("clear", "fork") else None
-    kept = earlier and attribution.trajectory(earlier.trajectory)
     if earlier:
-        earlier.ended, earlier.successor = True, session.id
-        session.first_id, session.mail.read_to = (
-            earlier.first_id or earlier.id,
-            earlier.mail.read_to,
-        )
-    if kept and kept.named and kept.status == "active":
-        attribution.bind(session, ts, kept.id)
+        session.succeed(earlier)
+    if earlier and attribution.is_open_and_named(earlier.trajectory):
+        attribution.bind(session, ts, earlier.trajectory)
     elif cause != "compact":
         attribution.join(session, checkout, ts, past=False)
 
 
-def update_session(recorder: Recorder, session: Session, arrival: Arrival) -> None:
-    hook, entry = arrival.hook, arrival.entry
-    session.agent = entry.agent
-    if not session.hooked_at:
-        session.hooked_at, session.mail.read_to = entry.ts, recorder.store.last_seq
-    session.last_at = entry.ts
-    session.watched, session.ended = True, hook.moment == "session-end"
-    session.pid = hook.pid or session.pid
-    session.root = session.root or arrival.checkout.root
-    session.given_name = (
-        sessions.name_in(entry.env, recorder.project.redactor) or session.given_name
-    )
-    session.relayed = is_wrapped([arrival.checkout.root, arrival.checkout.main], entry.env)
+def _update_session(recorder: Recorder, session: Session, arrival: Arrival) -> None:
+    hook, entry, checkout = arrival.hook, arrival.entry, arrival.checkout
+    session.hook_ran(hook, entry.ts, checkout.root, recorder.store)
+    name = sessions.name_in(entry.env, recorder.project.redactor)
+    relayed = is_wrapped([checkout.root, checkout.main], entry.env)
+    session.identify(entry.agent, name, relayed=relayed)
     # The end of a background task also comes as a prompt, and an agent can start those itself.
     if hook.moment == "prompt" and (arrival.observations or arrival.withheld):
-        session.mail.deliveries = session.mail.stop_deliveries = 0
-    for transcript in hook.transcripts:
-        session.cursors.setdefault(transcript, Cursor())
+        session.mail.reset_counts()
 
 
 def apply(recorder: Recorder, arrival: Arrival) -> shell_changes.Run | None:
     """Returns the shell command that it reports, if that may have changed files."""
     hook, entry, checkout = arrival.hook, arrival.entry, arrival.checkout
     attribution = recorder.attribution
-    if hook.session.startswith(_PROBE) and hook.moment == "session-end":
+    if hook.session.startswith(_DOCTOR_SESSION) and hook.moment == "session-end":
         recorder.store.set_local("probe", hook.session)
         return None
     if not hook.session or recorder.store.forgotten([hook.session]):
         return None
     session = attribution.session(hook.session)
-    session.disabled = entry.event == DISABLED
+    session.set_disabled(entry.event == DISABLED)
     if session.disabled:
         if attribution.bound_at(session, entry.ts) != NOWHERE:
             attribution.bind(session, entry.ts, NOWHERE)
         return None
     previous_hook_at = session.last_at
-    update_session(recorder, session, arrival)
+    _update_session(recorder, session, arrival)
     if hook.moment != "tool":
         commits.follow(recorder, checkout, entry.ts)
     if hook.moment == "session-start":
-        _start(attribution, session, arrival)
+        _start_session(attribution, session, arrival)
     recorded = [recorder.record(seen, checkout) for seen in arrival.observations]
     if hook.moment == "prompt" and (recorded or arrival.withheld):
-        session.reports_prompts = not arrival.withheld
+        session.set_reports_prompts(not arrival.withheld)
     if hook.moment in ("prompt", "stop", "session-end"):
-        session.ended_task = False
+        session.set_ended_task(False)
     if hook.moment in ("stop", "session-end"):
-        session.turn_at = 0
+        session.end_turn()
     if hook.moment != "tool":
         return None
     call = next((event for event in recorded if event and event.kind), None)

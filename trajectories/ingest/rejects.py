@@ -12,7 +12,7 @@ from trajectories.spool import Entry
 
 _KEPT = 100
 #: Enough for the ids at the start of a payload. What follows may be a secret file's content,
-#: which cannot be told in a payload that does not parse. The transcript supplies it.
+#: which cannot be recognised in a payload that does not parse. The transcript supplies it.
 _HEAD = 160
 
 

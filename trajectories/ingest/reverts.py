@@ -11,11 +11,11 @@ Undone = list[tuple[Event, list[str]]]
 
 
 def may_undo(step: Event) -> bool:
-    return step.outcome == "ok" and any(map(step.raw.get, ("swaps", "restored", "deleted")))
+    return step.outcome == "ok" and any(map(step.as_call.get, ("swaps", "restored", "deleted")))
 
 
 def _uncommitted(earlier: list[Event]) -> Undone:
-    """Each standing edit, with those of its paths that no commit has taken."""
+    """Each edit that was not undone, with those of its paths that no commit has taken."""
     found = []
     committed: set[str] = set()
     for step in reversed(earlier):
@@ -29,11 +29,11 @@ def _uncommitted(earlier: list[Event]) -> Undone:
 
 
 def _swapped_back(step: Event, recent: steps.Recent) -> Undone:
-    wanted = {(new, old) for old, new in step.raw["swaps"] if old != new}
+    wanted = {(new, old) for old, new in step.as_call["swaps"] if old != new}
     if wanted.isdisjoint(recent.swaps):
         return []
     for edit in reversed(recent.before(step)):
-        swaps = edit.raw.get("swaps")
+        swaps = edit.as_call.get("swaps")
         if swaps and tuple(swaps[0]) in wanted and set(map(tuple, swaps)) == wanted:
             files = steps.changed(edit)
             if files == steps.changed(step):
@@ -46,13 +46,13 @@ def _under(path: str, names: list[str]) -> bool:
 
 
 def undone_by(step: Event, recent: steps.Recent) -> Undone:
-    if step.raw.get("swaps"):
+    if step.as_call.get("swaps"):
         return _swapped_back(step, recent)
     edits = _uncommitted(recent.before(step))
-    created = {path for edit, _ in edits for path in edit.raw.get("created", ())}
-    restored, deleted = step.raw.get("restored", []), step.raw.get("deleted", [])
-    if step.raw.get("created"):
-        # A move takes the work along.
+    created = {path for edit, _ in edits for path in edit.as_call.get("created", ())}
+    restored, deleted = step.as_call.get("restored", []), step.as_call.get("deleted", [])
+    if step.as_call.get("created"):
+        # A file that was moved keeps its edits.
         deleted = []
     found = []
     for edit, paths in edits:
@@ -66,7 +66,9 @@ def undone_by(step: Event, recent: steps.Recent) -> Undone:
 def revert(step: Event, undone: Undone, earlier: list[Event]) -> Event:
     files = list(dict.fromkeys(path for _, paths in undone for path in paths))
     edits = [edit.id for edit, _ in undone]
-    scratch = {path for edit, _ in undone for path in edit.raw.get("created", ())}.issuperset(files)
+    scratch = {path for edit, _ in undone for path in edit.as_call.get("created", ())}.issuperset(
+        files
+    )
     runs = [each for each in earlier if each.ts >= undone[-1][0].ts and each.kind in CHECKS]
     failed = [run for run in runs[-1:] if run.outcome == "failed"]
     content = "Made and then removed" if scratch else f"Undid {count(len(edits), 'edit')} to"

@@ -8,15 +8,15 @@ from typing import NamedTuple
 from trajectories import times
 from trajectories.ingest.recorder import Recorder, file_change
 from trajectories.model import Event, short_hash
-from trajectories.store import events
+from trajectories.store import events, recent
 from trajectories.story import story_files
 
-#: A call's start is worked out from the end of its hook's own start-up, so it may be late.
-_LEAD = times.SECOND
+#: A call's start is its hook's time less its duration, so it is late by the hook's start-up.
+_START_MARGIN = times.SECOND
 #: A file's time comes from a clock that is coarser than a hook's.
-_TICK = 10
+_CLOCK_MARGIN = 10
 _MOST_FILES = 200
-_HARMLESS = ("read", "search", "push", "pull_request", "git", "commit")
+_NO_EDIT_KINDS = ("read", "search", "push", "pull_request", "git", "commit")
 
 
 class Run(NamedTuple):
@@ -29,11 +29,15 @@ class Run(NamedTuple):
     def covers(self, ts: int) -> bool:
         # A hook that ran after the call began was another's: a subagent's or a parallel call's.
         after = self.after if self.after <= self.call.ts else 0
-        return max(after, self.call.ts - _LEAD) - _TICK < ts <= self.until + _TICK
+        return (
+            max(after, self.call.ts - _START_MARGIN) - _CLOCK_MARGIN
+            < ts
+            <= self.until + _CLOCK_MARGIN
+        )
 
 
 def may_change(call: Event) -> bool:
-    return bool(call.signature) and call.kind not in _HARMLESS
+    return bool(call.signature) and call.kind not in _NO_EDIT_KINDS
 
 
 def _changed_at(root: str, path: str) -> int:
@@ -50,11 +54,9 @@ def _changed_at(root: str, path: str) -> int:
 
 def _is_accounted_for(recorder: Recorder, path: str, run: Run, at: int) -> bool:
     """Whether this call, or an edit of any session at about that time, already names the file."""
-    sql = """SELECT ts FROM touch CROSS JOIN event ON n = touch.event
-             WHERE path = ? AND kind = 'edit' ORDER BY touch.event DESC LIMIT 1"""
-    edits = recorder.store.column(sql, path)
-    named = run.call.raw.get("changed", []) + run.call.raw.get("restored", [])
-    return path in named or any(abs(ts - at) < _LEAD for ts in edits)
+    edited_at, call = recent.last_edited_at(recorder.store, path), run.call.as_call
+    named = call.get("changed", []) + call.get("restored", [])
+    return path in named or (edited_at is not None and abs(edited_at - at) < _START_MARGIN)
 
 
 def record(recorder: Recorder, runs: list[Run], dirty: dict[str, str], root: str) -> None:
@@ -76,7 +78,7 @@ def record(recorder: Recorder, runs: list[Run], dirty: dict[str, str], root: str
     for index, paths in found.items():
         call = events.by_id(store, [runs[index].call.id]).get(runs[index].call.id)
         if call and (paths := recorder.recordable(paths[:_MOST_FILES])):
-            changed = list(dict.fromkeys([*call.raw.get("changed", []), *paths]))
+            changed = list(dict.fromkeys([*call.as_call.get("changed", []), *paths]))
             files = list(dict.fromkeys([*call.files, *paths]))
             events.amend(store, call, {"files": files, "raw": {"changed": changed}})
             recorder.add(file_change(call, changed), call)

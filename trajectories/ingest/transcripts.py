@@ -1,4 +1,4 @@
-"""The way of transcripts into the store, for imports and for sessions that are running."""
+"""Recording transcripts, for imports and for sessions that are running."""
 
 from __future__ import annotations
 
@@ -37,16 +37,16 @@ def record_observations(
             recorder.look_up(batch)
             for seen in batch:
                 event = recorder.record(seen)
-                if event and (event.kind == "commit" or event.raw.get("commits")):
+                if event and (event.kind == "commit" or event.as_call.get("commits")):
                     hooked_at = recorder.attribution.session(seen.session).hooked_at
-                    commits.announced(recorder, event, imported=not 0 < hooked_at <= event.ts)
+                    commits.from_transcript(recorder, event, imported=not 0 < hooked_at <= event.ts)
 
 
 def record_sightings(project: Project, sightings: Iterable[Sighting]) -> None:
     record_observations(project, map(observer(project).observe, sightings))
 
 
-def _gained(session: Session, path: str, cursor: Cursor) -> Iterator[Sighting]:
+def _new_sightings(session: Session, path: str, cursor: Cursor) -> Iterator[Sighting]:
     for item in plugins.agent(session.agent).follow(Path(path), cursor):
         if isinstance(item, Sighting):
             # A fork's transcript may still carry its parent's id.
@@ -55,18 +55,17 @@ def _gained(session: Session, path: str, cursor: Cursor) -> Iterator[Sighting]:
 
 
 def follow(project: Project, session: Session, paths: Iterable[str], wait: float | None) -> None:
-    """Record what a session's transcripts have gained."""
-    watching = observer(project)
-    watching.expect(session.id, session.root)
+    """Record the new lines of a session's transcripts."""
+    reader = observer(project)
+    reader.expect(session.id, session.root)
     for path in paths:
         before = session.cursors[path]
         cursor = msgspec.json.decode(msgspec.json.encode(before), type=Cursor)
-        record_observations(project, map(watching.observe, _gained(session, path, cursor)), wait)
+        record_observations(
+            project, map(reader.observe, _new_sightings(session, path, cursor)), wait
+        )
         # Hooks say which branch a running session is on, and this copy is not redacted.
         cursor.state.pop("branch", None)
         if cursor != before:
             with project.store.transaction(wait):
-                now = sessions.get(project.store, session.id)
-                if now and now.cursors.get(path) == before:
-                    now.cursors[path] = cursor
-                    sessions.save(project.store, now)
+                sessions.save_cursor(project.store, session.id, path, before, cursor)

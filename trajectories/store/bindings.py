@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -38,6 +39,12 @@ def bindings(store: Store, session: str) -> list[tuple[int, str]]:
     return store.rows(
         "SELECT since, trajectory FROM binding WHERE session = ? ORDER BY since", session
     )
+
+
+def bound_at(bindings: list[tuple[int, str]], ts: int) -> str | None:
+    """A session's trajectory at a time. What came before its first binding goes with that one."""
+    index = bisect_right(bindings, ts, key=lambda binding: binding[0])
+    return bindings[max(index - 1, 0)][1] if bindings else None
 
 
 def sessions_of(store: Store, trajectory: str) -> list[str]:

@@ -115,9 +115,9 @@ class Session(Struct, kw_only=True, omit_defaults=True):
     shown: set[str] = field(default_factory=set, name="told")
     mail: Mail = field(default_factory=Mail)
 
-    def hook_ran(self, hook: Hook, ts: int, root: str, log_position: int) -> None:
+    def hook_ran(self, hook: Hook, ts: int, root: str, store: Store) -> None:
         if not self.hooked_at:
-            self.hooked_at, self.mail.read_to = ts, log_position
+            self.hooked_at, self.mail.read_to = ts, store.last_seq
         self.last_at, self.ended = ts, hook.moment == "session-end"
         self.pid, self.root = hook.pid or self.pid, self.root or root
         self.watched = True
@@ -128,6 +128,9 @@ class Session(Struct, kw_only=True, omit_defaults=True):
 
     def identify(self, agent: str, given_name: str = "", *, relayed: bool = False) -> None:
         self.agent, self.given_name, self.relayed = agent, given_name or self.given_name, relayed
+
+    def default_agent(self, agent: str) -> None:
+        self.agent = self.agent or agent
 
     def seen_in_transcript(self, ts: int) -> None:
         self.last_at = max(self.last_at, ts)

@@ -106,7 +106,7 @@ def split(project: Project, at: str, ref: str | None = None, *, title: str = "")
         facts |= {"status": task.status, "completed_at": task.completed_at}
         if title:
             facts["title:given"] = notes.checked_title(project, title)
-        attribution.state(id, now, facts)
+        attribution.set_facts(id, now, facts)
         events.move(store, [event.id for event in moved], id)
         for event in moved:
             attribution.title(id, event)
@@ -116,7 +116,7 @@ def split(project: Project, at: str, ref: str | None = None, *, title: str = "")
             and moved[0].type == "chapter"
             and moved[0].as_chapter.get("titleSource") == "given"
         ):
-            attribution.state(id, now, {"title:given": moved[0].content})
+            attribution.set_facts(id, now, {"title:given": moved[0].content})
         for session_id in bindings.sessions_of(store, task.id):
             session = attribution.session(session_id)
             if session.trajectory == task.id:

@@ -90,7 +90,7 @@ def take_up(project: Project, attribution: Attribution, trajectory: str) -> None
     elif only := _only_session(project):
         attribution.bind(attribution.session(only.id), now, trajectory)
     bindings.take_up(project.store, trajectory, checkout.worktree, checkout.branch, now)
-    attribution.settle(trajectory, checkout, now, past=False)
+    attribution.set_place(trajectory, checkout, now, past=False)
     attribution.save()
 
 
@@ -118,8 +118,8 @@ def new(
         id = _adoptable(project, attribution)
         if not id:
             id, facts["started_at"] = new_id(), project.now()
-        attribution.state(id, project.now(), facts)
-        attribution.settle(id, project.checkout, project.now(), past=False)
+        attribution.set_facts(id, project.now(), facts)
+        attribution.set_place(id, project.checkout, project.now(), past=False)
         take_up(project, attribution, id)
     return Outcome(lookup.find(project, id), remarks)
 

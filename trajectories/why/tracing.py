@@ -129,17 +129,17 @@ def of_line(
 
     Of several that wrote such a line, it is the latest with the most of the lines `beside` it.
     """
-    line = patches.bare(text) if patches.telling(text) else ""
-    near = set(map(patches.bare, beside)) - {""}
+    line = patches.without_layout(text) if patches.distinctive(text) else ""
+    near = set(map(patches.without_layout, beside)) - {""}
 
     def lines_in_common(edit: Event) -> int:
         diff = edit.excerpt["diff"].split("\n")
-        return len(near & {patches.bare(each[1:]) for each in diff if each[:1] != "-"})
+        return len(near & {patches.without_layout(each[1:]) for each in diff if each[:1] != "-"})
 
     wrote = [
         edit
         for edit, lines in (edits(store, paths, before) if line else ())
-        if (not among or edit.trajectory in among) and line in map(patches.bare, lines)
+        if (not among or edit.trajectory in among) and line in map(patches.without_layout, lines)
     ]
     best = max(wrote, key=lines_in_common, default=None)
     return [Lead(best.trajectory, "its edit wrote this line", best)] if best else []
