@@ -76,10 +76,11 @@ def from_stamp(stamp: object, zone: tzinfo | None = None) -> int:
 
     `zone` is for a time that names none, which is otherwise local.
     """
-    text = str(stamp).strip().upper() if isinstance(stamp, str | int | float) else ""
+    if not isinstance(stamp, str | int | float):
+        return 0
     try:
-        if not text or _NUMBER.fullmatch(text):
-            ts = _from_epoch(float(text or 0))
+        if _NUMBER.fullmatch(text := str(stamp).strip().upper()):
+            ts = _from_epoch(float(text))
         else:
             moment = _from_iso(text)
             ts = to_ms(moment if moment.tzinfo else moment.replace(tzinfo=zone))

@@ -186,3 +186,9 @@ def test_signals_and_usage():
     assert described(Signal, what="pull_request", text=url)[0].id == event_id("pull_request", url)
     [usage] = described(Usage, model="m", tokens=Tokens(input=3))
     assert usage.raw == {"model": "m", "input": 3, "output": 0, "cache_read": 0, "cache_write": 0}
+
+
+def test_lines_between_two_changes_of_an_edit_are_not_counted():
+    [event] = called("Edit", EDIT | {"old_string": "a\nb\nc", "new_string": "x\nb\ny"})
+    assert event.content == "Edited app.py (+2 -2)"
+    assert event.excerpt["diff"] == "@@\n-a\n+x\n@@\n-c\n+y"

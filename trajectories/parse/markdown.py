@@ -8,9 +8,11 @@ from __future__ import annotations
 import re
 
 _MARGIN = r"^[ \t>]*+(?:[-*] |\d+\. )?"
+#: Tildes that are indented, or lead to a caret, underline code in a pasted error.
+_FENCE = r"`{3,}+(?![^\n`]*+`)|(?<![ \t]{4})~{3,}+(?!\^)"
 #: A fence closes on one that is at least as long, or at the end of the text.
 CODE_BLOCK = re.compile(
-    rf"{_MARGIN}(?P<fence>`{{3,}}+(?![^\n`]*+`)|~{{3,}}+)[^\n]*+\n?"
+    rf"{_MARGIN}(?P<fence>{_FENCE})[^\n]*+\n?"
     rf"(?P<code>(?s:.*?))(?:{_MARGIN}(?P=fence)[`~]*+(?!\S)|\Z)",
     re.MULTILINE,
 )

@@ -50,7 +50,7 @@ def test_subfolders_and_worktrees_oldest_first_with_subagents_after(repo, sessio
         assert discovered("claude-code", asking) == [first, own, beside, *later]
 
 
-def test_a_namesakes_sessions_are_never_taken(tmp_path, session):
+def test_sessions_of_another_repository_with_the_same_name_are_not_taken(tmp_path, session):
     repo = Repo.create(tmp_path / "my-shop")
     session(Repo.create(tmp_path / "my/shop").root)
     session(Repo.create(repo.root / "vendor/library").root)
