@@ -39,7 +39,7 @@ def test_routine_steps_become_counts_and_edits_one_line():
     ]
 
 
-def test_a_wider_run_turns_a_failure_green():
+def test_a_wider_passing_run_clears_a_failure():
     failures = [check("failed", "pytest a.py", error="KeyError") for _ in range(2)]
     assert folded(*failures, check("ok", "ruff && pytest", summary="9 passed")) == [
         ("Red to green", "`pytest a.py` failed 2 times (`KeyError`), then passed (9 passed)")
@@ -66,7 +66,7 @@ def test_a_scratch_file_is_no_dead_end():
     ]
 
 
-def test_chatter_is_thinned_but_what_matters_stays():
+def test_minor_notes_become_a_count_and_important_ones_stay():
     lines = folded(
         *(event("note", f"n{n}") for n in range(30)), event("note", "!", significance="high")
     )
@@ -81,7 +81,7 @@ def test_imported_facts_of_any_shape_are_survived():
     assert "1. Text" in page(story_of(("Work", events)))
 
 
-def test_a_gist_is_the_opening_without_decoration():
+def test_a_replys_opening_has_no_markdown_syntax():
     reply = (
         "## Result\n\nFixed **two** bugs in [a.py](/home/x/a.py:3), both in the parser.\n\n- One\n"
     )
@@ -166,7 +166,7 @@ def test_an_export_is_the_same_in_any_time_zone(format, monkeypatch):
     assert there == here
 
 
-def test_a_commit_that_left_no_hash_is_told_once_and_names_its_chapter():
+def test_a_commit_that_left_no_hash_is_shown_once_and_names_its_chapter():
     def quiet(outcome="ok"):
         return call("commit", "Ran `git commit`: Round totals", outcome, "git commit")
 
