@@ -46,21 +46,31 @@ def author(project: Project) -> tuple[str, str]:
     return named or (client if project.by_agent else PERSON), project.session
 
 
-def record(project: Project, event: Event, ref: str | None = None) -> Event:
-    """Redact an event and add it. An empty id, time, agent or source is filled in."""
+def checked_author(project: Project) -> tuple[str, str]:
+    """As `author`, or refused if the session is not being recorded."""
+    agent, session = author(project)
+    if session and sessions.is_unrecorded(project.store, session):
+        raise BadInput("This session is not being recorded. Start another to record again.")
+    return agent, session
+
+
+def checked_event(project: Project, event: Event) -> Event:
+    """Redacted, or refused if it is empty or too long."""
     if len(encode(event)) > 4 * TEXT_LIMIT:
         raise BadInput(f"The {event.type} is over {TEXT_LIMIT:,} characters. Shorten it.")
     if not event.content.strip():
         raise BadInput(f"The {event.type} is empty. Give it some text.")
-    store = project.store
+    return project.redactor.event(event)
+
+
+def record(project: Project, event: Event, ref: str | None = None) -> Event:
+    """Redact an event and add it. An empty id, time, agent or source is filled in."""
+    event, store = checked_event(project, event), project.store
     with store.transaction():
-        agent, session = author(project)
-        if session and sessions.is_unrecorded(store, session):
-            raise BadInput("This session is not being recorded. Start another to record again.")
+        agent, session = checked_author(project)
         trajectory = lookup.find(project, ref, reading=False)
         if trajectory.foreign:
             raise BadInput(f"{trajectory.id} came in the repository's files. Import it first.")
-        event = project.redactor.event(event)
         event.id = event.id or event_id(os.urandom(16).hex())
         event.ts, event.source = event.ts or project.now(), event.source or "manual"
         event.agent, event.session = event.agent or agent, session

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
+import msgspec
 from pydantic import BaseModel, ConfigDict, Field
 
+from trajectories.app.reporting import Report
 from trajectories.lessons.model import Kind, Scope
+from trajectories.model import Alternative, Decision, Tokens
+from trajectories.sightings import Call, Prompt, Reply, Thinking, Usage
 
 _YEAR_2000, _YEAR_2200 = 946_684_800_000, 7_258_118_400_000
+_SIGHTINGS = {"prompt": Prompt, "reply": Reply, "thinking": Thinking}
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -40,11 +45,21 @@ class Text(_Event):
     type: Literal["prompt", "reply", "thinking", "note", "chapter"]
     text: str = Field(min_length=1)
 
+    def add_to(self, report: Report) -> None:
+        if self.type in _SIGHTINGS:
+            report.add_sighting(_SIGHTINGS[self.type], self.key, self.ts, text=self.text)
+        else:
+            report.add_statement(self.type, self.key, self.ts, self.text, {})
+
 
 class Message(_Event):
     type: Literal["message"]
     to: Name
     text: str = Field(min_length=1)
+
+    def add_to(self, report: Report) -> None:
+        raw = {"from": report.agent, "to": self.to}
+        report.add_statement("message_sent", self.key, self.ts, self.text, raw)
 
 
 class ToolCall(_Event):
@@ -55,6 +70,9 @@ class ToolCall(_Event):
     input: dict[str, Any] = {}
     output: str = ""
     status: Literal["ok", "failed", "refused", "interrupted"] = "ok"
+
+    def add_to(self, report: Report) -> None:
+        report.add_sighting(Call, **self.model_dump(exclude={"type"}))
 
 
 class Rejected(_Strict):
@@ -69,6 +87,16 @@ class Decided(_Event):
     alternatives: list[str | Rejected] = []
     reasoning: str = ""
 
+    def add_to(self, report: Report) -> None:
+        fields = self.model_dump(include={"question", "chosen", "reasoning"})
+        rejected = [
+            Alternative(each) if isinstance(each, str) else Alternative(each.option, each.reason)
+            for each in self.alternatives
+        ]
+        decision = Decision(**fields, alternatives=rejected)
+        raw = msgspec.to_builtins(decision)
+        report.add_statement(self.type, self.key, self.ts, decision.sentence, raw)
+
 
 class Used(_Event):
     """Tokens. `input` leaves out what was read from or written to the cache."""
@@ -79,6 +107,10 @@ class Used(_Event):
     output: Count = 0
     cache_read: Count = 0
     cache_write: Count = 0
+
+    def add_to(self, report: Report) -> None:
+        tokens = Tokens(self.input, self.output, self.cache_read, self.cache_write)
+        report.add_sighting(Usage, self.key, self.ts, model=self.model, tokens=tokens)
 
 
 NewEvent = Annotated[Text | Message | ToolCall | Decided | Used, Field(discriminator="type")]

@@ -9,13 +9,14 @@ from fastapi import APIRouter, Body, Depends, Query, Request, Response, Security
 from fastapi.security import HTTPBearer
 
 from trajectories import api, times
+from trajectories.app.reporting import Report
 from trajectories.errors import BadInput
 from trajectories.lessons.model import Lesson
 from trajectories.model import Detail, Event, Retrospective, Story, Trajectory, short_hash
 from trajectories.project import SESSION_VARIABLES, Project
 from trajectories.search.search import Results
 from trajectories.tasks.lifecycle import Outcome
-from trajectories.viewer import reporting, searching
+from trajectories.viewer import searching
 from trajectories.viewer.api_models import Ending, NewEvent, NewLesson, NewTrajectory
 from trajectories.viewer.projects import projects_of
 
@@ -147,7 +148,10 @@ def record_events(
     caller: Caller, id: str, events: Annotated[list[NewEvent], Body(max_length=_MOST_EVENTS)]
 ) -> Response:
     """Record all of these or none, and return them as they were stored."""
-    return _json(reporting.report(caller.open(), id, events), 201)
+    report = Report(caller.open(), id)
+    for event in events:
+        event.add_to(report)
+    return _json(report.record(), 201)
 
 
 @router.post("/{project}/trajectories/{id}/complete", **_returns(Ended))
