@@ -95,7 +95,7 @@ def _decision(fields: Json) -> Decision:
 
 def _as_decision(event: Event) -> Event:
     """With a `raw` that every reader can rely on. A bare line of text is its own question."""
-    stated = text(event.raw.get("question"), event.raw.get("title"), event.raw.get("chosen"))
+    stated = text(*map(event.raw.get, ("question", "title", "chosen")))
     decision = _decision(event.raw | {"question": stated or event.content})
     others = {
         name: each for name, each in event.raw.items() if name not in Decision.__struct_fields__

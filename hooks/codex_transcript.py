@@ -247,9 +247,7 @@ class CodexReader(Reader[_State]):
         state = self.state
         if not state.turn or state.turn.startswith("@"):
             # Early rollouts name no turns.
-            turn = f"@{state.ts}"
-            self.begin_span(turn)
-            self.begin_turn(turn)
+            self._turn(f"@{state.ts}")
         if not (state.subagent or state.reviewing):
             self._add_text(Prompt, typed_text(text))
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, field
 
 from trajectories.model import short_hash
-from trajectories.parse.coerce import as_input, text_of
+from trajectories.parse.coerce import as_input, items, text_of
 from trajectories.sightings import Cursor, Prompt, Reply, Sighting, Signal, Skipped, Thinking
 from trajectories.times import from_stamp
 
@@ -249,7 +249,7 @@ class GeminiReader(Reader[_State]):
 
 
 def _output(call: _ToolCall) -> str:
-    for part in call.result if isinstance(call.result, list) else [call.result]:
+    for part in items(call.result):
         if answer := as_input(as_input(part).get("functionResponse")):
             response = as_input(answer.get("response"))
             return text_of(response.get("output") or response.get("error"))

@@ -12,8 +12,8 @@ from trajectories.ingest import dedupe
 from trajectories.ingest.chapters import Chaptering
 from trajectories.ingest.recorder import file_change
 from trajectories.model import Event, Rank, Trajectory, short_hash
+from trajectories.parse.choices import is_request
 from trajectories.parse.describe import PROMPT, Describer
-from trajectories.parse.requests import is_request
 from trajectories.parse.topics import title_from
 from trajectories.project import Project
 from trajectories.redact import PRIVATE

@@ -13,7 +13,7 @@ from trajectories.ingest import states
 from trajectories.ingest.states import Action, Trigger
 from trajectories.model import Event, Json, Trajectory, short_hash
 from trajectories.parse.branch_names import issue_in_branch
-from trajectories.parse.requests import is_request
+from trajectories.parse.choices import is_request
 from trajectories.parse.topics import title_from
 from trajectories.project import Project
 from trajectories.store import bindings, events, recent, sessions, trajectories

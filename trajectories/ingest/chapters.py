@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trajectories import times
 from trajectories.model import Event, event_id, lead_agent
-from trajectories.parse.requests import is_request
+from trajectories.parse.choices import is_request
 from trajectories.parse.topics import title_from
 from trajectories.store import events, recent
 from trajectories.store.log import Store

@@ -12,9 +12,9 @@ from trajectories.ingest import answers, dedupe, fixes, reverts
 from trajectories.ingest.attribution import PROMPTS, Attribution
 from trajectories.ingest.chapters import Chaptering
 from trajectories.model import STORY_TYPES, Event, Json, Rank, event_id, lead_agent
+from trajectories.parse.choices import is_request
 from trajectories.parse.describe import Describer
 from trajectories.parse.observations import Observation
-from trajectories.parse.requests import is_request
 from trajectories.project import Project
 from trajectories.settings import Privacy
 from trajectories.store import events, messages, recent

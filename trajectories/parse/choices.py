@@ -1,4 +1,4 @@
-"""The options that an agent offers in a reply, and a prompt that picks one."""
+"""Whether a prompt asks for new work or picks an option, and the options that a reply offers."""
 
 from __future__ import annotations
 
@@ -30,6 +30,17 @@ _ASKS_TO_CHOOSE = re.compile(
 )
 _LEAD_IN = re.compile(r"(?i)\b(?:(?:want|like) me to|(?:should|shall) (?:i|we)|you prefer):\W*$")
 _NOT_ONE_PICK = re.compile(r"(?i)\b[1-9]\b|\boption\b|^(?:no|not|wrong|what|why|how)\b|\?|\bthen\b")
+_LONGEST_GIT_PROMPT = 120
+_GIT_WORDS = re.compile(r"\b(commit|push|pr|pull request|branch|merge|rebase|ship|squash)\b", re.I)
+_GIT_FILLER = {
+    *("a", "ahead", "all", "also", "an", "and", "as", "branch", "can", "changes", "commit"),
+    *("could", "create", "do", "draft", "everything", "feature", "first", "for", "go", "good"),
+    *("great", "in", "into", "it", "just", "let", "lets", "looks", "main", "make", "master", "me"),
+    *("merge", "new", "nice", "now", "ok", "okay", "on", "onto", "open", "origin", "our", "please"),
+    *("pr", "pull", "push", "put", "rebase", "remote", "request", "s", "separate", "ship", "so"),
+    *("squash", "thanks", "that", "the", "them", "then", "these", "this", "those", "to", "up"),
+    *("us", "we", "work", "yes", "you", "your"),
+}
 
 
 def is_substantial(prompt: str) -> bool:
@@ -38,6 +49,13 @@ def is_substantial(prompt: str) -> bool:
     return not (pick and (pick["verb"] or pick["noun"] or not pick["rest"])) and bool(
         topic_of(prompt)
     )
+
+
+def is_request(prompt: str) -> bool:
+    """Whether a prompt asks for something new. "Yes" and "commit this and push" do not."""
+    if len(prompt) <= _LONGEST_GIT_PROMPT and _GIT_WORDS.search(prompt):
+        return len(set(re.findall(r"[\w/-]+", prompt.lower())) - _GIT_FILLER) > 1
+    return is_substantial(prompt)
 
 
 def may_answer(prompt: str) -> bool:

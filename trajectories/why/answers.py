@@ -11,7 +11,7 @@ from trajectories import times
 from trajectories.errors import BadInput, NotFound
 from trajectories.git import blame
 from trajectories.model import Commit, Event, Issue
-from trajectories.parse.requests import is_request
+from trajectories.parse.choices import is_request
 from trajectories.project import Project
 from trajectories.store import events, history, names, trajectories
 from trajectories.store.log import Store

@@ -10,8 +10,8 @@ from trajectories.context.brief import files
 from trajectories.context.brief.fitting import BriefSection
 from trajectories.context.quoting import quoted, quoted_ends
 from trajectories.model import Event, Trajectory
+from trajectories.parse.choices import is_request
 from trajectories.parse.markers import EXAMPLES
-from trajectories.parse.requests import is_request
 from trajectories.project import Project
 from trajectories.store import bindings, events, history
 from trajectories.store.log import Store

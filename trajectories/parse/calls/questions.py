@@ -6,7 +6,7 @@ import re
 
 from trajectories.model import Alternative, Decision, Json
 from trajectories.parse.choices import option_name
-from trajectories.parse.coerce import mapping, objects_at, text_at
+from trajectories.parse.coerce import items, mapping, objects_at, text_at
 from trajectories.parse.topics import title_from
 from trajectories.redact import REDACTED, Redactor
 from trajectories.sightings import Call
@@ -27,7 +27,7 @@ def plan_title(plan: str) -> str:
 def _answer(call: Call, question: str) -> str:
     for fields in (call.result, call.input):
         if answer := mapping(fields.get("answers")).get(question):
-            return ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
+            return ", ".join(map(str, items(answer)))
     reported = call.output.partition(f'"{question}"="')[2]
     return re.split(r'"(?:, "|\. |\.?$| user notes| selected)', reported, maxsplit=1)[0]
 
