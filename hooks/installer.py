@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 from trajectories.errors import BadSettings
-from trajectories.git.checkout import find_checkout
-from trajectories.git.queries import is_tracked
+from trajectories.git.queries import exclude_file, is_tracked
 from trajectories.model import Finding, Json
 from trajectories.parse.coerce import array, mapping
 from trajectories.plugins import Scope, Site
@@ -80,10 +79,9 @@ def set_server(file: SettingsFile, keys: tuple[str, ...], server: Json | None) -
 
 def _git_excludes(folder: Path, paths: Iterable[Path], hide: bool) -> Edits:
     """The edit to `info/exclude` that hides files from git, or stops hiding them."""
-    common_dir = find_checkout(str(folder)).common_dir
-    if not common_dir:
+    file = exclude_file(folder)
+    if file is None:
         return {}
-    file = Path(common_dir, "info", "exclude")
     text = read_text(file)
     # Only files in the client's own folders, such as `.claude`.
     for path in (each for each in paths if folder in each.parent.parents):

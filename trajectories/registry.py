@@ -57,27 +57,13 @@ def infos(home: Path) -> list[ProjectInfo]:
     return found
 
 
-def _stamp(git_dir: str) -> str:
-    try:
-        inode = os.stat(git_dir).st_ino
-    except OSError:
-        return ""
-    # Inodes are reused, so add the time of a file that git writes once.
-    with suppress(OSError):
-        return f"{inode}:{os.stat(os.path.join(git_dir, 'description')).st_mtime_ns}"
-    return str(inode)
-
-
 def _first_commit(checkout: Checkout) -> str:
-    roots = git.run(
-        checkout.root, "rev-list", "--max-parents=0", "--first-parent", "HEAD", timeout=1
-    )
-    return (roots or "unknown").strip() if checkout.head else ""
+    return (git.root_commit(checkout.root, timeout=1) or "unknown") if checkout.head else ""
 
 
 def _known(candidates: list[ProjectInfo], checkout: Checkout, user: str) -> ProjectInfo | None:
     if checkout.common_dir:
-        here = (checkout.common_dir, _stamp(checkout.common_dir))
+        here = (checkout.common_dir, git.repository_stamp(checkout.common_dir))
         same = (info for info in candidates if (info.git_dir, info.stamp) == here)
         return next((info for info in same if info.first_commit or not checkout.head), None)
     folder = Path(checkout.root)
@@ -91,7 +77,11 @@ def _previous(candidates: list[ProjectInfo], current: ProjectInfo) -> ProjectInf
     """The entry of this repository from before it was moved, cloned again or put under git."""
     if not current.git_dir:
         return None
-    vacated = [info for info in candidates if info.git_dir and _stamp(info.git_dir) != info.stamp]
+    vacated = [
+        info
+        for info in candidates
+        if info.git_dir and git.repository_stamp(info.git_dir) != info.stamp
+    ]
     related = [
         info for info in vacated if info.first_commit == current.first_commit not in ("", "unknown")
     ]
@@ -133,7 +123,8 @@ def identify(home: Path, checkout: Checkout, user: str) -> ProjectInfo:
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:32] or "project"
     info = ProjectInfo(f"{slug}-{os.urandom(4).hex()}", name, checkout.main, checkout.common_dir)
     if checkout.common_dir:
-        info.stamp, info.first_commit = _stamp(checkout.common_dir), _first_commit(checkout)
+        info.stamp = git.repository_stamp(checkout.common_dir)
+        info.first_commit = _first_commit(checkout)
     with FileLock(Path(private_folder(str(home), "projects"), ".lock"), _LOCK_WAIT_SECONDS):
         candidates = infos(home)
         if made_meanwhile := _known(candidates, checkout, user):

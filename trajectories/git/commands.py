@@ -35,6 +35,23 @@ def run(
     return done.stdout if 0 <= done.returncode <= worst_code else None
 
 
+def repository_stamp(git_dir: str) -> str:
+    """Stays the same when a repository is moved, and differs for a new one at the same path."""
+    try:
+        inode = os.stat(git_dir).st_ino
+    except OSError:
+        return ""
+    # Inodes are reused, so add the time of a file that git writes once.
+    with suppress(OSError):
+        return f"{inode}:{os.stat(os.path.join(git_dir, 'description')).st_mtime_ns}"
+    return str(inode)
+
+
+def root_commit(root: str, timeout: float) -> str:
+    args = ("rev-list", "--max-parents=0", "--first-parent", "HEAD")
+    return (run(root, *args, timeout=timeout) or "").strip()
+
+
 def default_branch(checkout: Checkout) -> str:
     """The remote's default, else the usual name that exists, else the main checkout's branch."""
     if not checkout.common_dir:
@@ -94,6 +111,13 @@ def dirty_files(root: str) -> dict[str, str] | None:
     if listing is None:
         return None
     return {line[3:]: line[:2] for line in listing.split("\0") if line}
+
+
+def differing(root: str, sha: str, paths: list[str]) -> list[str] | None:
+    """Those of these files that are not as in a commit. None if git cannot say."""
+    args = ("--literal-pathspecs", "diff", "--name-only", "-z", "--end-of-options", sha, "--")
+    listing = run(root, *args, *paths, timeout=1)
+    return None if listing is None else listing.split("\0")[:-1]
 
 
 def ignored(root: str | Path, paths: list[str]) -> set[str] | None:

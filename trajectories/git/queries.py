@@ -1,4 +1,4 @@
-"""What installers, importers and exporters ask git."""
+"""Questions to git that no hook needs for recording."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from trajectories.git.checkout import find_checkout
 from trajectories.git.commands import run
 
 _HASH = re.compile(r"[0-9a-f]{7,64}")
@@ -14,6 +15,33 @@ _BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+).*\n(?:[^\t].*\n)*\t(.*)", re
 
 def is_tracked(path: Path) -> bool:
     return bool(run(path.parent, "ls-files", "--", path.name))
+
+
+def exclude_file(folder: Path) -> Path | None:
+    """The repository's own list of ignored files, which is not committed."""
+    common_dir = find_checkout(str(folder)).common_dir
+    return Path(common_dir, "info", "exclude") if common_dir else None
+
+
+def tracked_under(root: Path, folder: str) -> list[str]:
+    """The tracked files in a folder, whatever the letter case of its name."""
+    return (run(root, "ls-files", "-z", "--", f":(icase){folder}") or "").split("\0")[:-1]
+
+
+def user_name(root: Path) -> str:
+    return (run(root, "config", "user.name") or "").strip()
+
+
+def is_whole(root: str) -> bool:
+    """False for a shallow clone, or if git cannot say."""
+    return (run(root, "rev-parse", "--is-shallow-repository", timeout=60) or "").strip() == "false"
+
+
+def main_remote_url(root: str) -> str:
+    """That of origin, or else of the first remote."""
+    remotes = (run(root, "remote", timeout=60) or "").split()
+    name = "origin" if "origin" in remotes else next(iter(remotes), "")
+    return name and (run(root, "remote", "get-url", "--", name, timeout=60) or "").strip()
 
 
 def remote_urls(root: Path) -> dict[str, str]:

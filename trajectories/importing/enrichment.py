@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trajectories import plugins
 from trajectories.errors import NotFound, StoreError
-from trajectories.git import commands as git
+from trajectories.git import queries
 from trajectories.home import user_folder
 from trajectories.importing import placing
 from trajectories.importing.finding import STORES
@@ -28,9 +28,9 @@ def _came_with_repository(project: Project, path: Path) -> bool:
     for root in {project.root, project.site.main}:
         if path.is_relative_to(root):
             folder = path.relative_to(root).parts[0]
-            listed = (git.run(root, "ls-files", "-z", "--", f":(icase){folder}") or "").split("\0")
+            listed = queries.tracked_under(root, folder)
             ways_in = {str(way).lower() for way in (path, *path.parents)}
-            if any(str(root / name).lower() in ways_in for name in listed if name):
+            if any(str(root / name).lower() in ways_in for name in listed):
                 return True
     return False
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from trajectories import lookup
 from trajectories.errors import BadInput, NotFound
-from trajectories.git import commands as git
+from trajectories.git.queries import user_name
 from trajectories.lessons import mining, queries, similarity, staleness, writing
 from trajectories.lessons.model import (
     KINDS,
@@ -52,7 +52,7 @@ def _key(project: Project, key: str) -> str:
 def _change_by_person(project: Project, action: str, why: str) -> Change:
     if project.by_agent:
         raise BadInput("That takes a person. Ask the user to run it in their own terminal.")
-    name = (git.run(project.root, "config", "user.name") or "").strip()
+    name = user_name(project.root)
     reason = checked(project, "reason", why, TEXT_LIMIT) if why.strip() else ""
     return Change(action=action, by=name or PERSON, why=reason)
 

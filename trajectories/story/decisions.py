@@ -156,10 +156,7 @@ def files_of(store: Store, decision: Event) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _differing(root: str, sha: str, versions: tuple[tuple[str, int], ...]) -> list[str] | None:
-    paths = [path for path, _ in versions]
-    args = ("--literal-pathspecs", "diff", "--name-only", "-z", "--end-of-options", sha, "--")
-    listing = git.run(root, *args, *paths, timeout=1)
-    return None if listing is None else [path for path in listing.split("\0") if path]
+    return git.differing(root, sha, [path for path, _ in versions])
 
 
 def changed_since(project: Project, decision: Event) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from trajectories.errors import BadInput
 from trajectories.git import commands as git
+from trajectories.git import queries
 from trajectories.model import short_hash
 from trajectories.project import Project
 from trajectories.sync import server
@@ -40,15 +41,11 @@ def remote_name(url: str) -> str:
 
 
 def identify(project: Project) -> Identity:
-    def ask(*args: str) -> str:
-        in_git = project.checkout.common_dir
-        return ((in_git and git.run(project.checkout.main, *args, timeout=60)) or "").strip()
-
-    whole = ask("rev-parse", "--is-shallow-repository") == "false"
-    root = ask("rev-list", "--max-parents=0", "--first-parent", "HEAD") if whole else ""
-    remotes = ask("remote").split()
-    remote = "origin" if "origin" in remotes else next(iter(remotes), "")
-    return Identity(root, remote and remote_name(ask("remote", "get-url", "--", remote)))
+    if not project.checkout.common_dir:
+        return Identity("", "")
+    main = project.checkout.main
+    root = git.root_commit(main, timeout=60) if queries.is_whole(main) else ""
+    return Identity(root, remote_name(queries.main_remote_url(main)))
 
 
 def known_as(connection: Connection, own: Identity) -> str:
