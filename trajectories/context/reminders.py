@@ -63,8 +63,9 @@ def _looks_finished(project: Project, latest: list[Event], session: Session) -> 
 
 
 def retrospective(project: Project, trajectory: Trajectory, session: Session) -> list[str]:
+    """For an active trajectory, at a stop."""
     ask = project.settings.get(RetrospectiveSettings).ask
-    if ask == "never" or trajectory.status != "active":
+    if ask == "never":
         return []
     if ask == "finished" and (_ASKED in session.shown or not trajectory.named):
         return []

@@ -121,7 +121,8 @@ class Outbox:
         sent, owners = queries.on_server(store, keys), history.owners(store, keys)
         due = []
         for key, records in by_key.items():
-            unsent = [r for r in records if r.seq not in sent and r.audience in self._audiences]
+            unsent = [record for record in records if record.seq not in sent]
+            unsent = [record for record in unsent if record.audience in self._audiences]
             if not unsent:
                 continue
             kind, owner = unsent[0].kind, owners.get(key, key)

@@ -55,7 +55,8 @@ def _refresh_planned(store: Store, changed: Mapping[str, list[Record]]) -> None:
     store.execute(f"DELETE FROM planned WHERE trajectory {IN_LIST}", encode(list(changed)))
     fact = f"extra:{PLANNED}"
     for key, records in changed.items():
-        plans = [r.clock for r in records if f'"{fact}":true' in r.body and r.rank != Rank.FOREIGN]
+        own = (record for record in records if record.rank != Rank.FOREIGN)
+        plans = [record.clock for record in own if f'"{fact}":true' in record.body]
         stated = trajectories.merged_facts(records) if plans else {}
         if stated.get(fact) and not stated.get("merged_into"):
             store.execute("INSERT INTO planned VALUES (?, ?)", key, max(plans))
