@@ -34,7 +34,7 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 
 P = ParamSpec("P")
-#: Runs a command line with the given variables, and returns what it printed.
+#: Runs a command line with the given variables, and returns its output or raises its error.
 Runner = Callable[[list[str], Mapping[str, str]], str]
 
 

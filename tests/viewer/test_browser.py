@@ -5,9 +5,9 @@ import re
 import shutil
 
 import pytest
-import sample_stories as samples
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support import sample_stories as samples
 from tests.support.viewer_server import TOKEN, serving
 from trajectories import api
 from trajectories.story import story_import

@@ -2,13 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+import msgspec
+
 from trajectories import lookup
+from trajectories.errors import BadInput
 from trajectories.importing.enrichment import enrich
-from trajectories.model import Retrospective
+from trajectories.model import Json, Retrospective
 from trajectories.project import Project
 from trajectories.story import stories, story_files
 from trajectories.tasks import lifecycle
 from trajectories.tasks.lifecycle import Outcome
+
+
+def _filled(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value not in (None, "", [])}
+
+
+def revised_retrospective(
+    project: Project, ref: str | None, given: Json, ask: Callable[[Json], Json] | None
+) -> Retrospective | None:
+    """What the agent has already written, overlaid with the given fields and then the answers."""
+    if not _filled(given) and not ask:
+        return None
+    earlier = stories.retrospective_of(project.store, lifecycle.own(project, ref).id)
+    fields = msgspec.to_builtins(earlier) if earlier and not earlier.model_written else {}
+    fields |= _filled(given)
+    if ask:
+        fields |= _filled(ask(fields))
+    if not fields.get("summary"):
+        raise BadInput("A retrospective needs a summary. Add --summary TEXT.")
+    return msgspec.convert(fields, Retrospective)
 
 
 def complete(

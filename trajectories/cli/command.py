@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 from trajectories.cli.invocation import Invocation, NeedsCaller
 from trajectories.cli.once import run_once
 
-__all__ = ["AsJson", "Id", "Invocation", "Target", "command", "declared"]
+__all__ = ["AsJson", "Id", "Invocation", "Target", "command", "declared", "option"]
 
 Group = Literal["Record", "Read", "Share", "Learn", "Coordinate", "Keep"]
 Function = Callable[..., None]
@@ -33,6 +33,11 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 #: Every command that has been declared so far.
 declared = typer.Typer()
+
+
+def option(metavar: str, help: str, *flags: str) -> Any:
+    """An option that takes a value. Without `flags`, it is named for its parameter."""
+    return typer.Option(*flags, metavar=metavar, help=help)
 
 
 def _is_flag(word: str) -> bool:

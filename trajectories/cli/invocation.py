@@ -101,6 +101,13 @@ class Invocation:
         encoded = msgspec.json.format(msgspec.json.encode(value, enc_hook=str))
         print(encoded.decode(), file=self.out, flush=True)
 
+    def answer(self, value: object, text: str, as_json: bool) -> None:
+        """Print a result for a program or for a person."""
+        if as_json:
+            self.json(value)
+        else:
+            self.say(text)
+
     @property
     def width(self) -> int:
         chosen = self.env.get("COLUMNS", "")

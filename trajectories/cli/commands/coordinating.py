@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trajectories.cli.command import AsJson, Invocation, command
+from trajectories.cli.command import AsJson, Invocation, command, option
 from trajectories.text import count
 
 
@@ -15,17 +15,14 @@ def send(
     call: Invocation,
     name: Annotated[str, typer.Argument(help="A name from `status`, or '*' for all.")],
     text: Annotated[str, typer.Argument(help="The message, in quotes.")],
-    thread: Annotated[str, typer.Option(metavar="ID", help="The thread it belongs to.")] = "",
+    thread: Annotated[str, option("ID", "The thread it belongs to.")] = "",
     as_json: AsJson = False,
 ) -> None:
     """Send a message to another agent of this project."""
     from trajectories.app import team
 
     sent = team.send(call.project(), name, text, thread=thread)
-    if as_json:
-        call.json(sent)
-    else:
-        call.say(sent.remark)
+    call.answer(sent, sent.remark, as_json)
 
 
 # Only the caller has a URL with a password in it, so only it knows whether sync is set up.
@@ -50,10 +47,7 @@ def next_(call: Invocation, as_json: AsJson = False) -> None:
 def sync(
     call: Invocation,
     name: Annotated[
-        str,
-        typer.Option(
-            "--project", metavar="NAME", help="Its name on the server, if clones need telling."
-        ),
+        str, option("NAME", "Its name on the server, if clones need telling.", "--project")
     ] = "",
     off: Annotated[
         bool, typer.Option("--off", help="Keep this project on this machine from now on.")

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from trajectories.cli.command import Id, Invocation, command
 from trajectories.cli.commands.tasks import report
 from trajectories.errors import BadInput
-
-if TYPE_CHECKING:
-    from trajectories.model import Retrospective
 
 _LISTS = {
     "challenges": "What was hard",
@@ -35,29 +32,6 @@ def _ask(earlier: dict[str, Any]) -> dict[str, Any]:
         if confidence.replace(".", "", 1).isdecimal() and float(confidence) <= 1:
             return answers | {"confidence": float(confidence)}
     return answers
-
-
-def _retrospective(
-    call: Invocation, ref: str | None, given: dict[str, Any], ask: bool
-) -> Retrospective | None:
-    """What was given or answered, over what the agent has already written."""
-    import msgspec
-
-    from trajectories.model import Retrospective
-    from trajectories.story import stories
-    from trajectories.tasks import lifecycle
-
-    given = {field: value for field, value in given.items() if value not in (None, "", [])}
-    if not given and not ask:
-        return None
-    project = call.project()
-    earlier = stories.retrospective_of(project.store, lifecycle.own(project, ref).id)
-    fields = (msgspec.to_builtins(earlier) if earlier and not earlier.model_written else {}) | given
-    if ask:
-        fields |= {field: value for field, value in _ask(fields).items() if value not in ("", [])}
-    if not fields.get("summary"):
-        raise BadInput("A retrospective needs a summary. Add --summary TEXT.")
-    return msgspec.convert(fields, Retrospective)
 
 
 def _many(name: str, about: str) -> Any:
@@ -102,7 +76,7 @@ def complete(
     if ask or llm or enrichment.has_sources(call.project()):
         call.in_caller()
     call.in_caller_if_long(ref)
-    written = _retrospective(call, ref, given, ask)
+    written = completion.revised_retrospective(call.project(), ref, given, _ask if ask else None)
     if llm:
         from trajectories.lessons.model_command import model_retrospective
 

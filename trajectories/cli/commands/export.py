@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from trajectories import times
-from trajectories.cli.command import AsJson, Id, Invocation, command
+from trajectories.cli.command import AsJson, Id, Invocation, command, option
 from trajectories.errors import BadInput
 from trajectories.text import count
 
@@ -37,12 +37,9 @@ def export(
     ref: Id = None,
     format: Annotated[str, typer.Option("--format", "-f", help=_FORMATS)] = "",
     detail: Annotated[
-        Literal["story", "steps", "full"] | None,
-        typer.Option(help=_DETAIL, case_sensitive=False),
+        Literal["story", "steps", "full"] | None, typer.Option(help=_DETAIL, case_sensitive=False)
     ] = None,
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="PATH", help="Write to this file.")
-    ] = "",
+    output: Annotated[str, option("PATH", "Write to this file.", "--output", "-o")] = "",
     tag: Annotated[str, typer.Option(help="Vault, capsule: only work with this tag.")] = "",
     since: Annotated[str, typer.Option(help="Vault, capsule: only from this time.")] = "",
     kind: Annotated[
@@ -96,9 +93,7 @@ def export(
 def publish(
     call: Invocation,
     id: Annotated[str | None, typer.Argument(help="The trajectory.")] = None,
-    to: Annotated[
-        str, typer.Option(metavar="REF", help="Another issue or pull request to post to.")
-    ] = "",
+    to: Annotated[str, option("REF", "Another issue or pull request to post to.")] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the comment.")] = False,
     as_json: AsJson = False,
 ) -> None:

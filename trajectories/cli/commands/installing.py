@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from trajectories.cli.command import Invocation, command
+from trajectories.cli.command import Invocation, command, option
 from trajectories.errors import BadInput, TrajectoryError
 from trajectories.text import count
 
@@ -51,9 +51,7 @@ def init(
     shared: Annotated[
         bool, typer.Option("--shared", help="In files to commit, for the whole team.")
     ] = False,
-    agent: Annotated[
-        str, typer.Option(metavar="NAME", help="claude-code, codex or gemini.")
-    ] = "claude-code",
+    agent: Annotated[str, option("NAME", "claude-code, codex or gemini.")] = "claude-code",
     no_model: Annotated[
         bool, typer.Option("--no-model", help="Do not download the model for search.")
     ] = False,
@@ -84,7 +82,7 @@ def uninstall(
     local: Annotated[bool, typer.Option("--local", help="Undo a plain `init`.")] = False,
     shared: Annotated[bool, typer.Option("--shared", help="Undo `init --shared`.")] = False,
     user: Annotated[bool, typer.Option("--user", help="Undo `init --user`.")] = False,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only from this agent.")] = None,
+    agent: Annotated[str | None, option("NAME", "Only from this agent.")] = None,
 ) -> None:
     """Remove what `init` added, and keep the records.
 
@@ -132,9 +130,7 @@ def words(call: Invocation, typed: Annotated[list[str], typer.Argument()]) -> No
 @command("Keep", caller=True)
 def demo(
     call: Invocation,
-    keep: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Play it in this new folder, and keep it.")
-    ] = None,
+    keep: Annotated[str | None, option("DIR", "Play it in this new folder, and keep it.")] = None,
 ) -> None:
     """Play a sample session through the real hooks, in a scratch folder."""
     import shlex

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command
+from trajectories.cli.command import AsJson, Invocation, command, option
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:
@@ -59,23 +59,21 @@ def show_related(call: Invocation, ref: str | None, as_json: bool) -> None:
     present(call, found, draw_neighbours, as_json, "Nothing is connected to it.")
 
 
-def _text(about: str, metavar: str = "TEXT") -> Any:
-    return typer.Option(help=about, metavar=metavar)
-
-
 @command("Learn", writes=True)
 def remember(
     call: Invocation,
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="One short statement.")],
-    kind: Annotated[str, _text(f"{_KINDS} By default it is guessed.", "KIND")] = "",
-    scope: Annotated[str, _text(_SCOPES, "SCOPE")] = "",
+    kind: Annotated[str, option("KIND", f"{_KINDS} By default it is guessed.")] = "",
+    scope: Annotated[str, option("SCOPE", _SCOPES)] = "",
     everywhere: Annotated[bool, typer.Option("--global", help="For every project.")] = False,
     private: Annotated[bool, typer.Option("--private", help="For one agent alone.")] = False,
-    agent: Annotated[str, _text("Whose private note it is.", "NAME")] = "",
-    key: Annotated[str, _text("A name for the matter. It supersedes one of that key.")] = "",
-    supersedes: Annotated[str, _text("The lesson or decision that it replaces.", "ID")] = "",
-    file: Annotated[list[str] | None, _text("A file that it is about.", "PATH")] = None,
-    evidence: Annotated[list[str] | None, _text("An event that supports it.", "ID")] = None,
+    agent: Annotated[str, option("NAME", "Whose private note it is.")] = "",
+    key: Annotated[
+        str, option("TEXT", "A name for the matter. It supersedes one of that key.")
+    ] = "",
+    supersedes: Annotated[str, option("ID", "The lesson or decision that it replaces.")] = "",
+    file: Annotated[list[str] | None, option("PATH", "A file that it is about.")] = None,
+    evidence: Annotated[list[str] | None, option("ID", "An event that supports it.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a lesson: active from a person, proposed from an agent."""
@@ -95,33 +93,29 @@ def remember(
         evidence=evidence or (),
         agent=agent,
     )
-    if as_json:
-        call.json(lesson)
-    else:
-        call.say(curating.receipt(lesson))
+    call.answer(lesson, curating.receipt(lesson), as_json)
 
 
 @command("Learn")
 def lessons(
     call: Invocation,
     ref: Annotated[
-        str,
-        typer.Argument(metavar="ID", help="One lesson, by id or key.", show_default=False),
+        str, typer.Argument(metavar="ID", help="One lesson, by id or key.", show_default=False)
     ] = "",
-    status: Annotated[str, _text(_STATUSES, "STATUS")] = "",
-    kind: Annotated[list[str] | None, _text(_KINDS, "KIND")] = None,
-    scope: Annotated[str, _text(_SCOPES, "SCOPE")] = "",
+    status: Annotated[str, option("STATUS", _STATUSES)] = "",
+    kind: Annotated[list[str] | None, option("KIND", _KINDS)] = None,
+    scope: Annotated[str, option("SCOPE", _SCOPES)] = "",
     everywhere: Annotated[bool, typer.Option("--global", help="As --scope global.")] = False,
-    agent: Annotated[str, _text("Only this agent's private notes.", "NAME")] = "",
-    file: Annotated[str, _text("Only about this file or folder.", "PATH")] = "",
-    match: Annotated[str, _text("Only with these words.")] = "",
+    agent: Annotated[str, option("NAME", "Only this agent's private notes.")] = "",
+    file: Annotated[str, option("PATH", "Only about this file or folder.")] = "",
+    match: Annotated[str, option("TEXT", "Only with these words.")] = "",
     patterns: Annotated[
         bool, typer.Option("--patterns", help="The how-to and convention lessons.")
     ] = False,
     decisions: Annotated[
         bool, typer.Option("--decisions", help="The decision log instead.")
     ] = False,
-    as_of: Annotated[str, _text("What stood then. A date takes in its day.", "DATE")] = "",
+    as_of: Annotated[str, option("DATE", "What stood then. A date takes in its day.")] = "",
     limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 50,
     as_json: AsJson = False,
 ) -> None:
@@ -164,7 +158,7 @@ def lessons(
 @command("Learn", caller=True)
 def digest(
     call: Invocation,
-    since: Annotated[str, _text("A date, or an age such as 2w.", "TIME")] = "7d",
+    since: Annotated[str, option("TIME", "A date, or an age such as 2w.")] = "7d",
     llm: Annotated[bool, typer.Option("--llm", help="Add prose from your model command.")] = False,
     as_json: AsJson = False,
 ) -> None:

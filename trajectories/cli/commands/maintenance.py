@@ -7,22 +7,13 @@ from typing import Annotated
 import typer
 
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command
+from trajectories.cli.command import AsJson, Invocation, command, option
 from trajectories.errors import BadInput
 from trajectories.text import count
 
 
-def _size(size: int) -> str:
-    from rich.filesize import decimal
-
-    return decimal(size)
-
-
 @command("Keep", caller=True)
-def doctor(
-    call: Invocation,
-    as_json: AsJson = False,
-) -> None:
+def doctor(call: Invocation, as_json: AsJson = False) -> None:
     """Prove that hooks reach the store, and repair or explain what is wrong."""
     from trajectories.maintenance.doctor import examine
 
@@ -48,8 +39,8 @@ def forget(
             metavar="ID", help="A trajectory, an event or a lesson.", show_default=False
         ),
     ] = "",
-    session: Annotated[str, typer.Option(metavar="ID", help="A session instead.")] = "",
-    event: Annotated[str, typer.Option(metavar="ID", help="One event.")] = "",
+    session: Annotated[str, option("ID", "A session instead.")] = "",
+    event: Annotated[str, option("ID", "One event.")] = "",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Erase a trajectory, a session, an event or a lesson for good."""
@@ -77,34 +68,29 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Copy every project's record to a folder. It is safe while agents are working."""
+    from rich.filesize import decimal
+
     from trajectories.maintenance.backup import backup
 
     made = backup(call.path(folder), call.env)
-    if as_json:
-        call.json(made)
-    else:
-        call.say(f"Copied {count(made.databases, 'log')} ({_size(made.bytes)}) to {made.folder}.")
-        call.say("To restore it, point TRAJECTORY_HOME at a copy of that folder.")
+    copied = f"Copied {count(made.databases, 'log')} ({decimal(made.bytes)}) to {made.folder}."
+    advice = "To restore it, point TRAJECTORY_HOME at a copy of that folder."
+    call.answer(made, f"{copied}\n{advice}", as_json)
 
 
 @command("Keep", caller=True)
 def prune(
     call: Invocation,
-    before: Annotated[
-        str,
-        typer.Option("--before", "--older-than", metavar="TIME", help="A date, or an age: 90d."),
-    ],
+    before: Annotated[str, option("TIME", "A date, or an age: 90d.", "--before", "--older-than")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Drop old diffs and command output. Stories, requests and steps stay."""
+    from rich.filesize import decimal
+
     from trajectories.maintenance.backup import prune
 
     pruned = prune(call.project(), times.parse(before), dry_run=dry_run)
-    if as_json:
-        call.json(pruned)
-    else:
-        verb = "Would drop" if dry_run else "Dropped"
-        call.say(
-            f"{verb} the excerpts of {count(pruned.excerpts, 'step')} ({_size(pruned.bytes)})."
-        )
+    verb = "Would drop" if dry_run else "Dropped"
+    steps, size = count(pruned.excerpts, "step"), decimal(pruned.bytes)
+    call.answer(pruned, f"{verb} the excerpts of {steps} ({size}).", as_json)

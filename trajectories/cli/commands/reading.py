@@ -38,8 +38,7 @@ def list_(
     tag: Annotated[str, typer.Option(help="Only those with this tag.")] = "",
     since: Annotated[str, typer.Option(help="Worked on since a date, or 2d, 3h.")] = "",
     limit: Annotated[
-        int | None,
-        typer.Option("--limit", "-n", min=0, help="At most this many. By default 20."),
+        int | None, typer.Option("--limit", "-n", min=0, help="At most this many. By default 20.")
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="No limit.")] = False,
     as_json: AsJson = False,
@@ -75,7 +74,4 @@ def brief(call: Invocation, ref: Id = None, as_json: AsJson = False) -> None:
     from trajectories.context.brief import brief
 
     text = brief(call.project(), ref)
-    if as_json:
-        call.json({"brief": text})
-    else:
-        call.say(text)
+    call.answer({"brief": text}, text, as_json)

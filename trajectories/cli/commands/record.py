@@ -6,14 +6,12 @@ from typing import Annotated
 
 import typer
 
-from trajectories.cli.command import Invocation, Target, command
+from trajectories.cli.command import Invocation, Target, command, option
 
 
 @command("Record", writes=True)
 def chapter(
-    call: Invocation,
-    title: Annotated[str, typer.Argument(metavar="TITLE")],
-    ref: Target = None,
+    call: Invocation, title: Annotated[str, typer.Argument(metavar="TITLE")], ref: Target = None
 ) -> None:
     """Open a new chapter."""
     from trajectories.tasks import notes
@@ -34,9 +32,7 @@ def decision(
     key: Annotated[
         str, typer.Option(help="A name for the matter. It replaces an earlier one of that key.")
     ] = "",
-    supersedes: Annotated[
-        str, typer.Option(metavar="ID", help="The decision or lesson that it replaces.")
-    ] = "",
+    supersedes: Annotated[str, option("ID", "The decision or lesson that it replaces.")] = "",
     file: Annotated[list[str] | None, typer.Option(help="A file that it is about.")] = None,
     ref: Target = None,
 ) -> None:

@@ -2,24 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trajectories.cli.command import AsJson, Invocation, command
+from trajectories.cli.command import AsJson, Invocation, command, option
 from trajectories.cli.commands.lessons import present, warn_if_behind
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:
     from trajectories.lessons.model import Lesson
-
-
-def _ids(about: str) -> Any:
-    return typer.Option(metavar="ID", help=about)
-
-
-def _triple(about: str) -> Any:
-    return typer.Option(metavar="ID RELATION ID", help=about)
 
 
 def _queue(call: Invocation, limit: int, ask: bool, as_json: bool) -> None:
@@ -37,24 +29,26 @@ def _queue(call: Invocation, limit: int, ask: bool, as_json: bool) -> None:
 @command("Learn", caller=True, greedy=["--accept", "--reject", "--share", "--no-share"])
 def review(
     call: Invocation,
-    accept: Annotated[list[str] | None, _ids("Make active, over any that disagree.")] = None,
-    reject: Annotated[list[str] | None, _ids("Retire for good.")] = None,
-    edit: Annotated[str, _ids("Change with --text, --kind or --key, and accept.")] = "",
+    accept: Annotated[
+        list[str] | None, option("ID", "Make active, over any that disagree.")
+    ] = None,
+    reject: Annotated[list[str] | None, option("ID", "Retire for good.")] = None,
+    edit: Annotated[str, option("ID", "Change with --text, --kind or --key, and accept.")] = "",
     text: Annotated[str, typer.Option(help="The new wording.")] = "",
     kind: Annotated[str, typer.Option(help="The new kind.")] = "",
     key: Annotated[str, typer.Option(help="The new key.")] = "",
-    merge: Annotated[str, _ids("Give its evidence to --into, and retire it.")] = "",
-    into: Annotated[str, _ids("The lesson that stays.")] = "",
-    keep: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="ID ID", help="Both stand as they are.")
-    ] = None,
-    share: Annotated[list[str] | None, _ids("Make global.")] = None,
-    no_share: Annotated[list[str] | None, _ids("Keep to this project.")] = None,
+    merge: Annotated[str, option("ID", "Give its evidence to --into, and retire it.")] = "",
+    into: Annotated[str, option("ID", "The lesson that stays.")] = "",
+    keep: Annotated[tuple[str, str] | None, option("ID ID", "Both stand as they are.")] = None,
+    share: Annotated[list[str] | None, option("ID", "Make global.")] = None,
+    no_share: Annotated[list[str] | None, option("ID", "Keep to this project.")] = None,
     link: Annotated[
         tuple[str, str, str] | None,
-        _triple("State: supports, contradicts, supersedes or derived-from."),
+        option("ID RELATION ID", "State: supports, contradicts, supersedes or derived-from."),
     ] = None,
-    unlink: Annotated[tuple[str, str, str] | None, _triple("Take that back.")] = None,
+    unlink: Annotated[
+        tuple[str, str, str] | None, option("ID RELATION ID", "Take that back.")
+    ] = None,
     why: Annotated[str, typer.Option("--why", "--reason", help="Logged with it.")] = "",
     only_list: Annotated[bool, typer.Option("--list", help="Ask nothing.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most items to take.")] = 50,
@@ -87,9 +81,8 @@ def review(
                 done.append((verb, lesson))
         for stated in filter(None, (link, unlink)):
             curating.connect(project, *stated, holds=stated is link, why=why)
-    if as_json:
-        call.json([lesson for _, lesson in done])
-    else:
-        call.say(
-            "\n".join(f"{verb} {lesson.id}: {lesson.text}" for verb, lesson in done) or "Noted."
-        )
+    call.answer(
+        [lesson for _, lesson in done],
+        "\n".join(f"{verb} {lesson.id}: {lesson.text}" for verb, lesson in done) or "Noted.",
+        as_json,
+    )

@@ -104,9 +104,6 @@ def index(
             bars.update(tasks[doing], completed=done, total=total)
 
         status = build_index(project, rebuild=rebuild, progress=progress)
-    if as_json:
-        call.json(status)
-    else:
-        by_meaning = f"{count(status.vectors, 'vector')} from {status.model}"
-        how = f"with {by_meaning}" if status.model else "by keyword only"
-        call.say(f"Indexed {count(status.documents, 'passage')}, {how}.")
+    by_meaning = f"{count(status.vectors, 'vector')} from {status.model}"
+    how = f"with {by_meaning}" if status.model else "by keyword only"
+    call.answer(status, f"Indexed {count(status.documents, 'passage')}, {how}.", as_json)

@@ -60,10 +60,5 @@ def worker(
 
     stopped = action == "stop" and control.stop(call.env)
     status = control.start(call.env) if action == "start" else control.status(call.env)
-    if as_json:
-        call.json(status)
-    elif stopped:
-        call.say("Stopped the worker.")
-    else:
-        requests = count(status.requests, "request")
-        call.say(_STATES[status.state].format(pid=status.pid, requests=requests))
+    state = _STATES[status.state].format(pid=status.pid, requests=count(status.requests, "request"))
+    call.answer(status, "Stopped the worker." if stopped else state, as_json)

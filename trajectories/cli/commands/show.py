@@ -55,8 +55,7 @@ def show(
     ref: Annotated[str | None, typer.Argument(metavar="ID", help=_ID)] = None,
     detail: Annotated[Detail | None, typer.Option(help=_DETAIL, case_sensitive=False)] = None,
     related: Annotated[
-        bool,
-        typer.Option("--related", help="What it, or a file or symbol, is connected to."),
+        bool, typer.Option("--related", help="What it, or a file or symbol, is connected to.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trajectories.cli.command import AsJson, Id, Invocation, Target, command
+from trajectories.cli.command import AsJson, Id, Invocation, Target, command, option
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:
     from trajectories.model import Issue
     from trajectories.tasks.lifecycle import Outcome
 
-Linear = Annotated[str, typer.Option(metavar="ID", help="A Linear issue, such as ENG-456.")]
-GitHub = Annotated[str, typer.Option(metavar="REF", help="123, #123, owner/repo#123 or a URL.")]
-Beads = Annotated[str, typer.Option(metavar="ID", help="A Beads issue.")]
-Tags = Annotated[list[str] | None, typer.Option("--tag", "-t", metavar="TAG", help="Add a tag.")]
+Linear = Annotated[str, option("ID", "A Linear issue, such as ENG-456.")]
+GitHub = Annotated[str, option("REF", "123, #123, owner/repo#123 or a URL.")]
+Beads = Annotated[str, option("ID", "A Beads issue.")]
+Tags = Annotated[list[str] | None, option("TAG", "Add a tag.", "--tag", "-t")]
 
 
 def _issues(call: Invocation, **references: str) -> list[Issue]:
@@ -51,8 +51,7 @@ def new(
     description: Annotated[str, typer.Option(help="More about the task.")] = "",
     later: Annotated[bool, typer.Option("--later", help="Only plan it, for `next`.")] = False,
     after: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ID", help="Plan it to start once that task is complete."),
+        list[str] | None, option("ID", "Plan it to start once that task is complete.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -114,19 +113,11 @@ def edit(
     ] = None,
     description: Annotated[str | None, typer.Option(help="A new description.")] = None,
     tags: Tags = None,
-    untag: Annotated[list[str] | None, typer.Option(metavar="TAG", help="Drop a tag.")] = None,
-    unlink: Annotated[
-        list[str] | None, typer.Option(metavar="ISSUE", help="Drop a link to an issue.")
-    ] = None,
-    merge: Annotated[
-        str, typer.Option(metavar="ID", help="Fold that trajectory into this one.")
-    ] = "",
+    untag: Annotated[list[str] | None, option("TAG", "Drop a tag.")] = None,
+    unlink: Annotated[list[str] | None, option("ISSUE", "Drop a link to an issue.")] = None,
+    merge: Annotated[str, option("ID", "Fold that trajectory into this one.")] = "",
     split: Annotated[
-        str,
-        typer.Option(
-            metavar="AT",
-            help="Move the rest into a new one, from an event id, a chapter or a time on.",
-        ),
+        str, option("AT", "Move the rest into a new one, from an event id, a chapter or a time on.")
     ] = "",
 ) -> None:
     """Retitle, tag, merge or split a trajectory."""
