@@ -63,7 +63,7 @@ class Recorder:
         # What an import placed by its time alone is placed anew by its session.
         paired = dedupe.across_sources(self.store, seen, observed=True)
         ids = [event.id for event in seen]
-        self._known |= recent.owners(self.store, [id for id in ids if id not in paired])
+        self._known |= events.owners(self.store, [id for id in ids if id not in paired])
         self._forgotten |= self.store.forgotten([*ids, *{each.session for each in observations}])
 
     def _drop_stale_caches(self) -> None:
@@ -71,7 +71,7 @@ class Recorder:
             self._moves = self.attribution.moves
             self._chapterings.clear()
             self._steps.clear()
-            self._known = recent.owners(self.store, list(self._known))
+            self._known = events.owners(self.store, list(self._known))
 
     def record(self, seen: Observation, stamped: Checkout | None = None) -> Event | None:
         """Returns the observation's main event, unless it is not recorded.
@@ -89,7 +89,7 @@ class Recorder:
         if own.id not in self._known and (
             paired := dedupe.hook_and_transcript(self.store, session, seen)
         ):
-            self._known |= recent.owners(self.store, paired)
+            self._known |= events.owners(self.store, paired)
             self._forgotten |= self.store.forgotten(paired)
         if own.id in self._forgotten:
             return None
@@ -223,7 +223,7 @@ class Recorder:
     def record_reported(self, reported: list[Event], trajectory: str) -> None:
         """Log redacted events whose trajectory is given. Only file changes are derived."""
         ids = [event.id for event in reported]
-        skipped = {*recent.owners(self.store, ids), *self.store.forgotten(ids)}
+        skipped = {*events.owners(self.store, ids), *self.store.forgotten(ids)}
         for event in reported:
             if event.id not in skipped:
                 event.trajectory = trajectory

@@ -124,8 +124,8 @@ def forget(project: Project, ref: str = "", *, session: str = "") -> Erasure:
     store = project.store
     with store.transaction():
         erasure = covered(project, ref, session=session)
-        owners = upkeep.owners(store, erasure.events)
-        involved = sessions.by_id(store, [session for _, session in owners])
+        owners = events.owners(store, erasure.events).values()
+        involved = sessions.by_id(store, [session for _, session, _ in owners])
         if erasure.trajectories:
             # A branch is often named after its task. The next hook sends it again.
             sessions.clear_branch(store, [session.id for session in involved])
@@ -133,7 +133,7 @@ def forget(project: Project, ref: str = "", *, session: str = "") -> Erasure:
         ids = [*erasure.trajectories, *erasure.sessions, *erasure.events, *erasure.lessons]
         key = f"tombstone:{short_hash(*ids)}"
         store.append(new_record("tombstone", key, project.now(), ids, audience="story"))
-    changed = {trajectory for trajectory, _ in owners} - set(erasure.trajectories)
+    changed = {trajectory for trajectory, _, _ in owners} - set(erasure.trajectories)
     story_files.refresh(project, changed)
     transcripts = [path for each in involved for path in each.cursors]
     erasure.elsewhere += [

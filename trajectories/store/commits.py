@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from trajectories.git.checkout import Checkout
 from trajectories.store.log import Store
+from trajectories.store.trajectories import OWN
 
-_OPEN_AUTOMATIC = "status = 'active' AND named = 0 AND NOT is_foreign AND merged_into = ''"
+_OPEN_AUTOMATIC = f"status = 'active' AND named = 0 AND {OWN}"
 
 
 def reflog_key(checkout: Checkout) -> str:

@@ -202,6 +202,12 @@ def by_id(store: Store, ids: Iterable[str]) -> dict[str, Event]:
     return {event.id: event for event in select(store, f"id {IN_LIST}", encode(list(ids)))}
 
 
+def owners(store: Store, ids: list[str]) -> dict[str, tuple[str, str, str]]:
+    """The trajectory, session and outcome of each of these events that is stored."""
+    sql = f"SELECT id, trajectory, session, outcome FROM event WHERE id {IN_LIST}"
+    return {row[0]: row[1:] for row in store.rows(sql, encode(ids))}
+
+
 def ids_in(store: Store, trajectories: Iterable[str]) -> list[str]:
     sql = f"SELECT id FROM event WHERE trajectory {IN_LIST}"
     return store.column(sql, encode(list(trajectories)))

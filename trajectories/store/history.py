@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from trajectories.model import FOREIGN_SOURCE, Event
 from trajectories.store import events
 from trajectories.store.events import NEWEST_FIRST
@@ -70,12 +68,6 @@ def commits_touching(store: Store, paths: list[str], until: int, limit: int) -> 
     among = f"""SELECT DISTINCT n FROM event CROSS JOIN touch ON touch.event = n
                 WHERE type = 'commit' AND ts <= ? AND +path {IN_LIST} ORDER BY n DESC LIMIT ?"""
     return events.select(store, f"n IN ({among}) {NEWEST_FIRST}", until, encode(paths), limit)
-
-
-def owners(store: Store, event_ids: Iterable[str]) -> dict[str, str]:
-    """The trajectory of each of these events."""
-    sql = f"SELECT id, trajectory FROM event WHERE id {IN_LIST}"
-    return dict(store.rows(sql, encode(list(event_ids))))
 
 
 def foreign_among(store: Store, ids: list[str]) -> list[str]:

@@ -10,12 +10,6 @@ from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import decode, encode
 
 
-def owners(store: Store, ids: list[str]) -> dict[str, tuple[str, str, str]]:
-    """The trajectory, session and outcome of each of these events that is stored."""
-    sql = f"SELECT id, trajectory, session, outcome FROM event WHERE id {IN_LIST}"
-    return {row[0]: row[1:] for row in store.rows(sql, encode(ids))}
-
-
 def of_session(store: Store, trajectory: str, session: str, since: int) -> list[Event]:
     """Its events from a time on, without a reply that ended the turn before at that instant."""
     clause = """trajectory = ?1 AND ts >= ?2 AND session = ?3

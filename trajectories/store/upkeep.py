@@ -104,12 +104,6 @@ def unnamed_with_only(store: Store, session: str) -> list[str]:
     return store.column(sql, session)
 
 
-def owners(store: Store, ids: list[str]) -> list[tuple[str, str]]:
-    """The trajectories and sessions that these events belong to, in pairs."""
-    sql = f"SELECT DISTINCT trajectory, session FROM event WHERE id {IN_LIST}"
-    return store.rows(sql, encode(ids))
-
-
 def delete_forgotten_state(store: Store) -> None:
     """Outside the log, saved command output and session rows can still hold forgotten text."""
     store.execute("DELETE FROM local WHERE key GLOB 'request:*'")

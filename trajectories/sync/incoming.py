@@ -29,8 +29,8 @@ def _append(store: Store, records: list[Record]) -> int:
 def _changed_stories(store: Store, records: list[Record]) -> set[str]:
     """The trajectories whose stories these may change. Ask before storing them."""
     erased = [id for each in records if each.kind == "tombstone" for id in decode(each.body)]
-    owners = history.owners(store, [*erased, *(each.key for each in records)])
-    return {*owners.values(), *(each.trajectory for each in records)} - {""}
+    owners = events.owners(store, [*erased, *(each.key for each in records)])
+    return {*(owner[0] for owner in owners.values()), *(each.trajectory for each in records)} - {""}
 
 
 def _break_merge_cycles(store: Store, arrived: list[str], now: int) -> None:

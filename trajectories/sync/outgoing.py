@@ -118,14 +118,14 @@ class Outbox:
     def _select(self, keys: list[str]) -> list[Record]:
         store = self._store
         by_key = store.records(keys)
-        sent, owners = queries.on_server(store, keys), history.owners(store, keys)
+        sent, owners = queries.on_server(store, keys), events.owners(store, keys)
         due = []
         for key, records in by_key.items():
             unsent = [record for record in records if record.seq not in sent]
             unsent = [record for record in unsent if record.audience in self._audiences]
             if not unsent:
                 continue
-            kind, owner = unsent[0].kind, owners.get(key, key)
+            kind, owner = unsent[0].kind, owners[key][0] if key in owners else key
             if kind == "event" and not self._family(owner):
                 # It has been moved out of a shared trajectory. Only the move is sent.
                 bodies = {record.body for record in records if record.seq in sent}
