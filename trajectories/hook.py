@@ -141,7 +141,7 @@ class HookRun:
         entry = spool.Entry(self.time_ns, self.agent, self.event, _checkout(payload), env, payload)
         disabled = environment.is_set(env, "TRAJECTORY_DISABLE", False)
         if disabled or not whole:
-            entry.event = "disabled" if disabled else "oversized"
+            entry.event = spool.DISABLED if disabled else spool.OVERSIZED
             entry.payload = self.session.encode(errors="replace")
             if self.session:
                 spool.write(self.home, entry)

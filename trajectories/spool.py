@@ -10,6 +10,8 @@ from trajectories.git.checkout import Checkout
 from trajectories.home import private_folder, private_opener
 
 SUFFIX = ".hook"
+#: In place of an event's name, when the entry holds only the session's id.
+DISABLED, OVERSIZED = "disabled", "oversized"
 _END_OF_HEADER = b"\0\0"
 
 

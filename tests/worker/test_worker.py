@@ -42,9 +42,9 @@ from trajectories.app import respond
 from trajectories.worker import background
 from trajectories.cli.command import Invocation, command
 
-def advise(project, hook, *rest, text_for=respond.text_for):
-    advice = f"Advice at a {hook.moment}." if "TRAJECTORY_ADVISE" in project.env else ""
-    return "\\n\\n".join(filter(None, [text_for(project, hook, *rest), advice]))
+def advise(project, payload, *rest, text_for=respond.text_for):
+    advice = f"Advice at a {payload.hook.moment}." if "TRAJECTORY_ADVISE" in project.env else ""
+    return "\\n\\n".join(filter(None, [text_for(project, payload, *rest), advice]))
 
 def count_steps(project):
     steps = Path(project.env.get("TRAJECTORY_STEPS", "/nowhere"))

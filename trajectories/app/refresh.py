@@ -10,14 +10,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from trajectories import error_log, spool, times
+from trajectories.app.projections import PROJECTIONS
 from trajectories.errors import StoreError, TrajectoryError
 from trajectories.git import commands as git
 from trajectories.git.checkout import Checkout, find_checkout
+from trajectories.home import user_folder
 from trajectories.importing import watching
 from trajectories.ingest import autoclose
 from trajectories.lessons import steps
 from trajectories.project import Project
-from trajectories.settings import Privacy
+from trajectories.settings import Privacy, Settings
 from trajectories.store import sessions
 from trajectories.store.commits import has_unread_reflog
 
@@ -29,11 +31,25 @@ _TRANSCRIPT_LAG = 5 * times.SECOND
 _STORY_SECONDS, _MINING_SECONDS = 0.2, 0.003
 
 
+def project_of(home: Path, entry: spool.Entry) -> Project | None:
+    """A spool entry's project. None if the user has excluded it, and then it gets no folder."""
+    from trajectories.parse.observations import is_excluded
+
+    checkout = entry.checkout
+    # A model command for --llm runs in the data folder, which is nobody's project.
+    if entry.event == spool.DISABLED and Path(checkout.root) == home.resolve():
+        return None
+    privacy = Settings(home, Path(checkout.root), entry.env).get(Privacy)
+    user = user_folder(entry.env)
+    if any(is_excluded(folder, privacy, user) for folder in (checkout.root, checkout.main)):
+        return None
+    return Project(checkout, entry.env, PROJECTIONS, home=home)
+
+
 def drain(home: Path, wait: float | None = None) -> list[Project]:
     """Record the spool's entries, and return the projects that got any."""
     if not spool.waiting(str(home)):
         return []
-    from trajectories.app.projects import project_of
     from trajectories.ingest import drain as draining
 
     return draining.drain(home, project_of, wait)

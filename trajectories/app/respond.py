@@ -6,10 +6,9 @@ from pathlib import Path
 
 from trajectories import plugins, spool
 from trajectories.app import refresh
-from trajectories.app.projects import project_of
 from trajectories.context.hook_text import text_for
 from trajectories.errors import BadInput, NotFound
-from trajectories.ingest.drain import read_hook
+from trajectories.ingest.parsed import ParsedHook
 from trajectories.project import Project
 from trajectories.sightings import Answer, Hook
 from trajectories.store import sessions
@@ -21,38 +20,48 @@ _BACKLOG_BYTES = 4 << 20
 _SILENT = ("session-end", "subagent-stop", "other")
 
 
-def _unrecorded(project: Project, hook: Hook, entry: spool.Entry) -> Session:
-    """A stand-in for a session whose first entry is still waiting, as when the store is locked."""
+def _stand_in(project: Project, hook: Hook, entry: spool.Entry) -> Session:
+    """For a session whose first entry is still waiting, as when the store is locked."""
     from trajectories import lookup
 
     found = lookup.joinable(project.store, project.checkout, entry.ts, past=False)
     return Session(id=hook.session, agent=entry.agent, trajectory=found.id if found else "")
 
 
-def unheard(home: Path, entry: spool.Entry) -> None:
+def answer_missed(home: Path, entry: spool.Entry) -> None:
     """The worker's answer to this entry came too late to be printed."""
-    if project := project_of(home, entry):
+    if project := refresh.project_of(home, entry):
         from trajectories.context.mail import take_back
 
-        take_back(project, read_hook(entry))
+        take_back(project, ParsedHook(entry).hook)
+
+
+def _answer(project: Project, payload: ParsedHook, entry: spool.Entry, warm: bool) -> str:
+    hook = payload.hook
+    session = sessions.get(project.store, hook.session)
+    if session is None and hook.moment == "session-start":
+        session = _stand_in(project, hook, entry)
+    if session is None or hook.moment in _SILENT:
+        return ""
+    context = text_for(project, payload, session, warm)
+    return plugins.agent(entry.agent).answer(hook, Answer(context))
 
 
 def respond(home: Path, entry: spool.Entry, warm: bool) -> str:
     """For an entry that is in the spool already. `warm`: in the worker."""
     try:
-        hook = read_hook(entry)
+        payload = ParsedHook(entry)
     except (BadInput, NotFound):
-        hook = None
-    project = project_of(home, entry) if hook else None
-    if hook is None or project is None:
+        payload = None
+    project = refresh.project_of(home, entry) if payload else None
+    if payload is None or project is None:
         refresh.drain(home, _LOCK_WAIT_SECONDS)
         return ""
-    if hook.moment != "tool":
-        refresh.catch_up(project, _LOCK_WAIT_SECONDS, _BACKLOG_BYTES)
-    session = sessions.get(project.store, hook.session)
-    if session is None and hook.moment == "session-start":
-        session = _unrecorded(project, hook, entry)
-    if session is None or hook.moment in _SILENT:
-        return ""
-    context = text_for(project, hook, session, warm)
-    return plugins.agent(entry.agent).answer(hook, Answer(context))
+    if payload.hook.moment == "tool":
+        # The agent is waiting, so the worker records the call afterwards.
+        answer = _answer(project, payload, entry, warm)
+        payload.keep_for_drain()
+        return answer
+    payload.keep_for_drain()
+    refresh.catch_up(project, _LOCK_WAIT_SECONDS, _BACKLOG_BYTES)
+    return _answer(project, payload, entry, warm)

@@ -12,6 +12,7 @@ from trajectories import error_log
 from trajectories.context import lessons, overlap, reminders
 from trajectories.context.brief import compose
 from trajectories.errors import StoreError
+from trajectories.ingest.parsed import ParsedHook
 from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.search.settings import HintSettings
@@ -75,14 +76,15 @@ def _prompt_hints(project: Project, hook: Hook, session: Session, warm: bool) ->
     return give_once(session, bearing_on(project, prompt, warm, session.trajectory))
 
 
-def _tool_hints(project: Project, hook: Hook, session: Session) -> list[str]:
+def _tool_hints(project: Project, payload: ParsedHook, session: Session) -> list[str]:
+    hook = payload.hook
     calls = [each for each in hook.sightings if isinstance(each, Call)]
     if hook.moment != "tool" or not calls or calls[0].tool not in ("Read", "Bash"):
         return []
     from trajectories.context.hints import give_once
     from trajectories.context.tool_hints import at_call
 
-    return give_once(session, at_call(project, calls[0], session))
+    return give_once(session, at_call(project, payload, calls[0], session))
 
 
 @contextmanager
@@ -96,14 +98,14 @@ def _optional(project: Project) -> Iterator[None]:
         error_log.report(project.home, "advising", error)
 
 
-def _advice(project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
-    paragraphs = []
+def _advice(project: Project, payload: ParsedHook, session: Session, warm: bool) -> list[str]:
+    hook, paragraphs = payload.hook, []
     with _optional(project):
         paragraphs += _mail(project, hook, session, warm)
         paragraphs += overlap.warnings(project, hook, session)
     with _optional(project):
         paragraphs += _prompt_hints(project, hook, session, warm)
-        paragraphs += _tool_hints(project, hook, session)
+        paragraphs += _tool_hints(project, payload, session)
     with _optional(project):
         lessons.log_hints(project, session)
     return paragraphs
@@ -114,15 +116,15 @@ def _save_what_was_said(project: Project, session: Session) -> None:
         sessions.save_shown(project.store, session)
 
 
-def text_for(project: Project, hook: Hook, session: Session, warm: bool) -> str:
+def text_for(project: Project, payload: ParsedHook, session: Session, warm: bool) -> str:
     """`warm`: in the worker, where models stay loaded.
 
     At a tool call the hook's own entry is not in the store yet. At a stop, any text forces
     another turn.
     """
     before = (len(session.shown), session.briefed)
-    about_task = _about_task(project, hook, session)
-    advice = _advice(project, hook, session, warm)
+    about_task = _about_task(project, payload.hook, session)
+    advice = _advice(project, payload, session, warm)
     if before != (len(session.shown), session.briefed):
         _save_what_was_said(project, session)
     # Advice is given only once, so a long brief is cut instead.

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from posixpath import basename
 
 from trajectories.context.hints import Hint
 from trajectories.ingest import transcripts
+from trajectories.ingest.parsed import ParsedHook
 from trajectories.lessons import queries
 from trajectories.model import Event
 from trajectories.parse.calls.failures import is_generic
@@ -84,9 +86,10 @@ def _lessons(project: Project, path: str) -> list[Hint]:
     return [Hint.of(lesson, None) for lesson in lessons if path in lesson.files]
 
 
-def at_call(project: Project, call: Call, session: Session) -> list[Hint]:
+def at_call(project: Project, payload: ParsedHook, call: Call, session: Session) -> list[Hint]:
     wanted = project.settings.get(HintSettings)
-    seen = transcripts.observer(project).observe(call, project.checkout)
+    observe = partial(transcripts.observer(project).observe, stamped=project.checkout)
+    seen = payload.observed(call, observe)
     if seen is None:
         return []
     event = seen.events[0]

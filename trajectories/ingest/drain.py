@@ -5,32 +5,24 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from trajectories import error_log, plugins, spool
+from msgspec.structs import replace
+
+from trajectories import error_log, spool
 from trajectories.errors import BadInput, BadSettings, NotFound, StoreError
 from trajectories.git import commands as git
-from trajectories.ingest import hook_events, rejects, shell_changes, transcripts
+from trajectories.ingest import hook_events, parsed, rejects, shell_changes, transcripts
 from trajectories.ingest.hook_events import Arrival
 from trajectories.ingest.recorder import recording
 from trajectories.parse.observations import Observer
 from trajectories.project import Project
-from trajectories.sightings import Hook
 
 _PER_TRANSACTION = 500
-_LONGEST_SESSION_ID = 200
 
 #: Gives the project of a spool entry, or None if the entry is not to be recorded.
 ProjectOf = Callable[[Path, spool.Entry], Project | None]
-
-
-def read_hook(entry: spool.Entry) -> Hook:
-    if entry.event in (hook_events.DISABLED, hook_events.OVERSIZED):
-        session = entry.payload[:_LONGEST_SESSION_ID].decode(errors="replace").strip()
-        return Hook(moment="other", session=session, event=entry.event)
-    hook = plugins.agent(entry.agent).read(entry.event, entry.payload, entry.ts, entry.env)
-    hook.stamp = entry.time_ns
-    return hook
 
 
 class _Reader:
@@ -60,9 +52,11 @@ class _Reader:
             project, observer = place
             in_git = entry.checkout.git_dir
             checkout = project.redacted(entry.checkout) if in_git else project.checkout
-            hook = read_hook(entry)
-            seen = [observer.observe(sighting, checkout) for sighting in hook.sightings]
-            entry.payload, hook.sightings = b"", []
+            payload = parsed.parse(entry)
+            observe = partial(observer.observe, stamped=checkout)
+            seen = [payload.observed(sighting, observe) for sighting in payload.hook.sightings]
+            # A batch must not hold every raw payload in memory.
+            entry.payload, hook = b"", replace(payload.hook, sightings=[])
             kept = list(filter(None, seen))
             return project, Arrival(path, entry, checkout, hook, kept, len(kept) < len(seen))
         except (OSError, StoreError, BadSettings):
@@ -140,4 +134,5 @@ def drain(home: Path, project_of: ProjectOf, wait: float | None = None) -> list[
                 drained[project.id] = project
             except (StoreError, BadSettings):
                 stuck.add(project.id)
+    parsed.discard_kept()
     return list(drained.values())

@@ -12,12 +12,11 @@ from trajectories.ingest.recorder import Recorder
 from trajectories.ingest.relay_files import is_wrapped
 from trajectories.parse.observations import Observation
 from trajectories.sightings import Hook
-from trajectories.spool import Entry
+from trajectories.spool import DISABLED, Entry
 from trajectories.store import recent, sessions
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
 
-DISABLED, OVERSIZED = "disabled", "oversized"
 _DOCTOR_SESSION = "doctor-"
 
 

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from trajectories import __version__, plugins, spool, times
-from trajectories.app.projects import project_of
-from trajectories.app.respond import respond, unheard
+from trajectories.app.refresh import project_of
+from trajectories.app.respond import answer_missed, respond
 from trajectories.cli import app
 from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
 from trajectories.git.checkout import Checkout
@@ -146,7 +146,7 @@ class Server:
                         wire.send(connection, answer)
                     except OSError:
                         if answer and kind in ("hook", "advice"):
-                            unheard(self._home, _entry(*arguments))
+                            answer_missed(self._home, _entry(*arguments))
         finally:
             self._slots.release()
             # A hook may connect and leave without sending anything.
