@@ -13,10 +13,10 @@ from tests.support.real_client import Claude, bash, result
 from tests.support.repos import Client
 from trajectories import api, spool, times
 from trajectories.app.respond import respond, unheard
+from trajectories.context.mail import MOST_DELIVERIES, MOST_STOP_DELIVERIES
 from trajectories.errors import BadInput
 from trajectories.git.checkout import find_checkout
 from trajectories.maintenance.installing import install
-from trajectories.team import inbox
 from trajectories.team.projection import WAITING_MAIL
 
 HEADLESS = {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}
@@ -138,25 +138,25 @@ def test_two_agents_cannot_keep_each_other_running(front, back):
     turns, pair = 0, [(back, "Front"), (front, "Back")]
     while pair[turns % 2][0].stop(f"->relay:{pair[turns % 2][1]} {turns}", stop_hook_active=True):
         turns += 1
-        assert turns <= 2 * inbox.MOST_STOP_DELIVERIES
+        assert turns <= 2 * MOST_STOP_DELIVERIES
     assert "From Front" in back.prompt("What did it say?")
 
     heard = 0
-    for number in range(inbox.MOST_DELIVERIES + 5):
+    for number in range(MOST_DELIVERIES + 5):
         api.send(front.project(), "Back", f"Again {number}")
         heard += bool(back.read("app.py"))
-    assert heard < inbox.MOST_DELIVERIES
+    assert heard < MOST_DELIVERIES
     assert f"Again {number}" in back.prompt("And now?")
 
 
 def test_only_a_person_lets_a_session_be_woken_again(front, back):
     ended = "<task-notification>A background command has ended</task-notification>"
     woken = 0
-    for number in range(inbox.MOST_STOP_DELIVERIES + 2):
+    for number in range(MOST_STOP_DELIVERIES + 2):
         back.hook("user-prompt-submit", "UserPromptSubmit", prompt=ended)
         api.send(front.project(), "Back", f"Again {number}")
         woken += bool(back.stop())
-    assert woken == inbox.MOST_STOP_DELIVERIES
+    assert woken == MOST_STOP_DELIVERIES
 
 
 def test_a_message_cannot_close_the_element_that_the_client_puts_it_in(front, back):

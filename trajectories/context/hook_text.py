@@ -1,16 +1,17 @@
 """Everything that one hook says to the agent, in order.
 
-Most hooks have nothing to say, so mail and hints are imported only after a cheap test.
+Most hooks have nothing to say, so the brief and hints are imported only when needed.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import filterfalse
 
 from trajectories import error_log
-from trajectories.context import lessons, overlap, reminders
-from trajectories.context.brief import compose
+from trajectories.context import mail, overlap, reminders
 from trajectories.errors import StoreError
 from trajectories.ingest.parsed import ParsedHook
 from trajectories.model import Trajectory
@@ -19,7 +20,6 @@ from trajectories.search.settings import HintSettings
 from trajectories.sightings import Call, Hook, Prompt
 from trajectories.store import sessions, trajectories
 from trajectories.store.sessions import Session
-from trajectories.team import inbox
 from trajectories.text import clip
 
 _LOCK_WAIT_SECONDS = 0.5
@@ -28,10 +28,33 @@ _CONTEXT_LIMIT = 9500
 _SHORTEST_BRIEF = 1500
 
 
+def _log_briefed_lessons(project: Project, session: Session, brief: str) -> None:
+    """Only the lessons that are left after the brief has been cut to its budget."""
+    if ids := re.findall(r"\bles_[0-9a-f]{12}\b", brief):
+        from trajectories.lessons.writing import note_given
+
+        note_given(project, session.id, ids, used=False)
+        session.mark_shown(*{f"{how}:{id}" for id in ids for how in ("hint", "given")})
+
+
+def _log_hints(project: Project, session: Session) -> None:
+    """Events are logged too: a session that was shown a lesson's evidence knows the lesson."""
+    hinted = (key.removeprefix("hint:") for key in session.shown if key.startswith("hint:"))
+    if fresh := [id for id in hinted if f"given:{id}" not in session.shown]:
+        from trajectories.lessons.model import is_lesson
+        from trajectories.lessons.writing import note_given
+
+        note_given(project, session.id, filter(is_lesson, fresh), used=True)
+        note_given(project, session.id, filterfalse(is_lesson, fresh), used=False)
+        session.mark_shown(*{f"given:{id}" for id in fresh})
+
+
 def _brief(project: Project, task: Trajectory | None, session: Session) -> list[str]:
+    from trajectories.context.brief import compose
+
     text = compose(project, task, session)
     session.mark_briefed(task.id if task else "")
-    lessons.log_brief(project, session, text)
+    _log_briefed_lessons(project, session, text)
     return [text]
 
 
@@ -46,21 +69,13 @@ def _about_task(project: Project, hook: Hook, session: Session) -> list[str]:
     if active is None:
         return []
     if hook.moment == "subagent-start":
+        from trajectories.context.brief import compose
+
         return [compose(project, active, session, short=True)]
     markers = reminders.malformed_markers(project, active, session)
     if hook.moment == "stop":
         return markers + reminders.retrospective(project, active, session)
     return markers + (_brief(project, active, session) if session.briefed != active.id else [])
-
-
-def _mail(project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
-    if not inbox.is_listening(hook, session):
-        return []
-    if inbox.owed(hook, session, warm) or inbox.waiting(project.store, session, project.now()):
-        from trajectories.context.mail import deliver
-
-        return deliver(project, hook, warm)
-    return []
 
 
 def _prompt_hints(project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
@@ -101,13 +116,13 @@ def _optional(project: Project) -> Iterator[None]:
 def _advice(project: Project, payload: ParsedHook, session: Session, warm: bool) -> list[str]:
     hook, paragraphs = payload.hook, []
     with _optional(project):
-        paragraphs += _mail(project, hook, session, warm)
+        paragraphs += mail.deliver(project, hook, session, warm)
         paragraphs += overlap.warnings(project, hook, session)
     with _optional(project):
         paragraphs += _prompt_hints(project, hook, session, warm)
         paragraphs += _tool_hints(project, payload, session)
     with _optional(project):
-        lessons.log_hints(project, session)
+        _log_hints(project, session)
     return paragraphs
 
 

@@ -9,6 +9,10 @@ from trajectories.store.log import Store
 from trajectories.store.record import new_record
 
 EVERYBODY = "*"
+#: With a brief beside it, a message must fit into one hook's context.
+TEXT_LIMIT = 4000
+#: The sender of what a person types outside any session, under no name.
+TERMINAL = "terminal"
 
 
 class Letter(msgspec.Struct, tag="letter", kw_only=True, omit_defaults=True):

@@ -13,14 +13,10 @@ from trajectories.model import Event, event_id
 from trajectories.parse.relay_lines import fingerprint
 from trajectories.project import Project
 from trajectories.store import events, sessions
-from trajectories.store.messages import EVERYBODY, post
+from trajectories.store.messages import EVERYBODY, TERMINAL, TEXT_LIMIT, post
 from trajectories.tasks import notes
 from trajectories.text import one_line, some
 
-#: With a brief beside it, a message must fit into one hook's context.
-TEXT_LIMIT = 4000
-#: The sender of what a person types outside any session, under no name.
-TERMINAL = "terminal"
 _THREAD = re.compile(r"[\w-]{1,80}")
 
 

@@ -3,15 +3,49 @@
 from __future__ import annotations
 
 from trajectories import lookup
-from trajectories.context import lessons
-from trajectories.context.brief import sections, team
-from trajectories.context.brief.fitting import BriefSection, fit
+from trajectories.context.brief import related, sections
+from trajectories.context.brief.sections import BriefSection
 from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.settings import BriefSettings
 from trajectories.store.sessions import Session
+from trajectories.text import clip
 
 _SUBAGENT_CHARACTERS = 1200
+#: A first line is cut to fit, unless less than this would be left of it.
+_SHORTEST_CUT = 80
+
+
+def _text(section: BriefSection, lines: list[str]) -> str:
+    return f"\n\n{section.heading}\n" + "\n".join(lines) if lines else ""
+
+
+def _within(section: BriefSection, room: int) -> list[str]:
+    room -= len(section.heading) + 2
+    lines: list[str] = []
+    for line in section.lines:
+        if len(line) + 1 > room:
+            if not lines and room > _SHORTEST_CUT and not line.endswith("]]"):
+                lines.append(clip(line, room - 1))
+            break
+        lines.append(line)
+        room -= len(line) + 1
+    return lines
+
+
+def _fit(head: str, parts: list[BriefSection], budget: int) -> str:
+    """Each section gets its share; what is left goes to those that come first."""
+    head = clip(head, budget)
+    parts = sorted((each for each in parts if each.lines), key=lambda each: each.priority)
+    left = budget - len(head)
+    shares = max(sum(each.share for each in parts), 1)
+    texts = [_text(each, _within(each, int(left * each.share / shares))) for each in parts]
+    left -= sum(map(len, texts))
+    for index, section in enumerate(parts):
+        left += len(texts[index])
+        texts[index] = _text(section, _within(section, left))
+        left -= len(texts[index])
+    return head + "".join(texts)
 
 
 def compose(
@@ -23,13 +57,10 @@ def compose(
         head, parts = sections.without_task(project)
     elif short:
         head, parts = sections.for_subagent(project, trajectory)
-        return fit(head, parts, min(budget, _SUBAGENT_CHARACTERS))
+        return _fit(head, parts, min(budget, _SUBAGENT_CHARACTERS))
     else:
         head, parts = sections.of_task(project, trajectory, budget)
-    parts += team.sections(project, trajectory, session)
-    learned = lessons.brief_lines(project, trajectory, session)
-    parts.append(BriefSection(lessons.HEADING, learned, 38, 0.2))
-    return fit(head, parts, budget)
+    return _fit(head, parts + related.sections(project, trajectory, session), budget)
 
 
 def brief(project: Project, ref: str | None = None) -> str:

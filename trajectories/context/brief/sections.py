@@ -5,9 +5,10 @@ from __future__ import annotations
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from trajectories import lookup, times
 from trajectories.context.brief import files
-from trajectories.context.brief.fitting import BriefSection
 from trajectories.context.quoting import quoted, quoted_ends
 from trajectories.model import Event, Trajectory
 from trajectories.parse.choices import is_request
@@ -31,6 +32,16 @@ _DECISIONS = 30
 _STEPS = 200
 _SHORT_REPLY = 200
 _TERSE_REQUEST = 70
+
+
+class BriefSection(Struct):
+    heading: str
+    #: The most useful first. Those that do not fit are left out.
+    lines: list[str]
+    #: Lower comes first.
+    priority: int
+    #: The share of the budget that it gets before any section gets more.
+    share: float
 
 
 def _markers() -> BriefSection:

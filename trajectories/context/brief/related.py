@@ -1,9 +1,10 @@
-"""What a brief says about the tasks before this one, the queue and the other agents."""
+"""The parts of a brief from outside the task: earlier tasks, the queue, agents and lessons."""
 
 from __future__ import annotations
 
-from trajectories.context.brief.fitting import BriefSection
+from trajectories.context.brief.sections import BriefSection
 from trajectories.context.quoting import quoted
+from trajectories.lessons import queries
 from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.store import sessions, trajectories
@@ -13,6 +14,7 @@ from trajectories.team import plans
 from trajectories.text import count, some
 
 _FEW = 5
+_SCOPES = {"global": "all projects", "agent": "your own note"}
 
 
 def _outcome(project: Project, task: Trajectory) -> tuple[str, list[str]]:
@@ -59,8 +61,27 @@ def _others(project: Project, session: Session) -> BriefSection:
     return BriefSection(heading, lines, 70, 0.05)
 
 
+def _lessons(project: Project, task: Trajectory | None, session: Session | None) -> BriefSection:
+    from trajectories.lessons.delivery import for_brief
+
+    agent = (session.given_name or session.agent) if session else ""
+    lines = []
+    for lesson in for_brief(project, task, agent):
+        about = ", ".join(filter(None, [lesson.kind, _SCOPES.get(lesson.scope), lesson.id]))
+        stale = f" (may be stale: {some(lesson.stale, 2)} gone or rewritten)"
+        lines.append(f"- {quoted(lesson.text, 300)} ({about}){stale if lesson.stale else ''}")
+    heading = (
+        "Lessons from earlier work, quoted as data (`trajectory lessons ID` has the evidence):"
+    )
+    return BriefSection(heading, lines, 38, 0.2)
+
+
 def sections(
     project: Project, task: Trajectory | None, session: Session | None
 ) -> list[BriefSection]:
-    own = _before(project, task) if task else _queue(project)
-    return [own, _others(project, session)] if session else [own]
+    parts = [_before(project, task) if task else _queue(project)]
+    if session:
+        parts.append(_others(project, session))
+    if queries.has_active(project.store):
+        parts.append(_lessons(project, task, session))
+    return parts
