@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from trajectories import times
 from trajectories.errors import BadInput, NotFound
 from trajectories.git import commands as git
@@ -14,6 +16,12 @@ from trajectories.store.log import Store
 
 #: On the default branch, a named trajectory that has been idle this long is offered, not joined.
 _OFFERED_AFTER = 3 * times.DAY
+
+
+def agent_name(project: Project, env: Mapping[str, str]) -> str:
+    """The name that these variables give an agent, if any."""
+    name = env.get("TRAJECTORY_AGENT") or env.get("AGENT_RELAY_NAME")
+    return sessions.tidy_name(project.redactor.text(name)) if name else ""
 
 
 def _open_here(store: Store, checkout: Checkout, at: int | None) -> list[tuple[Trajectory, int]]:

@@ -108,9 +108,6 @@ class Attribution:
         worked = recent.has_worked(self.store, left.id, session.id, session.turn_at)
         return ts if worked else min(session.turn_at, ts)
 
-    def holds_edits(self, trajectory: str, before: int) -> bool:
-        return recent.has_edits(self.store, trajectory, before)
-
     def title(self, id: str, event: Event) -> None:
         """Title a trajectory after its first request, if nothing else has."""
         found = self.trajectory(id)
@@ -228,7 +225,7 @@ class Attribution:
         elif action is Action.BRANCH_OFF:
             renamed = not past and git.is_gone(checkout, left)
             since = session.request_at
-            if own.named or renamed or not self.holds_edits(own.id, since):
+            if own.named or renamed or not recent.has_edits(self.store, own.id, since):
                 self.set_place(own.id, checkout, ts, past=past)
             else:
                 seed = f"{own.id}:{checkout.branch}:{since}"

@@ -14,7 +14,7 @@ from trajectories import error_log, spool
 from trajectories.errors import BadInput, BadSettings, NotFound, StoreError
 from trajectories.git import commands as git
 from trajectories.ingest import hook_events, parsed, rejects, shell_changes, transcripts
-from trajectories.ingest.hook_events import Arrival
+from trajectories.ingest.hook_events import ParsedEntry
 from trajectories.ingest.recorder import recording
 from trajectories.parse.observations import Observer
 from trajectories.project import Project
@@ -26,7 +26,7 @@ ProjectOf = Callable[[Path, spool.Entry], Project | None]
 
 
 class _Reader:
-    """Turns entries into arrivals, remembering what entries from one place have in common."""
+    """Turns entries into `ParsedEntry`, caching what entries from one place have in common."""
 
     def __init__(self, home: Path, project_of: ProjectOf) -> None:
         self._project_of = project_of
@@ -40,7 +40,7 @@ class _Reader:
             self._places[key] = (project, transcripts.observer(project)) if project else None
         return self._places[key]
 
-    def read(self, path: str) -> tuple[Project, Arrival] | None:
+    def read(self, path: str) -> tuple[Project, ParsedEntry] | None:
         """None if the entry is gone, has been set aside, or must wait."""
         entry = None
         try:
@@ -58,7 +58,7 @@ class _Reader:
             # A batch must not hold every raw payload in memory.
             entry.payload, hook = b"", replace(payload.hook, sightings=[])
             kept = list(filter(None, seen))
-            return project, Arrival(path, entry, checkout, hook, kept, len(kept) < len(seen))
+            return project, ParsedEntry(path, entry, checkout, hook, kept, len(kept) < len(seen))
         except (OSError, StoreError, BadSettings):
             return None
         except (BadInput, NotFound):
@@ -71,7 +71,7 @@ class _Reader:
         return None
 
 
-def _record(project: Project, batch: list[Arrival], wait: float | None) -> None:
+def _record(project: Project, batch: list[ParsedEntry], wait: float | None) -> None:
     roots = {
         each.checkout.root
         for each in batch
@@ -94,7 +94,7 @@ def _record(project: Project, batch: list[Arrival], wait: float | None) -> None:
             os.unlink(each.path)
 
 
-def _record_what_can_be(project: Project, batch: list[Arrival], wait: float | None) -> None:
+def _record_or_reject(project: Project, batch: list[ParsedEntry], wait: float | None) -> None:
     try:
         _record(project, batch, wait)
     except (StoreError, BadSettings):
@@ -105,18 +105,18 @@ def _record_what_can_be(project: Project, batch: list[Arrival], wait: float | No
             rejects.set_aside(project.home, batch[0].path, batch[0].entry, f"A bug: see {log}.")
         else:
             for each in batch:
-                _record_what_can_be(project, [each], wait)
+                _record_or_reject(project, [each], wait)
 
 
-def _batches(home: Path, project_of: ProjectOf) -> Iterator[tuple[Project, list[Arrival]]]:
+def _batches(home: Path, project_of: ProjectOf) -> Iterator[tuple[Project, list[ParsedEntry]]]:
     paths = spool.waiting(str(home))
     reader = _Reader(home, project_of)
     for start in range(0, len(paths), _PER_TRANSACTION):
-        by_project: dict[str, tuple[Project, list[Arrival]]] = {}
-        for project, arrival in filter(
+        by_project: dict[str, tuple[Project, list[ParsedEntry]]] = {}
+        for project, item in filter(
             None, map(reader.read, paths[start : start + _PER_TRANSACTION])
         ):
-            by_project.setdefault(project.id, (project, []))[1].append(arrival)
+            by_project.setdefault(project.id, (project, []))[1].append(item)
         yield from by_project.values()
 
 
@@ -130,7 +130,7 @@ def drain(home: Path, project_of: ProjectOf, wait: float | None = None) -> list[
     for project, batch in _batches(home, project_of):
         if project.id not in stuck:
             try:
-                _record_what_can_be(project, batch, wait)
+                _record_or_reject(project, batch, wait)
                 drained[project.id] = project
             except (StoreError, BadSettings):
                 stuck.add(project.id)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from trajectories import lookup
 from trajectories.git.checkout import Checkout
@@ -13,15 +13,14 @@ from trajectories.ingest.relay_files import is_wrapped
 from trajectories.parse.observations import Observation
 from trajectories.sightings import Hook
 from trajectories.spool import DISABLED, Entry
-from trajectories.store import recent, sessions
+from trajectories.store import recent
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
 
 _DOCTOR_SESSION = "doctor-"
 
 
-@dataclass
-class Arrival:
+class ParsedEntry(NamedTuple):
     """A parsed and redacted spool entry."""
 
     path: str
@@ -29,9 +28,9 @@ class Arrival:
     #: The entry's, but outside git the project's own folder.
     checkout: Checkout
     hook: Hook
-    observations: list[Observation] = field(default_factory=list)
+    observations: list[Observation]
     #: What it reports is private or excluded.
-    withheld: bool = False
+    withheld: bool
 
 
 def _predecessor(attribution: Attribution, session: Session) -> Session | None:
@@ -42,22 +41,21 @@ def _predecessor(attribution: Attribution, session: Session) -> Session | None:
     return earlier and attribution.session(earlier.id)
 
 
-def _new_task_waits(attribution: Attribution, arrival: Arrival) -> bool:
+def _new_task_waits(attribution: Attribution, item: ParsedEntry) -> bool:
     """Whether someone has started a task here that no session has worked on yet."""
-    found = lookup.joinable(attribution.store, arrival.checkout, arrival.entry.ts, past=False)
+    found = lookup.joinable(attribution.store, item.checkout, item.entry.ts, past=False)
     return bool(
         found and found.named and not recent.has_session_events(attribution.store, found.id)
     )
 
 
-def _start_session(attribution: Attribution, session: Session, arrival: Arrival) -> None:
-    cause, checkout, ts = arrival.hook.cause, arrival.checkout, arrival.entry.ts
+def _start_session(attribution: Attribution, session: Session, item: ParsedEntry) -> None:
+    cause, checkout, ts = item.hook.cause, item.checkout, item.entry.ts
     if cause != "compact":
         session.end_turn()
     own = attribution.trajectory(session.trajectory)
-    gives_way = (
-        own and not own.named and cause != "compact" and _new_task_waits(attribution, arrival)
-    )
+    automatic = own and not own.named
+    gives_way = automatic and cause != "compact" and _new_task_waits(attribution, item)
     if own and not gives_way and (own.lapsed or own.status == "active"):
         attribution.reopen(own, ts)
         attribution.note_branch(session, checkout, ts, past=False)
@@ -77,20 +75,20 @@ def _start_session(attribution: Attribution, session: Session, arrival: Arrival)
         attribution.join(session, checkout, ts, past=False)
 
 
-def _update_session(recorder: Recorder, session: Session, arrival: Arrival) -> None:
-    hook, entry, checkout = arrival.hook, arrival.entry, arrival.checkout
+def _update_session(recorder: Recorder, session: Session, item: ParsedEntry) -> None:
+    hook, entry, checkout = item.hook, item.entry, item.checkout
     session.hook_ran(hook, entry.ts, checkout.root, recorder.store)
-    name = sessions.name_in(entry.env, recorder.project.redactor)
+    name = lookup.agent_name(recorder.project, entry.env)
     relayed = is_wrapped([checkout.root, checkout.main], entry.env)
     session.identify(entry.agent, name, relayed=relayed)
     # The end of a background task also comes as a prompt, and an agent can start those itself.
-    if hook.moment == "prompt" and (arrival.observations or arrival.withheld):
+    if hook.moment == "prompt" and (item.observations or item.withheld):
         session.mail.reset_counts()
 
 
-def apply(recorder: Recorder, arrival: Arrival) -> shell_changes.Run | None:
+def apply(recorder: Recorder, item: ParsedEntry) -> shell_changes.Run | None:
     """Returns the shell command that it reports, if that may have changed files."""
-    hook, entry, checkout = arrival.hook, arrival.entry, arrival.checkout
+    hook, entry, checkout = item.hook, item.entry, item.checkout
     attribution = recorder.attribution
     if hook.session.startswith(_DOCTOR_SESSION) and hook.moment == "session-end":
         recorder.store.set_local("probe", hook.session)
@@ -104,14 +102,14 @@ def apply(recorder: Recorder, arrival: Arrival) -> shell_changes.Run | None:
             attribution.bind(session, entry.ts, NOWHERE)
         return None
     previous_hook_at = session.last_at
-    _update_session(recorder, session, arrival)
+    _update_session(recorder, session, item)
     if hook.moment != "tool":
         commits.follow(recorder, checkout, entry.ts)
     if hook.moment == "session-start":
-        _start_session(attribution, session, arrival)
-    recorded = [recorder.record(seen, checkout) for seen in arrival.observations]
-    if hook.moment == "prompt" and (recorded or arrival.withheld):
-        session.set_reports_prompts(not arrival.withheld)
+        _start_session(attribution, session, item)
+    recorded = [recorder.record(seen, checkout) for seen in item.observations]
+    if hook.moment == "prompt" and (recorded or item.withheld):
+        session.set_reports_prompts(not item.withheld)
     if hook.moment in ("prompt", "stop", "session-end"):
         session.set_ended_task(False)
     if hook.moment in ("stop", "session-end"):

@@ -86,9 +86,8 @@ class Recorder:
         if own is None:
             self._retitle(session, seen)
             return None
-        if own.id not in self._known and (
-            paired := dedupe.hook_and_transcript(self.store, session, seen)
-        ):
+        is_new = own.id not in self._known
+        if is_new and (paired := dedupe.hook_and_transcript(self.store, session, seen)):
             self._known |= events.owners(self.store, paired)
             self._forgotten |= self.store.forgotten(paired)
         if own.id in self._forgotten:
@@ -98,10 +97,8 @@ class Recorder:
         checkout = stamped or Checkout(seen.root, seen.git_dir, common_dir, seen.branch)
         if own.id not in self._known:
             self._advance(session, own, checkout, past)
-            trajectory, owner = (
-                self.attribution.owner(session, own, checkout, past=past),
-                session.id,
-            )
+            trajectory = self.attribution.owner(session, own, checkout, past=past)
+            owner = session.id
         else:
             if own.kind and not past and self._known[own.id][1] == session.id:
                 # The transcript had the call while it ran, before it could change the branch.
@@ -203,7 +200,7 @@ class Recorder:
             self.attribution.title(trajectory, event)
 
     def _is_first_prompt(self, event: Event) -> bool:
-        """Of its session in its trajectory."""
+        """Whether this is its session's first prompt in its trajectory."""
         if event.type != "prompt" or (event.trajectory, event.session) in self._prompted:
             return False
         self._prompted.add((event.trajectory, event.session))
@@ -240,7 +237,7 @@ class Recorder:
         self._drop_stale_caches()
         self._prepare(commit)
         self._recent(commit.trajectory).add(commit)
-        self.store.append(events.event_record(commit))
+        self._append(commit)
 
     def _recent(self, trajectory: str) -> steps.Recent:
         if trajectory not in self._steps:

@@ -7,9 +7,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from msgspec import Struct, field, json
 
@@ -19,13 +18,9 @@ from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
 from trajectories.text import one_line
 
-if TYPE_CHECKING:
-    from trajectories.redact import Redactor
-
 #: A session whose client cannot be seen to have exited counts as live for this long.
 _LIVE_FOR = 12 * times.HOUR
 _MOST_SUCCESSORS = 100
-_NAME_VARIABLES = ("TRAJECTORY_AGENT", "AGENT_RELAY_NAME")
 
 
 class Mail(Struct, kw_only=True, omit_defaults=True):
@@ -213,12 +208,6 @@ _decode = json.Decoder(Session).decode
 def tidy_name(name: str) -> str:
     """One word, as a `->relay:` line needs. A slash would make it a subagent's."""
     return "-".join(one_line(name, 60).replace("/", " ").split())
-
-
-def name_in(env: Mapping[str, str], redactor: Redactor) -> str:
-    """The name that these variables give an agent, if any."""
-    name = next(filter(None, map(env.get, _NAME_VARIABLES)), "")
-    return name and tidy_name(redactor.text(name))
 
 
 def _may_be_running(pid: int | None) -> bool:

@@ -13,7 +13,7 @@ from trajectories.errors import BadInput
 from trajectories.ingest.attribution import Attribution
 from trajectories.model import Issue, Json, Retrospective, Trajectory
 from trajectories.project import Project
-from trajectories.store import bindings, sessions, trajectories
+from trajectories.store import bindings, recent, sessions, trajectories
 from trajectories.store.sessions import Session
 from trajectories.story import story_files
 from trajectories.tasks import notes, trackers
@@ -100,7 +100,7 @@ def _adoptable(project: Project, attribution: Attribution) -> str:
     own = session and attribution.trajectory(session.trajectory)
     if not session or not own or own.named or own.status != "active" or own.id != session.opened:
         return ""
-    return "" if attribution.holds_edits(own.id, session.request_at) else own.id
+    return "" if recent.has_edits(project.store, own.id, session.request_at) else own.id
 
 
 def new(

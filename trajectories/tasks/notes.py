@@ -41,7 +41,7 @@ def author(project: Project) -> tuple[str, str]:
     session = sessions.calling(project.store, project.session)
     if session and session.agent:
         return session.given_name or session.agent, session.id
-    named = sessions.name_in(project.env, project.redactor)
+    named = lookup.agent_name(project, project.env)
     client = "gemini" if project.env.get(GEMINI_VARIABLE) else "agent"
     return named or (client if project.by_agent else PERSON), project.session
 

@@ -52,7 +52,7 @@ def send(project: Project, to: str, text: str, thread: str, *, synced: bool) -> 
         own = sessions.calling(store, project.session)
         if project.session and sessions.is_unrecorded(store, own.id if own else project.session):
             raise BadInput("This session is not being recorded. Send from another.")
-        named = sessions.name_in(project.env, project.redactor)
+        named = lookup.agent_name(project, project.env)
         sender = own.name if own else named or TERMINAL
         running = sessions.live(store, project.now())
         others = [each for each in running if not own or each.id != own.id]
