@@ -203,7 +203,7 @@ def test_unchanged_stories_are_not_opened_again(repo, monkeypatch):
         path = pulled(repo, story(f"traj_{number}", f"Task {number}"), f"traj_{number}")
     os.utime(path.parent, (1, 1))
     assert len(listed(repo)) == 120
-    monkeypatch.delattr("trajectories.importing.teammates.take_in")
+    monkeypatch.delattr("trajectories.importing.teammates.read_folder")
     assert len(listed(repo)) == 120
 
 

@@ -12,7 +12,7 @@ from freezegun import freeze_time
 from tests.support.real_client import Claude, bash, result
 from tests.support.repos import Client
 from trajectories import api, spool, times
-from trajectories.app.respond import respond, unheard
+from trajectories.app.respond import answer_missed, respond
 from trajectories.context.mail import MOST_DELIVERIES, MOST_STOP_DELIVERIES
 from trajectories.errors import BadInput
 from trajectories.git.checkout import find_checkout
@@ -193,13 +193,13 @@ def test_what_the_worker_answered_too_late_is_not_lost(repo, front, back):
     stop = entry("stop")
     assert "First" in respond(home, stop, warm=True)
     assert "First" in respond(home, stop, warm=False)
-    unheard(home, stop)
+    answer_missed(home, stop)
     assert back.read("app.py") == ""
 
     api.send(front.project(), "Back", "Second")
     call = entry("post-tool-use")
     assert "Second" in respond(home, call, warm=True)
-    unheard(home, call)
+    answer_missed(home, call)
     assert "Second" in back.read("app.py")
     assert back.read("app.py") == ""
     assert [text for _, text in messages(back)] == ["First", "Second"]
