@@ -13,6 +13,7 @@ import pytest
 import trajectories
 from trajectories import api
 from trajectories.cli.app import HELP_ORDER, parser
+from trajectories.maintenance import doctor
 from trajectories.settings import Section
 
 ROOT = Path(__file__).parent.parent
@@ -42,6 +43,7 @@ def test_every_setting_is_listed():
         if section.__module__.startswith("trajectories.")
         for key in section.__struct_fields__
     }
+    assert {section.name for section in doctor.SECTIONS} == {name for name, _ in declared}
     assert set(re.findall(r"^\| `\[(\w+)\] (\w+)`", read("docs/settings.md"), re.M)) == declared
 
 

@@ -77,24 +77,16 @@ def _previous(candidates: list[ProjectInfo], current: ProjectInfo) -> ProjectInf
     """The entry of this repository from before it was moved, cloned again or put under git."""
     if not current.git_dir:
         return None
-    vacated = [
-        info
-        for info in candidates
-        if info.git_dir and git.repository_stamp(info.git_dir) != info.stamp
-    ]
-    related = [
-        info for info in vacated if info.first_commit == current.first_commit not in ("", "unknown")
-    ]
+    at_path = [old for old in candidates if old.git_dir == current.git_dir]
+    in_git = [old for old in candidates if old.git_dir]
+    vacated = [old for old in in_git if git.repository_stamp(old.git_dir) != old.stamp]
+    first = current.first_commit
+    related = [old for old in vacated if old.first_commit == first not in ("", "unknown")]
     matches = (
-        [
-            info
-            for info in candidates
-            if info.stamp == current.stamp and info.git_dir == current.git_dir
-        ]
-        or [info for info in vacated if info.stamp == current.stamp]
-        or [info for info in related if info.git_dir == current.git_dir]
-        or [info for info in related if not os.path.exists(info.git_dir)]
-        or [info for info in candidates if not info.git_dir and info.root == current.root]
+        [old for old in [*at_path, *vacated] if old.stamp == current.stamp]
+        or [old for old in related if old.git_dir == current.git_dir]
+        or [old for old in related if not os.path.exists(old.git_dir)]
+        or [old for old in candidates if not old.git_dir and old.root == current.root]
     )
     return matches[0] if matches else None
 

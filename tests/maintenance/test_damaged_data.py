@@ -62,7 +62,7 @@ def unprivileged(repo, *words, payload=None):
         ("../../spool", 0o500),
     ],
 )
-def test_lost_permissions_are_told_and_given_back(repo, folder, name, mode):
+def test_lost_permissions_are_reported_and_restored(repo, folder, name, mode):
     (folder / "../../spool").mkdir(exist_ok=True)
     (folder / name).resolve().chmod(mode)
     stops = []
@@ -80,7 +80,7 @@ def test_lost_permissions_are_told_and_given_back(repo, folder, name, mode):
 
 
 @pytest.mark.parametrize("content", [b"", b"\xff\0garbled", b"{}", None])
-def test_a_garbled_card_does_not_cut_a_project_off_from_its_record(repo, folder, tmp_path, content):
+def test_a_project_keeps_its_record_when_its_file_is_garbled(repo, folder, tmp_path, content):
     card = folder / "project.json"
     card.unlink() if content is None else card.write_bytes(content)
     assert Repo.create(tmp_path / "other" / repo.root.name).json("list") == []
@@ -135,7 +135,7 @@ def test_a_hook_that_cannot_finish_says_so(repo, folder):
     assert repo.project().store.value("SELECT count(*) FROM event WHERE type = 'reply'") == 1
 
 
-def test_a_garbled_log_is_told_and_hooks_wait_for_the_repair(repo, folder):
+def test_a_garbled_log_is_reported_and_hooks_wait_for_the_repair(repo, folder):
     with (folder / DATABASE).open("r+b") as file:
         file.write(b"\xff" * 4096)
     start = json.dumps(session_start())
@@ -199,7 +199,7 @@ def test_garbled_global_lessons_are_salvaged(repo, folder):
 
 
 @pytest.mark.parametrize("days", [-400, 400])
-def test_a_spell_with_a_wrong_clock_loses_nothing(repo, folder, days):
+def test_a_period_with_a_wrong_clock_loses_nothing(repo, folder, days):
     with freeze_time(tick=True) as clock:
         session = repo.session()
         for name, jump in (("a.py", days), ("b.py", -days), ("c.py", 0)):

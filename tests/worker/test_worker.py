@@ -81,7 +81,7 @@ def tally(call: Invocation, die: str = ""):
         os.kill(os.getpid(), signal.SIGSTOP)
         time.sleep(1)
     if call.warm and die == "after":
-        from trajectories.worker import wire
+        from trajectories.ipc import wire
         wire.send = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 """
 

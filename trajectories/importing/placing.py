@@ -61,17 +61,15 @@ class _Placer:
 
     def _bound(self, event: Event) -> str | None:
         bound = bindings.bindings(self._store, event.session) if event.session else []
-        earlier = [id for since, id in bound if since <= event.ts] or [id for _, id in bound[:1]]
-        return events.surviving(self._store, earlier[-1]) if earlier else None
+        id = bindings.bound_at(bound, event.ts)
+        return None if id is None else events.surviving(self._store, id)
 
     def _covering(self, event: Event) -> str | None:
         """Of several, the sender's, then a recipient's, then the one last worked on."""
 
         def preference(task: Trajectory) -> tuple[bool, bool, int, int]:
             names = self.names(task.id) if event.type in dedupe.MESSAGES else set()
-            last = upkeep.last_event_time(
-                self._store, task.id, event.ts, except_source=event.source
-            )
+            last = upkeep.last_event_time(self._store, task.id, event.ts, event.source)
             worked = last or task.started_at
             is_sender = event.agent.casefold() in names
             return not is_sender, names.isdisjoint(_recipients(event)), -worked, -task.started_at
@@ -117,10 +115,8 @@ class _Placer:
             change = file_change(event, modified)
             change.trajectory, change.session = task.id, event.session
             self._store.append(events.event_record(change))
-        task.started_at, task.completed_at = (
-            min(task.started_at, event.ts),
-            max(_end(task), event.ts),
-        )
+        task.started_at = min(task.started_at, event.ts)
+        task.completed_at = max(_end(task), event.ts)
         has_request = is_request(event.content)
         if not task.title_source and (has_request or not task.title):
             line = event.content if event.type == "prompt" else event.content.partition("\n")[0]

@@ -57,19 +57,8 @@ def examine(folder: str | Path, env: Mapping[str, str]) -> list[Finding]:
     except TrajectoryError as error:
         advice = "Make that folder yours and free some space, or set TRAJECTORY_HOME."
         return [*findings, Finding(False, _failure(error).text, advice)]
-    for check in (
-        _settings,
-        _data_folder,
-        _worker,
-        _database,
-        _global_store,
-        _clock,
-        _wiring,
-        _spool,
-        _story_files,
-        _sync,
-        search_upkeep.check,
-    ):
+    basics = (_settings, _data_folder, _worker, _database, _global_store, _clock, _wiring, _spool)
+    for check in (*basics, _story_files, _sync, search_upkeep.check):
         findings += _guarded(partial(check, project), project)
     findings += _bugs(project)
     # One cause, such as a locked database, fails several checks in the same words.

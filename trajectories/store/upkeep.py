@@ -38,7 +38,7 @@ def latest_activity(store: Store) -> int:
     return store.value("SELECT max(last_at) FROM trajectory WHERE NOT is_foreign") or 0
 
 
-def last_event_time(store: Store, trajectory: str, until: int, *, except_source: str) -> int | None:
+def last_event_time(store: Store, trajectory: str, until: int, except_source: str) -> int | None:
     sql = "SELECT max(ts) FROM event WHERE trajectory = ? AND ts <= ? AND source != ?"
     ts: int | None = store.value(sql, trajectory, until, except_source)
     return ts
