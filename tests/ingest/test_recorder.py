@@ -177,11 +177,13 @@ def test_a_person_commits_the_work_later(repo):
     assert [commit.subject for commit in api.story(repo.project()).commits] == ["Fix addition"]
 
 
-def test_late_records_update_the_story_files(repo):
+def test_late_records_reach_the_story_files_at_the_next_complete(repo):
     session = repo.session()
     session.prompt("Make add really add its arguments")
     (path, _) = api.complete(session.project()).written
     session.stop(marker("retrospective", summary="Swapped the operator", confidence=0.9))
+    assert "Swapped the operator" not in path.read_text()
+    api.complete(session.project())
     assert json.loads(path.read_text())["retrospective"]["summary"] == "Swapped the operator"
     session.prompt("Commit the story")
     session.edit("app.py", "a - b", "a + b")

@@ -28,7 +28,8 @@ def syncing(project: Project, *, background: bool = False) -> Iterator[Exchange]
         try:
             yield exchange
         finally:
-            exchange.refresh_story_files()
+            if not background:
+                exchange.refresh_story_files()
             if project.store.local("unscrubbed"):
                 from trajectories.app.scrub import scrub
 

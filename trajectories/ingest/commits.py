@@ -149,12 +149,8 @@ def _record(
     if not commit.trajectory:
         return
     recorder.add_commit(commit)
-    recorder.changed_stories.update([known.trajectory] if known else [])
     if reset or how in ("fixup", "squash"):
         _mark_squashed(store, then.root, commit)
-    if has_story:
-        # Rewriting the story files now would dirty a clean tree.
-        recorder.changed_stories.discard(commit.trajectory)
 
 
 def _made(call: Event, move: reflog.Move, head: str) -> bool:

@@ -11,7 +11,7 @@ from trajectories.git.checkout import Checkout
 from trajectories.ingest import answers, dedupe, fixes, reverts
 from trajectories.ingest.attribution import PROMPTS, Attribution
 from trajectories.ingest.chapters import Chaptering
-from trajectories.model import STORY_TYPES, Event, Json, Rank, event_id, lead_agent
+from trajectories.model import Event, Json, Rank, event_id, lead_agent
 from trajectories.parse.choices import is_request
 from trajectories.parse.describe import Describer
 from trajectories.parse.observations import Observation
@@ -20,7 +20,7 @@ from trajectories.settings import Privacy
 from trajectories.store import events, messages, recent
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
-from trajectories.story import steps, story_files
+from trajectories.story import steps
 from trajectories.text import some
 
 _SWITCHES_BRANCH = re.compile(r"\b(?:git|gh)\b[^;&|\n]* (?:checkout|switch|branch -[mM])\b")
@@ -48,7 +48,6 @@ class Recorder:
         self.project = project
         self.store = project.store
         self.attribution = Attribution(project)
-        self.changed_stories: set[str] = set()
         self._known: dict[str, _Known] = {}
         self._forgotten: set[str] = set()
         self._chapterings: dict[str, Chaptering] = {}
@@ -189,8 +188,6 @@ class Recorder:
     def _prepare(self, event: Event) -> None:
         """Update its trajectory's chapter and title for an event that is about to be logged."""
         trajectory = event.trajectory
-        if event.type in STORY_TYPES:
-            self.changed_stories.add(trajectory)
         if event.type == "usage":
             return
         if trajectory not in self._chapterings:
@@ -210,11 +207,6 @@ class Recorder:
         """Log an event that follows from another, and belongs where that one does."""
         event.agent, event.source = cause.agent, "derived"
         event.session, event.trajectory = cause.session, cause.trajectory
-        self._append(event)
-
-    def _append(self, event: Event) -> None:
-        if event.type in STORY_TYPES:
-            self.changed_stories.add(event.trajectory)
         self.store.append(events.event_record(event))
 
     def record_reported(self, reported: list[Event], trajectory: str) -> None:
@@ -224,7 +216,7 @@ class Recorder:
         for event in reported:
             if event.id not in skipped:
                 event.trajectory = trajectory
-                self._append(event)
+                self.store.append(events.event_record(event))
                 if changed := steps.changed(event):
                     self.add(file_change(event, changed), event)
 
@@ -237,7 +229,7 @@ class Recorder:
         self._drop_stale_caches()
         self._prepare(commit)
         self._recent(commit.trajectory).add(commit)
-        self._append(commit)
+        self.store.append(events.event_record(commit))
 
     def _recent(self, trajectory: str) -> steps.Recent:
         if trajectory not in self._steps:
@@ -275,7 +267,6 @@ class Recorder:
         change = file_change(edit, kept)
         change.session, change.trajectory = edit.session, edit.trajectory
         events.amend(self.store, change, {"files": kept}, [edit.id])
-        self.changed_stories.add(edit.trajectory)
 
 
 @contextmanager
@@ -285,4 +276,3 @@ def recording(project: Project, wait: float | None = None) -> Iterator[Recorder]
         recorder = Recorder(project)
         yield recorder
         recorder.attribution.save()
-    story_files.refresh(project, recorder.changed_stories)
