@@ -103,6 +103,7 @@ class PullRequestPayload(TypedDict, total=False):
     url: str
     number: int
     title: str
+    body: str
 
 
 class FixPayload(TypedDict, total=False):

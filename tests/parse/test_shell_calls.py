@@ -176,7 +176,7 @@ def test_opening_a_pull_request():
     url = "https://github.com/acme/shop/pull/7"
     _, opened = called("Bash", {"command": 'gh pr create --title "Add carts" --body b'}, url)
     assert opened.id == event_id("pull_request", url)
-    assert opened.raw == {"url": url, "number": 7, "title": "Add carts"}
+    assert opened.raw == {"url": url, "number": 7, "title": "Add carts", "body": "b"}
 
 
 @pytest.mark.parametrize(

@@ -12,17 +12,18 @@ import msgspec
 from trajectories.model import Event, Json, event_id, short_hash
 from trajectories.parse import private_notes, relay_lines
 from trajectories.parse.calls import failures
+from trajectories.parse.calls.messages import pull_request_body
 from trajectories.parse.calls.paths import Paths, names_in
 from trajectories.parse.calls.questions import decisions_in
 from trajectories.parse.calls.summarizer import CallSummarizer
-from trajectories.parse.calls.summary import FULL_OUTPUT, LINE, CallSummary, as_code
+from trajectories.parse.calls.summary import FULL_OUTPUT, LINE, PLAN, CallSummary, as_code
 from trajectories.parse.markers import split_markers
 from trajectories.redact import PRIVATE, Redactor, without_private
 from trajectories.settings import Privacy
 from trajectories.sightings import Call, Prompt, Reply, Sighting, Signal, Thinking, Usage
 from trajectories.text import one_line, printable
 
-PROMPT = 8000
+PROMPT = PLAN
 REPLY = 6000
 THINKING = 1200
 #: How much of a failure's output is searched for its cause.
@@ -189,6 +190,8 @@ class Describer:
         opened = self._pull_request(call, call.output, title)
         for event in opened:
             event.parents = [own.id]
+            if body := pull_request_body(self.redactor.excerpt(command, PROMPT)):
+                event.as_pull_request["body"] = body
         return opened
 
     def _call_event(self, call: Call, summary: CallSummary) -> Event:

@@ -72,7 +72,7 @@ _STEP: Json = {
 _RAW: dict[str, Json] = {
     "chapter": {"id": str, "titleSource": str, "endedAt": Time | None},
     "commit": {"sha": str, "replaces": str, "branch": str},
-    "pull_request": {"url": str, "title": str, "number": Count},
+    "pull_request": {"url": str, "title": str, "body": str, "number": Count},
     "decision": {
         **dict.fromkeys(("question", "chosen", "reasoning", "key", "supersedes", "derived"), str),
         "alternatives": list[str | Alternative],

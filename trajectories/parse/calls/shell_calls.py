@@ -7,6 +7,7 @@ import re
 from trajectories.model import CHECKS
 from trajectories.parse.calls import exposure
 from trajectories.parse.calls.checks import Verdict, verdict
+from trajectories.parse.calls.messages import message_of
 from trajectories.parse.calls.paths import Paths
 from trajectories.parse.calls.programs import from_subcommand
 from trajectories.parse.calls.scripts import Script
@@ -17,9 +18,10 @@ from trajectories.sightings import Call
 from trajectories.text import one_line, some
 
 MAX_SCRIPT = 64_000
+#: Enough for the body of a commit message, which often gives the reasons for a change.
+COMMIT_INPUT = 4000
 
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
-_HEREDOC_START = re.compile(r"^\$\(cat <<.*\n")
 _SILENT_IF_OK = re.compile(r"go (?:build|vet)|tsc|eslint|flake8|shellcheck|staticcheck")
 _ECHOED_STATUS = re.compile(r"(?im)\b(?:exit(?:[ _]?(?:code|status))?|rc|status)[:= ]+(\d+)\W*$")
 _PUBLISHES = ("commit", "push", "pull_request")
@@ -99,22 +101,13 @@ def _only_reads(script: Script) -> bool:
     )
 
 
-def _commit_message(script: Script) -> str:
-    step = script.main[-1]
-    options = (
-        n for n, word in enumerate(step.words[:-1]) if re.fullmatch(r"-\w*m|--message", word)
-    )
-    message = next((step.words[n + 1] for n in options), step.command.heredoc)
-    return _HEREDOC_START.sub("", message).strip().partition("\n")[0]
-
-
 def _line(script: Script, command: str, purpose: str) -> str:
     if script.kind in CHECKS:
         return f"Ran {as_code(script.signature)}"
     if script.kind == "read" and script.files:
         return f"Read {some(script.files)}"
-    if script.kind == "commit" and (message := _commit_message(script)):
-        return f"Ran {as_code(script.signature)}: {message}"
+    if script.kind == "commit" and (message := message_of(script.main[-1].command)):
+        return f"Ran {as_code(script.signature)}: {message.splitlines()[0]}"
     if len(command) <= 80 and "\n" not in command:
         return f"Ran {as_code(re.sub(' 2>(?:&1|/dev/null)', '', command))}"
     if purpose:
@@ -144,7 +137,7 @@ def summarize_shell(call: Call, paths: Paths, redactor: Redactor) -> CallSummary
         summary.line, summary.secret = f"Changed {some(written)} through the shell", True
         summary.signature = summary.signature if script.kind in CHECKS else script.main[0].words[0]
     elif command not in summary.line or script.kind == "commit":
-        limit = 2 * INPUT if script.kind == "commit" else INPUT
+        limit = COMMIT_INPUT if script.kind == "commit" else INPUT
         fits = len(command) <= limit
         summary.excerpt["input"] = command if fits else redactor.excerpt(command, limit)
     summary.attempt = f"run {as_code(summary.signature, 120)}"

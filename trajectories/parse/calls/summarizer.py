@@ -13,6 +13,7 @@ from trajectories.parse.calls.summary import (
     FULL_OUTPUT,
     INPUT,
     MAX_FILES,
+    PLAN,
     ROUTINE_OUTPUT,
     CallSummary,
 )
@@ -229,7 +230,7 @@ class CallSummarizer:
         return CallSummary(kind="question", line=f"Asked: {first}{more}", attempt=f"ask: {first}")
 
     def _plan(self, call: Call) -> CallSummary:
-        plan = self._redactor.excerpt(plan_of(call), 4 * FULL_OUTPUT)
+        plan = self._redactor.excerpt(plan_of(call), PLAN)
         return CallSummary(
             kind="plan",
             line=f"Proposed a plan: {plan_title(plan)}" if plan else "Proposed a plan",

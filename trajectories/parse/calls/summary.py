@@ -14,6 +14,8 @@ ROUTINE_OUTPUT = 300
 #: Failures, and reports that took a subagent or a fetch to get.
 FULL_OUTPUT = 1500
 DIFF = 1200
+#: A plan, which may come as a prompt too. Its reasons are spread all through it.
+PLAN = 16_000
 
 
 class CallSummary(Struct, kw_only=True):

@@ -1,0 +1,42 @@
+"""The commit message or pull request description that a shell command gives."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from trajectories.parse.calls import shell
+
+_HEREDOC = re.compile(r"\$\(cat <<-? ?['\"]?(\w+).*\n((?s:.*?))(?:\n[ \t]*\1\s*\)\s*)?")
+_MESSAGE_OPTION = re.compile(r"-\w*m|--message")
+_BODY_OPTION = re.compile(r"-b|--body|-d|--description")
+
+
+def _values(words: list[str], option: re.Pattern[str]) -> list[str]:
+    parts = [
+        part for word in words for part in (word.split("=", 1) if word[:2] == "--" else [word])
+    ]
+    given = (value for name, value in pairwise(parts) if option.fullmatch(name))
+    return [heredoc[2] if (heredoc := _HEREDOC.fullmatch(each)) else each for each in given]
+
+
+def message_of(command: shell.Command) -> str:
+    """Of a `git commit`. Git joins several `-m` as paragraphs."""
+    return ("\n\n".join(_values(command.words, _MESSAGE_OPTION)) or command.heredoc).strip()
+
+
+def commit_messages(script: str) -> list[str]:
+    commits = (each for each in shell.parse(script) if {"git", "commit"} <= set(each.words))
+    return list(filter(None, map(message_of, commits)))
+
+
+def pull_request_body(script: str) -> str:
+    """Given as an option, on standard input, or in a file that the script writes first."""
+    commands = shell.parse(script)
+    for command in commands:
+        if {("pr", "create"), ("mr", "create")}.intersection(pairwise(command.words)):
+            written = (each.heredoc for each in commands if set(each.writes) & set(command.words))
+            given = (*_values(command.words, _BODY_OPTION), command.heredoc, *written)
+            # What a variable or another command would supply is not known.
+            return next((text.strip() for text in given if text and text[0] != "$"), "")
+    return ""
