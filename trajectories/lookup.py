@@ -9,7 +9,7 @@ from trajectories.errors import BadInput, NotFound
 from trajectories.git import commands as git
 from trajectories.git import reflog
 from trajectories.git.checkout import Checkout
-from trajectories.model import PLANNED, STATUSES, Event, Trajectory
+from trajectories.model import STATES, Event, Trajectory
 from trajectories.project import Project
 from trajectories.store import bindings, events, sessions, trajectories
 from trajectories.store.log import Store
@@ -131,7 +131,7 @@ def list_trajectories(
     offset: int = 0,
 ) -> list[Trajectory]:
     """The most recently worked first. A negative `limit` means all."""
-    known, status = (*STATUSES, PLANNED), status.lower()
-    if status and status not in known:
-        raise BadInput(f"{status!r} is not a status. Use one of: {', '.join(known)}.")
+    status = status.lower()
+    if status and status not in STATES:
+        raise BadInput(f"{status!r} is not a status. Use one of: {', '.join(STATES)}.")
     return trajectories.page(project.store, status, tag, since, foreign, planned, limit, offset)

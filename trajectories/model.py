@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 from msgspec import Struct
 
+from trajectories import times
+
 if TYPE_CHECKING:
     from trajectories import payloads
 
@@ -30,6 +32,17 @@ FOREIGN_SOURCE = "repository"
 PRIVATE_NOTE = "private"
 #: A tag, and a name in `Trajectory.extra`, of a task that waits in the queue.
 PLANNED = "planned"
+#: The values of `Trajectory.state`, each with the status that it is a case of.
+STATES = {
+    "active": "active",
+    "paused": "active",
+    PLANNED: "active",
+    "merged": "completed",
+    "completed": "completed",
+    "abandoned": "abandoned",
+}
+#: An open trajectory is paused after this long without work.
+PAUSED_AFTER = 7 * times.DAY
 
 
 def short_hash(*parts: str) -> str:
@@ -218,8 +231,10 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     #: Someone chose to start, switch to or retitle it, as opposed to it opening by itself.
     named: bool = False
     completed_at: int | None = None
-    #: It was closed automatically, so a resumed session reopens it.
+    #: It was closed automatically, and not by a person or an agent.
     lapsed: bool = False
+    #: What became of its branch: merged, deleted, or nothing yet.
+    branch_end: str = ""
     last_at: int = 0
     #: The first is the task's source.
     issues: list[Issue] = []
@@ -235,8 +250,13 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def state(self) -> str:
-        """Its status as shown to users."""
-        return PLANNED if self.planned else self.status
+        """What users are shown: one of `STATES`."""
+        if self.planned:
+            return PLANNED
+        if self.status == "active" and 0 < self.last_at < times.now() - PAUSED_AFTER:
+            return "paused"
+        merged = self.status == "completed" and self.branch_end == "merged"
+        return "merged" if merged else self.status
 
 
 class Participant(Struct, kw_only=True, omit_defaults=True):

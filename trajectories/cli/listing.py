@@ -16,6 +16,7 @@ def summary(trajectory: Trajectory) -> Json:
         "id": trajectory.id,
         "title": trajectory.title,
         "status": trajectory.status,
+        "state": trajectory.state,
         "named": trajectory.named,
         "foreign": trajectory.foreign,
         "planned": trajectory.planned,
@@ -81,7 +82,7 @@ def _current(status: ProjectStatus, trajectory: Trajectory, now: int) -> list[st
         "decision": counts.get("decision", 0),
         "commit": counts.get("commit", 0),
     }
-    state = trajectory.status if trajectory.named else f"{trajectory.status}, opened by itself"
+    state = trajectory.state if trajectory.named else f"{trajectory.state}, opened by itself"
     started = times.ago(trajectory.started_at, now)
     fields = {
         "Id": f"{trajectory.id} ({state})",

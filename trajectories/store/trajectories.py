@@ -10,13 +10,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from trajectories.model import PLANNED, Issue, Json, Rank, Trajectory
+from trajectories import times
+from trajectories.model import PAUSED_AFTER, PLANNED, STATES, Issue, Json, Rank, Trajectory
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import Record, decode, encode, new_record
 
 UNTITLED = "Untitled work"
-REOPENED: Json = {"status": "active", "completed_at": None, "lapsed": False}
+REOPENED: Json = {"status": "active", "completed_at": None, "lapsed": False, "branch_end": None}
 UNPLANNED: Json = {f"extra:{PLANNED}": None, f"tag:{PLANNED}": None}
 #: The facts that can title a trajectory, best first.
 _TITLES = ("given", "issue", "pull_request", "client", "prompt")
@@ -93,6 +94,7 @@ def _trajectory(key: str, facts: Json, foreign: bool) -> Trajectory:
         named=facts.get("named", False),
         completed_at=facts.get("completed_at"),
         lapsed=facts.get("lapsed", False),
+        branch_end=facts.get("branch_end", ""),
         issues=issues,
         tags=list(_under("tag:", facts)),
         foreign=foreign,
@@ -189,15 +191,20 @@ def page(
     limit: int,
     offset: int,
 ) -> list[Trajectory]:
-    """Unmerged ones, the most recently worked first. `status` may be `planned`."""
+    """Unmerged ones, the most recently worked first. `status` is one of `STATES`, or empty."""
     tagged = "EXISTS (SELECT 1 FROM json_each(data, '$.tags') WHERE lower(value) = lower(?))"
-    queued = status == PLANNED
-    filters = {"+status = ?": "active" if queued else status, tagged: tag, "last_at >= ?": since}
+    filters = {
+        "+status = ?": STATES.get(status),
+        "last_at < ?": status == "paused" and times.now() - PAUSED_AFTER,
+        "json_extract(data, '$.branch_end') = ?": status == "merged" and status,
+        "last_at >= ?": since,
+        tagged: tag,
+    }
     given = {clause: value for clause, value in filters.items() if value}
     clauses = ["merged_into = ''" if foreign else OWN, *given]
-    if queued:
+    if status == PLANNED:
         clauses.append(f"NOT {UNQUEUED}")
-    if not planned:
+    if not planned or status == "paused":
         clauses.append(UNQUEUED)
     clause = f"{' AND '.join(clauses)} ORDER BY last_at DESC, rowid DESC LIMIT ? OFFSET ?"
     return select(store, clause, *given.values(), limit, offset)

@@ -34,7 +34,9 @@ def status(
 @command("Read", "list")
 def list_(
     call: Invocation,
-    status: Annotated[str, typer.Option(help="active, planned, completed or abandoned.")] = "",
+    status: Annotated[
+        str, typer.Option(help="active, paused, planned, merged, completed or abandoned.")
+    ] = "",
     tag: Annotated[str, typer.Option(help="Only those with this tag.")] = "",
     since: Annotated[str, typer.Option(help="Worked on since a date, or 2d, 3h.")] = "",
     limit: Annotated[
