@@ -105,16 +105,25 @@ def topic_of(prompt: str) -> str:
     return next(iter(errors + [line for line in pasted if _says_something(line)]), "")
 
 
-def title_from(prompt: str) -> str:
-    title = topic_of(prompt) or one_line(unmarked(_request(prompt)))
-    title = _GITHUB_LINK.sub(r"\1#\2", title)
-    title = re.sub(r"(?<!\S)@(?=[\w/-]+\.\w)", "", title)
-    if len(title) > TITLE_LENGTH:
-        title = re.sub(r"(?<!\S)[\w.~-]*+/(?:[\w.-]++/)*+(?=[\w-]+\.\w)", "", title)
-    if len(title) > TITLE_LENGTH:
-        breaks = [found.start() for found in _CLAUSE_END.finditer(title, 30, TITLE_LENGTH + 2)]
-        space = title.rfind(" ", 30, TITLE_LENGTH)
-        shorter = f"{title[:space]}…" if space > 0 else clip(title, TITLE_LENGTH)
-        title = title[: breaks[-1]] if breaks else shorter
+def shortened(sentence: str, limit: int = TITLE_LENGTH) -> str:
+    """Without folders and then without its last clauses. An ellipsis marks a cut inside one."""
+    if len(sentence) > limit:
+        sentence = re.sub(r"(?<!\S)[\w.~-]*+/(?:[\w.-]++/)*+(?=[\w-]+\.\w)", "", sentence)
+    if len(sentence) <= limit:
+        return sentence
+    if breaks := [found.start() for found in _CLAUSE_END.finditer(sentence, 30, limit + 2)]:
+        return sentence[: breaks[-1]]
+    space = sentence.rfind(" ", 30, limit)
+    return f"{sentence[:space]}…" if space > 0 else clip(sentence, limit)
+
+
+def capitalized(title: str) -> str:
+    """Unless it starts with a name from code."""
     first = title.partition(" ")[0]
     return title[0].upper() + title[1:] if first.isalpha() and first.islower() else title
+
+
+def title_from(prompt: str, limit: int = TITLE_LENGTH) -> str:
+    title = topic_of(prompt) or one_line(unmarked(_request(prompt)))
+    title = _GITHUB_LINK.sub(r"\1#\2", title)
+    return capitalized(shortened(re.sub(r"(?<!\S)@(?=[\w/-]+\.\w)", "", title), limit))

@@ -1,0 +1,237 @@
+"""What a closing reply, a pull request or a commit message says was done, and what is left.
+
+Everything returned is whole sentences of the text, without emphasis.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal
+
+from msgspec import Struct
+
+from trajectories.parse.markdown import sentences, without_code
+from trajectories.story.replies import undecorated
+
+_LENGTH = 750
+_ITEM_LENGTH = 240
+_ITEMS = 7
+_LEFT = 5
+_CODE = "|code|"
+_ITEM = re.compile(r"(\s*)(?:[-*+•]|\d{1,2}[.)]) +")
+_HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]+)\*\*:?(?: \([^()]*\):?)?")
+_NOT_PROSE = re.compile(r"[|>━─═│┌└╭╰<]|[-=*_]{3}|`?★|[\w-]+-[Bb]y: |[\w-]+: \w{12,}$|🤖")
+_SYMBOLS = re.compile(r"[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
+_LINE_NUMBERS = re.compile(r" \((?:`?[\w./-]+:|lines? |[+~])[\d ,:+~–-]+(?: lines)?`?\)")
+#: Verbs with which a report of a change begins.
+DONE = re.compile(
+    r"""(?ix) (?:(?:I|we)(?:'ve|\ have)?\ )? (?:(?:also|now|just|successfully)\ )* (?P<what>
+    (?!(?:need|check|look|verifi|confirm|push|committ|rebas|search|test|us|bas|expect|want|notic
+       |start|tri|pass|fail|ask|finish|unrelat|recommend|suggest|propos|miss)ed\b)
+    (?:[a-z-]{2,}(?<!e)ed|made|built|wrote|rewrote|split|set\ up|put)\ .+)"""
+)
+_CHANGED = re.compile(
+    r"(?i)\b(?:now|no longer|instead of|the fix|(?:has|have) been|"
+    r"(?:add|fix|remov|updat|creat|implement|chang|replac|mov|renam|refactor|extract)ed)\b"
+)
+_INTERJECTION = re.compile(
+    r"(?i)(?:all )?(?:done|perfect|great|excellent|good|ok(?:ay)?|yes|right|got it|sure|fixed)"
+    r"(?:, \w+)?(?: [-–—] |[,:] )"
+)
+#: Said to the user about the conversation, or about a state that soon passes.
+_TALK = re.compile(
+    r"""(?ix) \?\W*$
+    | ^(?:here(?:'s|\ is|\ are)|let\ me|let's|now\ (?:I|let)|I(?:'ll|\ will|\ see))\b
+    | \b(?:you(?:'re|\ are|\ were)\ (?:\w+\ )?(?:right|correct)|let\ me\ know|want\ me|would\ you
+      |if\ you(?:'d|\ want|\ like)|(?:good|great|fair)\ (?:catch|point|question|call|idea)|sorry
+      |ready\ (?:for|to|when)|feel\ free|(?:full|complete|clear)\ picture|my\ previous|apolog\w+)\b
+    | ^\W*(?:(?:committed|pushed|merged|rebased)\b|(?:commit|branch|PR|status|duration):)
+    | ^\W*(?:the\ )?(?:PR|pull\ request)\b.{0,24}(?:\ up|created|open|updated|http)
+    | ^https?://\S+$ | ^(?:closes|fixes|resolves|refs)\ \S+$"""
+)
+#: The record of the checks says this better.
+_STATUS = re.compile(
+    r"""(?ix) \b(?:tests?|checks?|lint\w*|builds?|CI|everything|all|type-?check\w*|suite|both)\b
+      [^.]{0,40} \b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succe\w+|compiles?|good|work(?:s|ing))\b
+    | \b(?:complete|completed|done|finished|in\ place|applied|verified)\b(?:,\ \w+|\ \w+ly)?\W*$
+    | \b(?:is|are)\ (?:now\ )?(?:complete|done)\b | \b0\ (?:errors|issues|fail\w*)"""
+)
+_LEADS_ON = re.compile(
+    r"(?i)\b(?:with|by|to|is|are|was|were|for|from|in|as|like|now|following|follows|these|this"
+    r"|includ\w+|summary|shows?|be|that|of|example|use|run):$"
+)
+_SUMMARY = re.compile(
+    r"(?i)(?:(?:final |implementation )?summary|overview|description|what|changes?|tl;?dr|"
+    r"(?:the )?(?:fix(?:es)?|solution|problem|bug|issue|(?:root )?cause)|why|context|results?)\b"
+)
+_OTHER = re.compile(
+    r"(?i).*\b(?:test plan|verif\w+|validation|how to|usage|examples?|screenshots?|checklist|"
+    r"commits?|next|options?|questions?|test results|to test)\b|testing$"
+)
+_LEFT_HEADING = re.compile(
+    r"(?i)(?:what(?:'s| is)? )?(?:remain(?:s|ing)(?: work| tasks| items| steps)?|left(?: to do)?|"
+    r"still (?:to do|open|needed|missing)|next steps?|follow[- ]?ups?|to[- ]?dos?|out of scope|"
+    r"not (?:yet )?(?:done|implemented|addressed|included|covered)|future work|deferred|"
+    r"known (?:issues|limitations|gaps))(?: \(.*\))?"
+)
+_LEFT_SENTENCE = re.compile(
+    r"(?i)^(?:still to do|left to do|remaining work|next step|to-?do|follow-up):"
+    r"|\b(?:still needs? to be|(?:is|are) not yet (?:implemented|done|supported|covered)|"
+    r"(?:for|in|as) a (?:follow-up|(?:separate|later) (?:PR|change))|remains? to be done)\b"
+)
+_CHORE_LEFT = re.compile(r"(?i)\b(?:commit|push|merge|PR|pull request|review)\b|^\W*/")
+
+
+class Block(Struct):
+    kind: Literal["heading", "text", "item", "other"]
+    text: str
+    nested: bool = False
+
+
+def _plain(text: str) -> str:
+    return " ".join(_LINE_NUMBERS.sub("", _SYMBOLS.sub("", undecorated(text))).split())
+
+
+def blocks(text: str) -> list[Block]:
+    """Its headings, paragraphs and list items, each on one line. Code and tables are `other`."""
+    found: list[Block] = []
+    is_open = False
+    for line in without_code(text, f"\n{_CODE}\n").splitlines():
+        stripped = line.strip()
+        was_open, is_open = is_open, False
+        if not stripped:
+            continue
+        if heading := _HEADING.fullmatch(stripped):
+            found.append(Block("heading", (heading[1] or heading[2]).rstrip(":")))
+        elif _NOT_PROSE.match(stripped):
+            found.append(Block("other", ""))
+        elif item := _ITEM.match(line):
+            found.append(Block("item", line[item.end() :], len(item[1]) > 1))
+            is_open = True
+        elif was_open and not stripped.startswith("**"):
+            found[-1].text += f" {stripped}"
+            is_open = True
+        else:
+            found.append(Block("text", stripped))
+            is_open = True
+    return [Block(each.kind, _plain(each.text), each.nested) for each in found]
+
+
+def statements(paragraph: str) -> Iterator[str]:
+    """Its sentences that are about the work."""
+    for sentence in sentences(paragraph):
+        if interjection := _INTERJECTION.match(sentence):
+            sentence = sentence[interjection.end() :]
+            sentence = re.sub(r"^[a-z](?=[a-z]* )", lambda letter: letter[0].upper(), sentence)
+        is_status = _STATUS.search(sentence) and not DONE.match(sentence)
+        if len(sentence.split()) > 2 and not is_status and not _TALK.search(sentence):
+            yield sentence
+
+
+def _within(parts: list[str], limit: int) -> list[str]:
+    """The first, and as many more as fit."""
+    total = 0
+    return [part for n, part in enumerate(parts) if (total := total + len(part)) <= limit or not n]
+
+
+def _closed(parts: list[str]) -> list[str]:
+    """For sentences whose list or code block is left out."""
+    if parts and parts[-1].endswith(":"):
+        return parts[:-1] if _LEADS_ON.search(parts[-1]) else [*parts[:-1], f"{parts[-1][:-1]}."]
+    return parts
+
+
+def _item(label: str, details: list[str]) -> str:
+    """An item that only names a file or a topic takes in what is listed under it."""
+    said = _closed(list(statements(label)))
+    if details and (len(label.split()) < 7 or label.endswith(":")):
+        more = [each.rstrip(".") for text in details for each in _closed([*statements(text)])[:1]]
+        return f"{label.rstrip(':.')}: {'; '.join(_within(more, _ITEM_LENGTH))}" if more else ""
+    return " ".join(_within(said, _ITEM_LENGTH))
+
+
+def _items(run: list[Block]) -> list[str]:
+    groups: list[list[str]] = []
+    for block in run:
+        if block.nested and groups:
+            groups[-1].append(block.text)
+        else:
+            groups.append([block.text])
+    found = (_item(label, details) for label, *details in groups if label[:1] != "[")
+    return [f"- {item}" for item in found if item]
+
+
+def _sections(found: list[Block]) -> list[tuple[str, list[Block]]]:
+    sections: list[tuple[str, list[Block]]] = [("", [])]
+    for block in found:
+        if block.kind == "heading":
+            sections.append((re.sub(r"^\d+[.)] ", "", block.text), []))
+        else:
+            sections[-1][1].append(block)
+    return sections
+
+
+def _lines(body: list[Block]) -> list[str]:
+    """A section's paragraphs, and its items with a dash before them."""
+    runs = [(kind, list(run)) for kind, run in groupby(body, key=lambda block: block.kind)]
+    lines: list[str] = []
+    is_wanted = True
+    for number, (kind, run) in enumerate(runs):
+        if kind == "item" and is_wanted:
+            lines += _items(run)
+        for block in run if kind == "text" else []:
+            last = sentences(block.text)[-1]
+            is_wanted = not (last.endswith("?") or (_STATUS.search(last) and last.endswith(":")))
+            is_wanted = is_wanted and not (_OTHER.match(last) and last.endswith(":"))
+            said = _within([s for s in statements(block.text) if not _is_left(s)], _LENGTH // 2)
+            has_list = block is run[-1] and any(k == "item" for k, _ in runs[number + 1 :][:1])
+            if said := said if has_list and is_wanted else _closed(said):
+                lines.append(" ".join(said))
+    return lines
+
+
+def account_of(text: str) -> str:
+    """The opening of what it says about the work: a few paragraphs and list items."""
+    lines: list[str] = []
+    for heading, body in _sections(blocks(text)):
+        if _OTHER.match(heading) or _LEFT_HEADING.fullmatch(heading):
+            if lines:
+                break
+        elif heading and not _SUMMARY.match(heading) and len(heading) < 80:
+            details = [line.removeprefix("- ") for line in _lines(body)]
+            lines += [f"- {item}"] if details and (item := _item(f"{heading}:", details)) else []
+        elif sum(map(len, lines)) > _LENGTH // 2:
+            break
+        else:
+            lines += _lines(body)
+    lines = _within(lines, _LENGTH)[: _ITEMS + 1]
+    return joined([*lines[:-1], *_closed(lines[-1:])])
+
+
+def joined(lines: list[str]) -> str:
+    """Paragraphs and items as Markdown."""
+    runs = groupby(lines, key=lambda line: line.startswith("- "))
+    return "\n\n".join(("\n" if is_list else "\n\n").join(run) for is_list, run in runs)
+
+
+def tells_of_change(account: str) -> bool:
+    return bool(_CHANGED.search(account) or DONE.match(account.removeprefix("- ")))
+
+
+def _is_left(sentence: str) -> bool:
+    return bool(_LEFT_SENTENCE.search(sentence))
+
+
+def left_in(text: str) -> list[str]:
+    """What it says is still to be done, apart from committing and merging."""
+    found: list[str] = []
+    for heading, body in _sections(blocks(text)):
+        if _LEFT_HEADING.fullmatch(heading):
+            listed = [line.removeprefix("- ") for line in _lines(body) if not line.endswith(":")]
+            found += [each for each in listed if not _CHORE_LEFT.search(each)]
+        else:
+            said = (each for block in body for each in _closed([*statements(block.text)]))
+            found += filter(_is_left, said)
+    return found[:_LEFT]

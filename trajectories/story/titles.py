@@ -1,0 +1,224 @@
+"""The title that best names some work, chosen among what the record calls it.
+
+A candidate gains by its source, by the share of the changes that it stands for, and by using
+the words that the rest of the record uses most.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from trajectories.model import Event
+from trajectories.parse import words
+from trajectories.parse.choices import is_request
+from trajectories.parse.markdown import unmarked, without_code
+from trajectories.parse.topics import capitalized, shortened, title_from
+from trajectories.story import reports
+from trajectories.story.lines import fact, quiet_commits, subject_of
+from trajectories.story.turns import Turn, changed_in_checkout, closing_replies, size_of, turns_of
+
+#: Raise it when the rules change, so that stored titles are worked out again.
+VERSION = 1
+
+_LENGTH = 100
+_WEIGHTS = {"pull_request": 2.0, "plan": 1.3, "commit": 1.8, "summary": 0.8, "prompt": 0.6}
+#: How much of each prompt and reply is read for its words.
+_READ = 1500
+#: Of a long trajectory, only the first turn and this many of the largest offer candidates.
+_TURNS = 12
+_PROPOSED = "Proposed a plan: "
+#: How Claude Code hands its own approved plan to a fresh session.
+_HANDED_PLAN = re.compile(r"Implement the following plan:\s+# (.+)")
+_PLAN_LABEL = re.compile(r"(?i)^(?:\w+ )?plan\s*[:—–-]\s*|\s*[:—–-]?\s(?:implementation )?plan$")
+_TYPE_PREFIX = re.compile(r"^\w+(?:\([^()]*\))?!?: |^\[[^\]]*\] ")
+_CHORE = re.compile(
+    r"""(?ix) (?: merged?\ (?:branch|main|master|origin|remote|pull|pr|\S+\ into) | rebased?
+    | wip | fixup! | squash! | bump(?:ed)?\ (?:the\ )?(?:version|to) | release\ v?\d[\d.]*
+    | regenerated? | (?:re)?format(?:ted|ting)?$ | clean\ ?up$ | (?:run|ran)\ \S+$
+    | (?P<fixes>address|appl|fix|resolv|handl|implement)\w*\ (?:[\w#'-]+\ ){0,4}
+      (?:comments?|feedback|findings?|nits?|conflicts?|suggestions?|typos?|formatting|lint\w*
+        |review)(?:\ (?:errors?|issues?|warnings?))?(?=$|\ (?:on|from|in|for)\b|[,.:])
+    | (?:mark|update)\w*\ (?:the\ )?(?:plan|changelog|lock\ ?file)
+    | (?:switch|check\ ?out)\b.*\bbranch | (?:commit|push)(?:\ (?:and|it|this|the\ changes)|$)
+    | (?:open|create)\ (?:a\ )?(?:draft\ )?pr )(?!\w)"""
+)
+_SIDE_WORK = re.compile(r"(?i)(?:docs|tests?|chore|style|ci)\b[(:]")
+_POINTS_BACK = re.compile(r"(?i)\b(?:this|that|these|those|it|them|both|here|above|following)\b")
+_PERSONAL = re.compile(r"(?i)\b(?:I|me|my|we|our|you|your)\b|\?$")
+_DOCUMENT = re.compile(r"\S*?(?:\d+-)*([a-zA-Z]\w*(?:-\w+)+)\.md\b")
+_DANGLING = re.compile(r",? (?:with|by|to|for|in|as|that|which|including|using|like):$")
+_PLACE = re.compile(r" (?:in|at) [\w./-]+:\d[\d-]*| \([\w./-]+\.\w+\)$")
+_CODE_NAME = re.compile(r"\w\(|[a-z][A-Z]|\w[_./]\w")
+_ASIDE = re.compile(r"(?i)^(?:but|maybe|or|just|stop|option|alternative|recommend\w*|\d)\b")
+_ASKS = re.compile(r"(?i)\b(?:(?:can|could) (?:you|we)|let'?s|I(?:'d like| want)|please)\b.*")
+_ANNOUNCES = re.compile(
+    r"(?i)(?:I'll|I will|I'm going to) (?:help you )?+"
+    r"(?!start|begin|first|fetch|search|look|check|read|explore|take|run|use|need)(.+)"
+)
+_GENERAL_WORDS = """
+    add fix update change make use implement create remove file code test work issue problem summary
+    plan new need look check run pass line now see like want think review comment pr branch commit
+    complete done feat chore doc step phase task error case function main src md result following
+    current exist everything read first right good found made address feedback detail key
+"""
+_GENERAL = frozenset(map(words.root, _GENERAL_WORDS.split()))
+
+
+class Title(Struct):
+    text: str
+    #: pull_request, plan, commit, summary (a reply), or prompt (typed by a person).
+    source: str
+    #: The id of the event that it quotes.
+    event: str
+
+
+class _Candidate(Struct):
+    title: Title
+    #: The size of the work that it stands for.
+    size: float
+    weight: float = 1
+
+
+def is_chore(title: str) -> bool:
+    """Whether it names upkeep that says nothing about the work, such as a merge."""
+    subject = _TYPE_PREFIX.sub("", title)
+    chore = _CHORE.match(subject)
+    return bool(chore and (not chore["fixes"] or len(_terms(subject[chore.end() :])) < 2))
+
+
+def _terms(text: str) -> set[str]:
+    found = re.findall(r"[^\W\d_]{2,}", words.indexed(text).lower())
+    return {words.root(word) for word in found if word not in words.STOP_WORDS} - _GENERAL
+
+
+def _sized(events: list[Event], marks: dict[str, Title], *, ahead: bool) -> Iterator[_Candidate]:
+    """Each mark stands for the changes since the last one, or if `ahead` until the next."""
+    stretch: list[Event] = []
+    for event in reversed(events) if ahead else events:
+        stretch.append(event)
+        if title := marks.get(event.id):
+            # Several commits may be made at once, after all the changes.
+            yield _Candidate(title, max(size_of(stretch), len(event.files)))
+            stretch = []
+
+
+def _recorded(events: list[Event]) -> Iterator[_Candidate]:
+    """What pull requests, commits and plans are called."""
+    commits = {e.id: Title(subject_of(e), "commit", e.id) for e in quiet_commits(events)}
+    requests, plans = {}, {}
+    for event in events:
+        if event.type == "commit":
+            commits[event.id] = Title(event.content, "commit", event.id)
+        elif event.type == "pull_request" and (title := fact(event, "title")):
+            requests[event.id] = Title(title.replace("\\`", "`"), "pull_request", event.id)
+        elif event.kind == "plan" and event.content.startswith(_PROPOSED):
+            plans[event.id] = Title(event.content.removeprefix(_PROPOSED), "plan", event.id)
+        elif event.type == "prompt" and (plan := _HANDED_PLAN.match(event.content)):
+            plans[event.id] = Title(unmarked(plan[1]), "prompt", event.id)
+    for title in plans.values():
+        title.text = capitalized(shortened(_PLAN_LABEL.sub("", title.text), _LENGTH))
+    yield from _sized(events, commits, ahead=False)
+    for candidate in _sized(events, plans, ahead=True):
+        # A pasted plan is a prompt, but its heading is as good as any plan's.
+        candidate.weight = _WEIGHTS["plan"] / _WEIGHTS[candidate.title.source]
+        yield candidate
+    for candidate in _sized(events, requests, ahead=False):
+        # Later commits go into the same pull request.
+        candidate.size = size_of(events) if len(requests) == 1 else candidate.size
+        yield candidate
+
+
+def _as_title(sentence: str) -> str:
+    plain = _PLACE.sub("", _DANGLING.sub("", unmarked(sentence)).rstrip(".:! "))
+    return capitalized(shortened(plain, _LENGTH))
+
+
+def _said(reply: Event, changed: bool) -> Iterator[tuple[str, float]]:
+    """The titles that a closing reply offers, each with a weight."""
+    weight = 1.0
+    for block in reports.blocks(reply.content)[:12]:
+        if block.kind == "heading":
+            heading = re.sub(r"^\d+[.)] ", "", block.text)
+            if len(heading.split()) > 2 and (not changed or reports.DONE.match(heading)):
+                yield _as_title(heading), weight * (1 if changed else 0.7)
+                weight *= 0.7
+        elif changed:
+            for sentence in reports.statements(block.text):
+                listed = 0.7 if block.kind == "item" else 1
+                if done := reports.DONE.match(sentence):
+                    yield _as_title(done["what"]), weight * listed
+                elif " now " in sentence and not sentence.endswith(":"):
+                    yield _as_title(sentence), weight * listed * 0.8
+                weight *= 0.85
+
+
+def _spoken(turn: Turn, size: float, typed: bool) -> Iterator[_Candidate]:
+    """What the person and the agent call a turn's work."""
+    for reply in closing_replies(turn)[:2]:
+        for text, weight in _said(reply, bool(turn.changes)):
+            yield _Candidate(Title(text, "summary", reply.id), size, weight)
+    for reply in turn.replies[:1]:
+        if announced := _ANNOUNCES.match(reply.content):
+            text = _as_title(re.split(r"[.:!](?:\s|$)", announced[1])[0])
+            yield _Candidate(Title(text, "summary", reply.id), size, 0.7)
+    if typed and (request := turn.request) and is_request(request.content):
+        # A plan that is named by its file is about what the file's name says.
+        named = _DOCUMENT.sub(lambda path: path[1].replace("-", " "), request.content[:_READ])
+        # What is asked for often follows an account of the problem.
+        for text in [named, *_ASKS.findall(without_code(named))[:2]]:
+            if is_request(text):
+                yield _Candidate(Title(title_from(text, _LENGTH), "prompt", request.id), size)
+
+
+def _candidates(events: list[Event], typed: bool) -> Iterator[_Candidate]:
+    yield from (each for each in _recorded(events) if typed or each.title.source != "prompt")
+    turns, whole = turns_of(events), size_of(events)
+    first = next((t for t in turns if t.request and is_request(t.request.content)), None)
+    largest = sorted(turns, key=lambda turn: -size_of(turn.changes))[:_TURNS]
+    for turn in (each for each in turns if any(each is t for t in (first, *largest))):
+        # The first request often names the whole task.
+        size = max(size_of(turn.changes), (whole or 1) / 2 if turn is first else 0)
+        yield from _spoken(turn, size, typed)
+
+
+def _common_terms(events: list[Event]) -> dict[str, float]:
+    """How much the record speaks of each term, from 0 to 1."""
+    counts: Counter[str] = Counter()
+    for event in [each for each in events if each.type in ("prompt", "reply", "commit")][:400]:
+        counts.update(_terms(without_code(event.content[:_READ])))
+    counts.update(_terms(" ".join({path for e in events for path in changed_in_checkout(e)})))
+    requests = (e.content for e in events if e.type == "prompt" and is_request(e.content))
+    bonus = max(counts.values(), default=0) // 4
+    counts.update(dict.fromkeys(_terms(without_code(next(requests, "")[:400])), bonus))
+    most = max(counts.values(), default=1)
+    return {term: math.sqrt(number / most) for term, number in counts.items()}
+
+
+def _score(candidate: _Candidate, whole: float, common: dict[str, float]) -> float:
+    text, source = candidate.title.text, candidate.title.source
+    shares = sorted((common.get(term, 0) for term in _terms(text)), reverse=True)
+    score = _WEIGHTS[source] * candidate.weight * (0.2 + sum(shares[:4]))
+    score *= 0.5 + min(candidate.size / (whole or 1), 1)
+    faults = [(0.05, is_chore(text)), (0.1, text.endswith("…")), (0.7, _SIDE_WORK.match(text))]
+    if source in ("summary", "prompt"):
+        faults += [(0.6, _POINTS_BACK.search(text)), (0.5, _PERSONAL.search(text))]
+        faults += [(0.6, _ASIDE.search(text)), (0.5, candidate.size < whole / 10)]
+        faults += [(0.8, name) for name in text.split() if _CODE_NAME.search(name)]
+    return score * math.prod(factor for factor, found in faults if found)
+
+
+def best_title(events: list[Event], *, typed: bool = True) -> Title | None:
+    """For a trajectory's or a chapter's events, oldest first.
+
+    `typed`: it may rest on what a person typed.
+    """
+    candidates = [each for each in _candidates(events, typed) if each.title.text]
+    if not candidates:
+        return None
+    whole, common = size_of(events), _common_terms(events)
+    return max(candidates, key=lambda each: _score(each, whole, common)).title
