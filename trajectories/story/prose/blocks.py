@@ -1,0 +1,85 @@
+"""Markdown as paragraphs and list items, without code, tables and quotations."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec import Struct
+
+from trajectories.parse.markdown import without_code
+
+_CODE = "|code"
+_HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]{1,100}?[^*.!?])\*\*:?$")
+_ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +")
+_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]+\)")
+_EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<![\w*])[*_]([A-Za-z][^*_`]{0,80})[*_](?![\w*])")
+_EMOJI = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]+ ?")
+_NUMBERING = re.compile(r"(?i)^(?:(?:step|phase|part|task|change|fix|issue|bug) ?#?)?\d+\w?[.):] +")
+_TRAILER = re.compile(r"[A-Z][a-z]+(?:-[A-Za-z]+)+: ")
+
+
+class Block(Struct, gc=False):
+    text: str
+    #: The nearest heading above it, and the one above that.
+    heading: str
+    section: str
+    #: The line with a colon that introduces its list, or the item that it is nested in.
+    lead_in: str
+    listed: bool
+    #: Nothing stands between it and its heading, or the start of the text.
+    opens: bool
+    #: Code, a table or a quotation was left out just before it.
+    after_gap: bool
+
+
+def plain(line: str) -> str:
+    """Without emphasis, emoji and link targets. Code stays in backticks."""
+    if "](" in line:
+        line = _LINK.sub(r"\1", line)
+    if "*" in line or " _" in line:
+        line = _EMPHASIS.sub(lambda found: found[1] or found[2] or "", line)
+    return (line if line.isascii() else _EMOJI.sub("", line)).strip()
+
+
+def _lines(markdown: str) -> list[tuple[int, str]]:
+    """Each line with its indent. A sentence that was wrapped, as in a commit, is one line."""
+    if "```" in markdown or "~~~" in markdown:
+        markdown = without_code(markdown, f"\n{_CODE}\n")
+    found: list[tuple[int, list[str]]] = []
+    wrapped = False
+    for line in markdown.split("\n"):
+        text = line.strip()
+        if not text or _TRAILER.match(text):
+            wrapped = False
+            continue
+        if wrapped and text[0] not in "#|>…" and text[:2] != "**" and not _ITEM.match(text):
+            found[-1][1].append(text)
+        else:
+            found.append((len(line) - len(line.lstrip()), [text]))
+        wrapped = 35 < len(text) <= 100 and text[0] not in "#|>" and text[-1] not in ":*"
+    return [(indent, " ".join(parts)) for indent, parts in found]
+
+
+def blocks_in(markdown: str) -> list[Block]:
+    found = []
+    heading = section = lead_in = parent = ""
+    level, opens, gap = 0, True, False
+    for indent, line in _lines(markdown):
+        if line[0] in "|>…<" or not line.strip("-=_*"):
+            gap, lead_in = True, ""
+        elif line[0] in "#*" and (title := _HEADING.match(line)):
+            depth = 7 if title[2] else line.index(" ")
+            section = heading if depth > level > 1 else section if depth == level else ""
+            heading = _NUMBERING.sub("", plain(title[1] or title[2] or "")).rstrip(":")
+            level, opens, gap, lead_in, parent = depth, True, False, "", ""
+        else:
+            item = _ITEM.match(line)
+            text = plain(line[item.end() :] if item else line)
+            above = (parent if indent > 1 and parent else lead_in) if item else ""
+            if text and (item or indent < 4 or parent):
+                found.append(Block(text, heading, section, above, bool(item), opens, gap))
+            if indent <= 1:
+                parent = text if item else ""
+                lead_in = lead_in if item else text if text.endswith(":") else ""
+            opens = gap = False
+    return found

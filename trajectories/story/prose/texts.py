@@ -1,0 +1,106 @@
+"""The texts of a session that may hold a decision, and the turns in which they were written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from trajectories.model import Event
+from trajectories.parse.calls.messages import commit_messages, pull_request_body
+
+_READ_TYPES = frozenset({"prompt", "reply", "decision", "commit", "pull_request", "revert"})
+_READ_KINDS = frozenset({"plan", "commit", "pull_request", "edit"})
+_CARRY_OUT = re.compile(
+    r"(?i)\W*(?:\w+,? ){0,3}(?:implement|execute|follow|carry out|apply|here(?:'s| is))"
+    r" (?:the|this|my|our) (?:\w+ ){0,2}(?:plan|design|spec)\b[^\n?]{0,60}\n"
+)
+_PROSE_FILES = (".md", ".mdx", ".txt", ".rst")
+
+
+class Turn(Struct):
+    """A prompt and all that the agent did until the next one."""
+
+    number: int
+    session: str
+    prompt: Event | None = None
+    replies: list[Event] = []
+    #: Calls that changed a file of the project or made a commit.
+    changes: list[Event] = []
+    reverts: list[Event] = []
+
+    @property
+    def changed_code(self) -> bool:
+        return any(not path.endswith(_PROSE_FILES) for each in self.changes for path in each.files)
+
+
+class Text(Struct):
+    event: Event
+    #: reply, plan, commit, pull_request, prompt or pick.
+    origin: str
+    markdown: str
+    turn: Turn
+
+    @property
+    def typed(self) -> bool:
+        return self.event.type == "prompt" or self.origin == "pick"
+
+
+def reads(event: Event) -> bool:
+    """Whether the reader looks at it. It needs the excerpts of plans, commits and pull requests."""
+    return event.type in _READ_TYPES or event.kind in _READ_KINDS
+
+
+def _is_change(event: Event) -> bool:
+    if event.type != "tool_call" or event.outcome != "ok":
+        return False
+    # An agent in plan mode writes its plan to a file outside the checkout.
+    is_edit = event.kind == "edit" and any("/.claude/" not in path for path in event.files)
+    return is_edit or event.kind == "commit"
+
+
+def _written(event: Event) -> Iterator[tuple[str, str]]:
+    """The origin and the Markdown of each text in it."""
+    given = event.excerpt.get("input", "")
+    if event.type == "reply":
+        yield "reply", event.content
+    elif event.type == "prompt":
+        if asked := _CARRY_OUT.match(event.content[:300]):
+            yield "plan", event.content[asked.end() :]
+        else:
+            yield "prompt", event.content
+    elif event.type == "pull_request":
+        yield "pull_request", event.as_pull_request.get("body", "")
+    elif event.type == "decision":
+        if event.as_decision.get("derived") in ("question", "reply"):
+            yield "pick", event.content
+    elif event.outcome == "ok" and given:
+        if event.kind == "plan":
+            yield "plan", given
+        elif event.kind == "commit":
+            yield from (("commit", message) for message in commit_messages(given))
+        elif event.kind == "pull_request":
+            yield "pull_request", pull_request_body(given)
+
+
+def texts_in(events: Iterable[Event]) -> tuple[list[Text], list[Turn]]:
+    texts: list[Text] = []
+    turns: list[Turn] = []
+    current: dict[str, Turn] = {}
+    for event in filter(reads, events):
+        is_prompt = event.type == "prompt" and not event.by_subagent
+        if is_prompt or event.session not in current:
+            turns.append(Turn(len(turns), event.session, event if is_prompt else None))
+            current[event.session] = turns[-1]
+        turn = current[event.session]
+        if _is_change(event):
+            turn.changes.append(event)
+        elif event.type == "revert":
+            turn.reverts.append(event)
+        if event.by_subagent and event.kind != "commit":
+            continue
+        if event.type == "reply":
+            turn.replies.append(event)
+        texts += [Text(event, origin, text, turn) for origin, text in _written(event) if text]
+    return texts, turns
