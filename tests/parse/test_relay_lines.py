@@ -13,6 +13,8 @@ from trajectories.sightings import Prompt, Reply
 CASES = json.loads((Path(__file__).parents[1] / "data" / "relay-inline-cases.json").read_text())
 #: A reply's last line ends when it is printed, and later versions read `<<<` bodies.
 DIFFERENT = {"->relay:Bob no newline": "no newline", "->relay:Bob <<<\nx\n>>>\n": "x"}
+#: agent-relay knows only a fence of backticks in the first column.
+QUOTED = ("  ```\n->relay:Bob indentedfence\n  ```\n", "~~~\n->relay:Bob tilde\n~~~\n")
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["input"])
@@ -20,6 +22,8 @@ def test_agrees_with_agent_relay(case):
     expected = [(c["to"], c["kind"], c["body"], c.get("thread", "")) for c in case["commands"]]
     if case["input"] in DIFFERENT:
         expected = [("Bob", "message", DIFFERENT[case["input"]], "")]
+    elif case["input"] in QUOTED:
+        expected = []
     assert [(m.to, m.kind, m.body, m.thread) for m in sent_messages(case["input"])] == expected
 
 

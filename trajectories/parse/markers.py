@@ -14,7 +14,7 @@ import msgspec
 from trajectories.errors import BadInput
 from trajectories.model import Json
 from trajectories.parse.coerce import decision_from, retrospective_from, text_field
-from trajectories.parse.markdown import CODE_BLOCK
+from trajectories.parse.quotations import quotations
 
 MAX_CHARACTERS = 16_000
 MAX_DEPTH = 8
@@ -47,7 +47,7 @@ EXAMPLES = {
 _KINDS = {"retro": "retrospective", "learning": "lesson"}
 
 _OPEN = r"\[\[ ?TRAJECTORY ?: ?(?P<kind>[\w-]{1,30}) ?\]\]"
-_START = re.compile(f"{CODE_BLOCK.pattern}|{_OPEN}", re.IGNORECASE | re.MULTILINE)
+_START = re.compile(_OPEN, re.IGNORECASE)
 _END = re.compile(rf"(?P<close>\[\[ ?/ ?TRAJECTORY(?: ?: ?\w{{1,30}})? ?\]\]?)|{_OPEN}", re.I)
 _ANY = re.compile(r"\[\[ ?(?i:TRAJECTORY)")
 _OBJECT = re.compile(r"\s*+(?:`{1,3}(?:json)?\s*+)?(?=\{)")
@@ -163,22 +163,33 @@ def _extent(text: str, start: int) -> tuple[int, int] | None:
     return end, end
 
 
+def _is_inline_quotation(text: str, start: int, end: int) -> bool:
+    """In inline code or quotation marks. Backticks round a marker on its own line are forgiven."""
+    before = text[max(start - 200, 0) : start].rpartition("\n")[2]
+    if before.lstrip(" -*") == "`" and not text[end : end + 2].removeprefix("`").strip():
+        return False
+    return len(re.findall("`+", before)) % 2 == 1 or before.endswith(tuple("\"'“‘«"))
+
+
 def _candidates(text: str) -> Iterator[tuple[int, int, str, str]]:
-    """The start, end, kind and body of each marker outside code."""
+    """The start, end, kind and body of each marker that is not quoted."""
     position = 0
+    quoted, span = quotations(text), (0, 0)
     while found := _START.search(text, position):
-        position = found.end()
-        if not found["fence"] and (extent := _extent(text, position)):
-            body = text[position : extent[0]]
-            start, position = found.start(), extent[1]
-            wrap = next((w for w in ("`", "**") if text.endswith(w, 0, start)), "")
-            if wrap and text.startswith(wrap, position):
-                start, position = start - len(wrap), position + len(wrap)
-                # Inline code within a sentence is a quotation. On its own line it is a marker.
-                before = text[max(start - 8, 0) : start].rpartition("\n")[2]
-                if wrap == "`" and (before.strip(" -*") or text[position : position + 1].strip()):
-                    continue
-            yield start, position, found["kind"], body
+        start, position = found.span()
+        while span[1] <= start:
+            span = next(quoted, (len(text), len(text)))
+        if span[0] <= start or not (extent := _extent(text, position)):
+            continue
+        body, position = text[position : extent[0]], extent[1]
+        if _is_inline_quotation(text, start, position):
+            continue
+        wrap = next((w for w in ("`", "**") if text.endswith(w, 0, start)), "")
+        if wrap and text.startswith(wrap, position):
+            start, position = start - len(wrap), position + len(wrap)
+        yield start, position, found["kind"], body
+        # A fence or a quotation mark inside a marker opens nothing after it.
+        quoted, span = quotations(text, position), (0, 0)
 
 
 def split_markers(text: str) -> tuple[str, list[Marker]]:

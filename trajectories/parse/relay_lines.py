@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from trajectories.model import short_hash
+from trajectories.parse.quotations import quotations
 
 MAX_MESSAGES = 100
 #: agent-relay's own limit for a message that runs on without `<<<`.
@@ -95,22 +96,32 @@ def _block(lines: list[str], index: int) -> tuple[Message | None, int]:
     return None, index + 1
 
 
+def _quoted_lines(text: str) -> set[int]:
+    """The numbers of the lines whose first word is in a quotation."""
+    numbers: set[int] = set()
+    line = position = 0
+    for start, end in quotations(text):
+        line += text.count("\n", position, start)
+        starts_line = not text[max(start - 40, 0) : start].rpartition("\n")[2].strip()
+        numbers.update(range(line + (not starts_line), line + text.count("\n", start, end - 1) + 1))
+        position = start
+    return numbers
+
+
 def sent_messages(reply: str) -> list[Message]:
-    """Follows agent-relay's parser, for which only ``` in the first column makes a fence."""
+    """Follows agent-relay's parser, except that nothing quoted is a message."""
     if "->relay:" not in reply and "->thinking:" not in reply and _BLOCK not in reply:
         return []
-    lines = reply.replace("\r\n", "\n").split("\n")
+    reply = reply.replace("\r\n", "\n")
+    lines, quoted = reply.split("\n"), _quoted_lines(reply)
     messages: list[Message] = []
-    fenced = False
     index = 0
     while index < len(lines) and len(messages) < MAX_MESSAGES:
         line, message = lines[index], None
         index += 1
-        if line.startswith("```"):
-            fenced = not fenced
-        elif fenced:
+        if index - 1 in quoted:
             continue
-        elif line.lstrip().startswith(_BLOCK):
+        if line.lstrip().startswith(_BLOCK):
             message, index = _block(lines, index - 1)
         elif command := _COMMAND.match(line):
             body, index = _whole_body(command[4], lines, index)
