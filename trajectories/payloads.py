@@ -30,6 +30,7 @@ class CallPayload(TypedDict, total=False):
     removed: int
     lines: list[list[int]]
     commits: list[str]
+    folders: list[str]
     undone: bool
     typed: str
     summary: str
@@ -96,6 +97,8 @@ class CommitPayload(TypedDict, total=False):
     patch: str
     replaces: str
     squashed: bool
+    discarded: bool
+    linkedBy: str
     listed: bool
 
 

@@ -13,7 +13,6 @@ from trajectories import error_log, spool, times
 from trajectories.app.projections import PROJECTIONS
 from trajectories.errors import StoreError, TrajectoryError
 from trajectories.git import commands as git
-from trajectories.git.checkout import Checkout, find_checkout
 from trajectories.home import user_folder
 from trajectories.importing import watching
 from trajectories.ingest import autoclose
@@ -74,18 +73,8 @@ def _follow_transcripts(project: Project, wait: float | None, backlog: int | Non
             sessions.unwatch(project.store, session, wait)
 
 
-def _checkouts(project: Project) -> list[Checkout]:
-    """The caller's, and the project's others."""
-    own = project.checkout
-    if not own.common_dir:
-        return []
-    roots = {own.main, *map(str, git.linked_worktrees(own.common_dir))}
-    others = map(find_checkout, sorted(roots - {own.root}))
-    return [own, *(each for each in others if each.common_dir == own.common_dir)]
-
-
 def _follow_commits(project: Project, wait: float | None) -> None:
-    for checkout in _checkouts(project):
+    for checkout in git.worktrees(project.checkout):
         if has_unread_reflog(project.store, checkout):
             from trajectories.ingest import commits
             from trajectories.ingest.recorder import recording

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from trajectories.git.checkout import Checkout, read_line, resolve_ref, symbolic_ref
+from trajectories.git.checkout import Checkout, find_checkout, read_line, resolve_ref, symbolic_ref
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
@@ -103,6 +103,15 @@ def linked_worktrees(common_dir: str) -> list[Path]:
     links = Path(common_dir).glob("worktrees/*/gitdir") if common_dir else ()
     pointers = ((link.parent, read_line(str(link))) for link in links)
     return [(folder / pointer).resolve().parent for folder, pointer in pointers if pointer]
+
+
+def worktrees(own: Checkout) -> list[Checkout]:
+    """This checkout, then the others of its repository. None outside git."""
+    if not own.common_dir:
+        return []
+    roots = {own.main, *map(str, linked_worktrees(own.common_dir))}
+    others = map(find_checkout, sorted(roots - {own.root}))
+    return [own, *(each for each in others if each.common_dir == own.common_dir)]
 
 
 def dirty_files(root: str) -> dict[str, str] | None:

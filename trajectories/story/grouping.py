@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from os.path import isabs
 
 from trajectories.model import Event
 from trajectories.parse.coerce import strings
@@ -67,8 +68,10 @@ def _edits(events: list[Event]) -> Line:
         for verb in ("created", "edited", "deleted")
         if verb in verbs.values()
     )
-    added = _total(event.as_call.get("added") for event in events)
-    removed = _total(event.as_call.get("removed") for event in events)
+    # Plans and scratch files lie outside the checkout, and their lines are no part of the work.
+    work = [event.as_call for event in events if not all(map(isabs, event.files))]
+    added = _total(call.get("added") for call in work)
+    removed = _total(call.get("removed") for call in work)
     size = " ".join(f"{sign}{lines:,}" for sign, lines in (("+", added), ("−", removed)) if lines)
     return Line(text=text[:1].upper() + text[1:] + in_parentheses(size), events=events)
 

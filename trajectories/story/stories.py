@@ -60,11 +60,13 @@ def changed_in_checkout(event: Event) -> list[str]:
 
 
 def without_rewritten(found: list[Event]) -> list[Event]:
-    """Without the commits that an amend, a rebase or a squash has replaced."""
+    """Without the commits that an amend, a rebase or a squash has replaced, or a reset dropped."""
     commits = {event.id: event.as_commit for event in found if event.type == "commit"}
     replaced = {commit.get("replaces", "")[:7] for commit in commits.values()}
     gone = {
-        id for id, c in commits.items() if c.get("sha", "?")[:7] in replaced or c.get("squashed")
+        id
+        for id, c in commits.items()
+        if c.get("sha", "?")[:7] in replaced or c.get("squashed") or c.get("discarded")
     }
     return [event for event in found if event.id not in gone]
 

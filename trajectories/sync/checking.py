@@ -62,7 +62,7 @@ class _Todo(Struct):
 
 
 _STEP: Json = {
-    **dict.fromkeys(("changed", "created", "deleted", "restored", "commits"), list[str]),
+    **dict.fromkeys(("changed", "created", "deleted", "restored", "commits", "folders"), list[str]),
     **dict.fromkeys(("added", "removed", "durationMs"), Count),
     **dict.fromkeys(("summary", "error", "fingerprint"), str),
     "todos": list[_Todo],
@@ -71,7 +71,7 @@ _STEP: Json = {
 #: What readers rely on in `raw`, by the event's type.
 _RAW: dict[str, Json] = {
     "chapter": {"id": str, "titleSource": str, "endedAt": Time | None},
-    "commit": {"sha": str, "replaces": str, "branch": str},
+    "commit": {"sha": str, "replaces": str, "branch": str, "linkedBy": str},
     "pull_request": {"url": str, "title": str, "body": str, "number": Count},
     "decision": {
         **dict.fromkeys(("question", "chosen", "reasoning", "key", "supersedes", "derived"), str),

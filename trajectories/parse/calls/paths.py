@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from trajectories.errors import BadSettings
+from trajectories.git.checkout import find_checkout
+from trajectories.git.commands import worktrees
 from trajectories.text import printable
 
 MAX_PATH = 1000
@@ -99,9 +101,20 @@ class Paths:
         folder, name = posixpath.split(path)
         return f"{self._real(folder)}/{name}" if self._contains(self._real(folder)) else path
 
+    @cached_property
+    def _worktrees(self) -> list[str]:
+        """The roots of the repository's checkouts, the innermost first."""
+        own = find_checkout(self.root)
+        found = worktrees(own) if own.root == self.root else []
+        return sorted((each.root for each in found), key=len, reverse=True)
+
     def relative(self, path: str, cwd: str = "") -> str:
-        """`.` for the checkout itself, and absolute outside it."""
+        """`.` for the checkout itself, and absolute outside it. Its worktrees count as itself."""
         path = self.absolute(path, cwd)
+        for root in self._worktrees:
+            if f"{path}/".startswith(f"{root}/"):
+                path = self.root + path[len(root) :]
+                break
         if not self._contains(path):
             return path
         inside = path[len(self.root) + 1 :]

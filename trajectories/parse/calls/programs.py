@@ -10,7 +10,7 @@ _PYTHON = re.compile(r"python[\d.]*|py")
 _WRAPPERS = frozenset(
     {
         *("sudo", "env", "time", "timeout", "gtimeout", "nice", "nohup", "exec", "stdbuf", "xargs"),
-        *("xvfb-run", "cross-env", "npx", "bunx", "uvx", "pnpx", "go tool"),
+        *("xvfb-run", "cross-env", "npx", "bunx", "uvx", "pnpx", "go tool", "rtk", "rtk proxy"),
         *(f"{name} run" for name in ("uv", "poetry", "pipenv", "pdm", "pipx", "conda", "coverage")),
         *(f"{name} exec" for name in ("bundle", "pnpm", "npm", "yarn", "mise")),
         *("pnpm dlx", "yarn dlx", "mise x"),

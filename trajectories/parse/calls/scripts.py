@@ -198,6 +198,11 @@ class Script:
             step.kind = ""
 
     @property
+    def folders(self) -> list[str]:
+        """Where its main steps ran."""
+        return list(dict.fromkeys(self._paths.relative(step.cwd) for step in self.main))
+
+    @property
     def signature(self) -> str:
         return self._summary(lambda step: step.words)
 

@@ -168,6 +168,8 @@ def _add_result(summary: CallSummary, script: Script, call: Call, redactor: Reda
     if script.kind == "commit":
         made = list(_COMMIT_LINE.finditer(call.output))[:20]
         summary.raw["commits"] = [commit[1] for commit in made]
+        if script.folders != ["."]:
+            summary.raw["folders"] = redactor.json(script.folders)
         if made and summary.outcome == "ok":
             summary.line = f"Committed {made[-1][1][:7]}: {redactor.excerpt(made[-1][2], 400)}"
             summary.excerpt["output"] = "\n".join(
