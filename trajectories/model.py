@@ -20,12 +20,18 @@ STATUSES: tuple[str, ...] = get_args(Status)
 
 #: What a trajectory's story is made of. Only these leave the machine by default.
 STORY_TYPES = frozenset(
-    {"chapter", "decision", "retrospective", "commit", "pull_request", "file_change"}
+    {"chapter", "decision", "dead_end", "retrospective", "commit", "pull_request", "file_change"}
 )
+#: The types of event that are read from prose.
+DERIVED_TYPES = ("decision", "dead_end")
+#: The type of a derived event that a person dismissed or that the reader no longer finds.
+HIDDEN = "hidden"
 #: Merged into a `Story`'s own fields, so never listed among a chapter's events.
-STRUCTURAL_TYPES = frozenset({"chapter", "retrospective", "file_change", "usage"})
+STRUCTURAL_TYPES = frozenset({"chapter", "retrospective", "file_change", "usage", HIDDEN})
 #: The kinds of tool call that pass or fail a piece of work.
 CHECKS = ("test", "lint", "build")
+#: The kinds of tool call whose input may give the reasons for a change.
+KINDS_WITH_PROSE = ("plan", "commit", "pull_request")
 #: The source of events that came in a repository's files and that nobody has accepted.
 FOREIGN_SOURCE = "repository"
 #: The part of an excerpt that holds an agent's private note.
@@ -74,6 +80,12 @@ class Rank(IntEnum):
     HOOK = 2
     OBSERVED = 3
     STATED = 4
+    #: Read from prose on this machine. See `store.derived`.
+    DERIVED = 5
+
+
+#: Records of these ranks never leave the machine, and are dropped with no tombstone.
+LOCAL_RANKS = (Rank.FOREIGN, Rank.DERIVED)
 
 
 class Event(Struct, kw_only=True, omit_defaults=True):
@@ -175,7 +187,7 @@ class Decision(Struct, kw_only=True, omit_defaults=True):
     chosen: str = ""
     alternatives: list[Alternative] = []
     reasoning: str = ""
-    #: How it was inferred, if nobody stated it: question, plan or reply.
+    #: If nobody stated it, what it was read from, such as a reply, a plan or a commit.
     derived: str = ""
     #: A name for the topic. A later decision with the same key replaces this one.
     key: str = ""
@@ -225,7 +237,7 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     title: str
     status: Status
     started_at: int
-    #: given, issue, pull_request, client or prompt; empty while nothing has titled it.
+    #: given, issue, pull_request, plan, commit, client, summary or prompt, if it has a title.
     title_source: str = ""
     description: str = ""
     #: Someone chose to start, switch to or retitle it, as opposed to it opening by itself.

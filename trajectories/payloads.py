@@ -57,6 +57,12 @@ class DecisionPayload(TypedDict, total=False):
     derived: str
     key: str
     supersedes: str
+    readFrom: str
+    rejected: str
+    overturnedBy: str
+    typed: list[str]
+    corrected: str
+    correctedAt: int
     #: Worked out when read, and never stored.
     replacedBy: str
 

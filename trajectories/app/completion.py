@@ -11,7 +11,7 @@ from trajectories.errors import BadInput
 from trajectories.importing.enrichment import enrich
 from trajectories.model import Json, Retrospective
 from trajectories.project import Project
-from trajectories.story import stories, story_files
+from trajectories.story import derived, stories, story_files
 from trajectories.tasks import lifecycle
 from trajectories.tasks.lifecycle import Outcome
 
@@ -51,6 +51,7 @@ def complete(
     task = lifecycle.own(project, ref)
     remarks = enrich(project, task)
     lifecycle.end(project, task, "completed", retrospective)
+    derived.share(project, task.id)
     latest = stories.retrospective_of(project.store, task.id)
     again = f"`trajectory complete {task.id} --summary TEXT`"
     if latest is None and remind:

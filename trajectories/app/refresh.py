@@ -21,6 +21,7 @@ from trajectories.project import Project
 from trajectories.settings import Privacy, Settings
 from trajectories.store import sessions
 from trajectories.store.commits import has_unread_reflog
+from trajectories.story import derived
 
 #: A command that only reads must not hang on another's lock.
 _COMMAND_WAIT_SECONDS = 2.0
@@ -28,6 +29,8 @@ _COMMAND_WAIT_SECONDS = 2.0
 _TRANSCRIPT_LAG = 5 * times.SECOND
 #: How long an agent waits for a pull's stories, and anyone for new lessons. The rest come later.
 _STORY_SECONDS, _MINING_SECONDS = 0.2, 0.003
+#: How long a command spends on stale prose. Whatever shows a whole story reads the rest of it.
+_READING_SECONDS = 0.2
 
 
 def project_of(home: Path, entry: spool.Entry) -> Project | None:
@@ -98,6 +101,8 @@ def catch_up(
         watching.follow_relay(project)
         watching.follow_stories(project, _STORY_SECONDS if project.session else math.inf)
         steps.step(project, _MINING_SECONDS)
+        if backlog is None:
+            derived.step(project, _READING_SECONDS, quick=True)
         if backlog is None and not store.in_transaction and store.local("unscrubbed"):
             from trajectories.app.scrub import scrub
 

@@ -20,9 +20,11 @@ from trajectories.search.settings import HintSettings
 from trajectories.sightings import Call, Hook, Prompt
 from trajectories.store import sessions, trajectories
 from trajectories.store.sessions import Session
+from trajectories.story import derived
 from trajectories.text import clip
 
 _LOCK_WAIT_SECONDS = 0.5
+_READING_SECONDS = 0.01
 #: Claude Code cuts a hook's context past 10,000 characters.
 _CONTEXT_LIMIT = 9500
 _SHORTEST_BRIEF = 1500
@@ -52,7 +54,11 @@ def _log_hints(project: Project, session: Session) -> None:
 def _brief(project: Project, task: Trajectory | None, session: Session) -> list[str]:
     from trajectories.context.brief import compose
 
-    text = compose(project, task, session)
+    with _optional(project):
+        if task:
+            derived.update(project, task.id, quick=True)
+        derived.step(project, _READING_SECONDS, quick=True)
+    text = compose(project, task and trajectories.get(project.store, task.id), session)
     session.mark_briefed(task.id if task else "")
     _log_briefed_lessons(project, session, text)
     return [text]

@@ -26,7 +26,7 @@ from trajectories.settings import Privacy
 from trajectories.sightings import Skipped
 from trajectories.store import trajectories, upkeep
 from trajectories.store.log import Store
-from trajectories.story import story_import
+from trajectories.story import derived, story_import
 
 _EVENTS_PER_INDEXING = 4000
 
@@ -174,6 +174,7 @@ def import_history(
             writer.flush()
         _name_untitled(project.store)
         autoclose.close_finished(project, None)
+        derived.step(project)
         mining.finish(project)
         keywords.update(project)
     except KeyboardInterrupt:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
+from trajectories.model import FOREIGN_SOURCE, HIDDEN, KINDS_WITH_PROSE, Event, Trajectory
 from trajectories.project import Project
 from trajectories.store import events, listings, trajectories
 
@@ -21,8 +21,8 @@ _DETAILS = {
     "prompt": ("question",),
     "error": ("error",),
     "fix": ("error", "command"),
-    "commit": ("sha",),
-    "pull_request": ("title",),
+    "commit": ("sha", "body"),
+    "pull_request": ("title", "body"),
 }
 _FILES_INDEXED = 200
 _EMBEDDED_CHARACTERS = 1000
@@ -42,6 +42,11 @@ def _task(trajectory: Trajectory) -> Event:
     )
 
 
+def _has_prose(call: Event) -> bool:
+    """Whether its input is a plan, a commit message or the description of a pull request."""
+    return call.kind in KINDS_WITH_PROSE
+
+
 def load(
     project: Project,
     keys: list[str],
@@ -51,6 +56,8 @@ def load(
     """The documents with these record keys, read from the log's tables as they are now."""
     found = events.by_id(project.store, keys)
     rest = [key for key in keys if key not in found]
+    found = {key: each for key, each in found.items() if each.type != HIDDEN}
+    events.with_excerpts(project.store, [each for each in found.values() if _has_prose(each)])
     if purpose != "index":
         # Another machine may have moved an event to a trajectory that it has not shared yet.
         here = {"", *listings.existing(project.store, {each.trajectory for each in found.values()})}
@@ -88,6 +95,8 @@ def prose(document: Event) -> str:
         for part in _strings(document.raw.get(name)):
             if part not in text:
                 text += f"\n{part}"
+    if _has_prose(document):
+        text += f"\n{document.excerpt.get('input', '')}"
     return text
 
 

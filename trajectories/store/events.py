@@ -7,8 +7,17 @@ from typing import Any
 
 import msgspec
 
-from trajectories.model import PRIVATE_NOTE, STORY_TYPES, Event, Json, Rank
-from trajectories.store import names
+from trajectories.model import (
+    DERIVED_TYPES,
+    HIDDEN,
+    LOCAL_RANKS,
+    PRIVATE_NOTE,
+    STORY_TYPES,
+    Event,
+    Json,
+    Rank,
+)
+from trajectories.store import derived, names
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import Audience, Record, decode, encode, new_record
 from trajectories.times import END_OF_TIME
@@ -23,6 +32,8 @@ COLUMNS = (
 LAST_CHARACTER = "\U0010ffff"
 _IN_RECORD_COLUMNS = ("id", "ts", "trajectory", "session", "parents", "excerpt")
 _TEXT_COLUMNS = COLUMNS.split(", ")[4:-1]
+#: A change to an event of any other type makes its trajectory's derived events stale.
+_STEP_TYPES = frozenset({"tool_call", "error", "file_change", "usage", "thinking"})
 _INSERT = f"INSERT INTO event (n, clock, {COLUMNS}) VALUES ({', '.join('?' * 15)})"
 
 
@@ -41,12 +52,27 @@ def event_record(event: Event, rank: int = Rank.STATED) -> Record:
         event.id,
         event.ts,
         body,
-        audience="private" if rank == Rank.FOREIGN else _audience(event),
+        audience="private" if rank in LOCAL_RANKS else _audience(event),
         rank=rank,
         trajectory=event.trajectory,
         session=event.session,
         parents=event.parents,
         excerpt=event.excerpt,
+    )
+
+
+def hiding_record(event: Event) -> Record:
+    """The reading that an event is not, or is no longer, a decision or a dead end."""
+    return new_record(
+        "event",
+        event.id,
+        event.ts,
+        {"type": HIDDEN},
+        audience="private",
+        rank=Rank.DERIVED,
+        trajectory=event.trajectory,
+        session=event.session,
+        parents=event.parents,
     )
 
 
@@ -98,19 +124,39 @@ def _merge_order(record: Record) -> tuple[int, int, str]:
     return (record.rank, record.ts, record.body) if observed else record.order
 
 
+def _corrected(fields: Json, correction: Json) -> Json:
+    """A person's latest correction wins over any reading. An empty one undoes those before it."""
+    raw, read = correction["raw"], fields.get("raw", {})
+    verdict = raw.pop("correction")
+    if not verdict:
+        return fields
+    if "content" in correction:
+        read = {"overturnedBy": read["overturnedBy"]} if "overturnedBy" in read else {}
+    return fields | correction | {"raw": read | raw | {"corrected": verdict}}
+
+
 def _merged(records: list[Record]) -> tuple[int, Json]:
-    if len(records) == 1:
+    if len(records) == 1 and '"correction":' not in records[0].body:
         return records[0].ts, decode(records[0].body)
     ts = hooked_at = 0
     fields: Json = {}
+    correction: Json = {}
     for record in sorted(records, key=_merge_order):
         body = decode(record.body)
+        ts = record.ts or ts
         if "raw" in body:
+            if "correction" in body["raw"] and body.get("type") in (*DERIVED_TYPES, HIDDEN):
+                correction = body
+                continue
+            if "readFrom" in body["raw"]:
+                # Each reading is whole, so nothing of an earlier one may remain.
+                fields = {}
             body["raw"] = fields.get("raw", {}) | body["raw"]
         fields |= body
-        ts = record.ts or ts
         if body.get("source") == "hook":
             hooked_at = hooked_at or record.ts
+    if correction:
+        fields = _corrected(fields, correction)
     # Chapters and bindings were timed by the hook, so the transcript must not move the event.
     return (hooked_at, fields | {"source": "hook"}) if hooked_at else (ts, fields)
 
@@ -137,10 +183,11 @@ def note_activity(store: Store, trajectories: Iterable[str]) -> None:
 
 def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
     old = store.rows(
-        f"DELETE FROM event WHERE id {IN_LIST} RETURNING n, trajectory", encode(list(changed))
+        f"DELETE FROM event WHERE id {IN_LIST} RETURNING n, trajectory, type", encode(list(changed))
     )
     for table in ("touch", "name"):
-        store.execute_many(f"DELETE FROM {table} WHERE event = ?", [(n,) for n, _ in old])
+        store.execute_many(f"DELETE FROM {table} WHERE event = ?", [(n,) for n, _, _ in old])
+    stale = {trajectory for _, trajectory, type in old if type not in _STEP_TYPES}
     owners: dict[str, str] = {}
     rows: list[tuple[Any, ...]] = []
     touches: list[tuple[int, str]] = []
@@ -148,7 +195,7 @@ def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
     for key, records in changed.items():
         trusted = [record for record in records if record.rank != Rank.FOREIGN] or records
         ts, fields = _merged(trusted) if records else (0, {})
-        if "type" not in fields:
+        if "type" not in fields or (fields["type"] == HIDDEN and "content" not in fields):
             continue
         first = last = records[0]
         n = first.seq
@@ -163,14 +210,17 @@ def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
         if fields["type"] in names.NAMED_TYPES:
             foreign = first.rank == Rank.FOREIGN
             labels += [(n, name, ts) for name in names.of_event(fields, foreign=foreign)]
-        texts = [fields.pop(name, "") for name in _TEXT_COLUMNS]
         owner = owners[last.trajectory]
+        if fields["type"] not in _STEP_TYPES or fields.get("kind") == "plan":
+            stale.add(owner)
+        texts = [fields.pop(name, "") for name in _TEXT_COLUMNS]
         rows.append((n, first.clock, key, ts, owner, last.session, *texts, encode(fields)))
         touches += [(n, path) for path in fields.get("files", ())]
     store.execute_many(_INSERT, rows)
     store.execute_many("INSERT OR IGNORE INTO touch VALUES (?, ?)", touches)
     store.execute_many("INSERT INTO name VALUES (?, ?, ?)", labels)
-    note_activity(store, {*owners.values(), *(trajectory for _, trajectory in old)})
+    note_activity(store, {*owners.values(), *(trajectory for _, trajectory, _ in old)})
+    derived.mark_stale(store, stale)
 
 
 def from_row(row: Sequence[Any]) -> Event:

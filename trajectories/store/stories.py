@@ -33,7 +33,8 @@ def around(store: Store, event: Event, span: int) -> list[Event]:
 
     def side(comparison: str, order: str) -> list[Event]:
         clause = f"""trajectory = ? AND (ts, clock, id) {comparison} (?, ?, ?)
-                     AND type NOT IN ('usage', 'file_change', 'chapter') {order} LIMIT ?"""
+                     AND type NOT IN ('usage', 'file_change', 'chapter', 'hidden')
+                     {order} LIMIT ?"""
         return select(store, clause, event.trajectory, *position, span)
 
     return [*side("<", NEWEST_FIRST)[::-1], event, *side(">", OLDEST_FIRST)]

@@ -11,7 +11,16 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 
 from trajectories import times
-from trajectories.model import PAUSED_AFTER, PLANNED, STATES, Issue, Json, Rank, Trajectory
+from trajectories.model import (
+    LOCAL_RANKS,
+    PAUSED_AFTER,
+    PLANNED,
+    STATES,
+    Issue,
+    Json,
+    Rank,
+    Trajectory,
+)
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import Record, decode, encode, new_record
@@ -20,12 +29,28 @@ UNTITLED = "Untitled work"
 REOPENED: Json = {"status": "active", "completed_at": None, "lapsed": False, "branch_end": None}
 UNPLANNED: Json = {f"extra:{PLANNED}": None, f"tag:{PLANNED}": None}
 #: The facts that can title a trajectory, best first.
-_TITLES = ("given", "issue", "pull_request", "client", "prompt")
+_TITLES = ("given", "issue", "pull_request", "plan", "commit", "client", "summary", "prompt")
 #: The condition that a trajectory does not wait in the queue.
 UNQUEUED = "id NOT IN (SELECT trajectory FROM planned)"
 #: The condition that a trajectory is neither foreign nor merged into another.
 OWN = "NOT is_foreign AND merged_into = ''"
 _decode_trajectory = msgspec.json.Decoder(Trajectory).decode
+
+
+def facts_record(
+    trajectory: str, ts: int, facts: Json, parents: Sequence[str], rank: int, salt: str = ""
+) -> Record:
+    return new_record(
+        "trajectory",
+        trajectory,
+        ts,
+        facts,
+        audience="private" if rank in LOCAL_RANKS else "story",
+        rank=rank,
+        trajectory=trajectory,
+        parents=parents,
+        salt=salt,
+    )
 
 
 def state(
@@ -39,19 +64,7 @@ def state(
     salt: str = "",
 ) -> None:
     """Log facts about a trajectory: `title:SOURCE`, `merged_into` and `Trajectory`'s own fields."""
-    store.append(
-        new_record(
-            "trajectory",
-            trajectory,
-            ts,
-            facts,
-            audience="private" if rank == Rank.FOREIGN else "story",
-            rank=rank,
-            trajectory=trajectory,
-            parents=parents,
-            salt=salt,
-        )
-    )
+    store.append(facts_record(trajectory, ts, facts, parents, rank, salt))
 
 
 def restate(store: Store, trajectory: str, ts: int, facts: Json) -> None:

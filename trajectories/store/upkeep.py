@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from trajectories.errors import StoreError
-from trajectories.model import Event
+from trajectories.model import KINDS_WITH_PROSE, Event
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import decode, encode
@@ -112,10 +112,11 @@ def delete_forgotten_state(store: Store) -> None:
 
 def excerpt_sizes(store: Store, before: int) -> dict[int, int]:
     """The bytes of each excerpt that may be pruned, by its record's position in the log."""
-    # A lesson's excerpt is the text of an agent's private note.
-    sql = """SELECT seq, length(CAST(excerpt AS BLOB)) FROM record WHERE excerpt NOT NULL AND ts < ?
-             AND key NOT IN (SELECT id FROM event WHERE type = 'lesson')"""
-    return dict(store.rows(sql, before))
+    # A lesson's excerpt is an agent's private note, and decisions are read from the others.
+    sql = f"""SELECT seq, length(CAST(excerpt AS BLOB)) FROM record WHERE excerpt NOT NULL
+              AND ts < ?
+             AND key NOT IN (SELECT id FROM event WHERE type = 'lesson' OR kind {IN_LIST})"""
+    return dict(store.rows(sql, before, encode(KINDS_WITH_PROSE)))
 
 
 def drop_excerpts(store: Store, positions: list[int]) -> None:

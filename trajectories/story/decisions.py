@@ -100,6 +100,17 @@ def _linked_successor(store: Store, old: Event, until: int) -> Event | None:
     return None
 
 
+def _overturned_by(store: Store, old: Event, until: int) -> Event | None:
+    """The decision that the reader found to replace it, unless a person has since confirmed it."""
+    raw = old.as_decision
+    id = raw.get("overturnedBy")
+    later = events.by_id(store, [id]).get(id) if id else None
+    confirmed_at = raw.get("correctedAt", 0) if raw.get("corrected") == "confirmed" else 0
+    return (
+        later if later and later.type == "decision" and confirmed_at < later.ts <= until else None
+    )
+
+
 def replaced_by(
     store: Store,
     decisions: Iterable[Event],
@@ -116,6 +127,7 @@ def replaced_by(
     for old in decisions:
         if old.type == "decision" and old.source != FOREIGN_SOURCE:
             later = _replacement(store, old, until, counts) or _linked_successor(store, old, until)
+            later = later or _overturned_by(store, old, until)
             if later and counts(later):
                 found[old.id] = later
     return found

@@ -31,7 +31,7 @@ from trajectories.project import Project
 from trajectories.store import events
 from trajectories.store import stories as queries
 from trajectories.store.log import Store
-from trajectories.story import decisions
+from trajectories.story import decisions, derived
 from trajectories.text import count, some
 
 #: A chapter given this soon after an automatic one replaces it.
@@ -187,9 +187,17 @@ def _participants(trajectory: Trajectory, found: list[Event]) -> list[Participan
 
 def story(project: Project, ref: str | None = None, detail: Detail = "steps") -> Story:
     """The trajectory with this id, prefix or issue key; else the current or the latest one."""
-    store, trajectory = project.store, lookup.find(project, ref)
+    id = lookup.find(project, ref).id
+    derived.update(project, id)
+    return as_last_read(project, id, detail)
+
+
+def as_last_read(project: Project, id: str, detail: Detail) -> Story:
+    """For a hook, which has no time to read stale prose."""
+    store, trajectory = project.store, lookup.find(project, id)
     if detail == "story":
         found = queries.of_types(store, trajectory.id, STORY_TYPES)
+        found = [event for event in found if not derived.stays_local(event.raw)]
         trajectory.last_at = max(trajectory.started_at, found[-1].ts if found else 0)
     else:
         found = events.of_trajectory(store, trajectory.id)

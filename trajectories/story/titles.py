@@ -22,9 +22,6 @@ from trajectories.story import reports
 from trajectories.story.lines import fact, quiet_commits, subject_of
 from trajectories.story.turns import Turn, changed_in_checkout, closing_replies, size_of, turns_of
 
-#: Raise it when the rules change, so that stored titles are worked out again.
-VERSION = 1
-
 _LENGTH = 100
 _WEIGHTS = {"pull_request": 2.0, "plan": 1.3, "commit": 1.8, "summary": 0.8, "prompt": 0.6}
 #: How much of each prompt and reply is read for its words.

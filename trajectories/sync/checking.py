@@ -68,6 +68,10 @@ _STEP: Json = {
     "todos": list[_Todo],
     "todo": dict[str, Any],
 }
+_DERIVED: Json = {
+    **dict.fromkeys(("readFrom", "rejected", "overturnedBy", "correction", "corrected"), str),
+    "correctedAt": Time,
+}
 #: What readers rely on in `raw`, by the event's type.
 _RAW: dict[str, Json] = {
     "chapter": {"id": str, "titleSource": str, "endedAt": Time | None},
@@ -76,7 +80,10 @@ _RAW: dict[str, Json] = {
     "decision": {
         **dict.fromkeys(("question", "chosen", "reasoning", "key", "supersedes", "derived"), str),
         "alternatives": list[str | Alternative],
+        **_DERIVED,
     },
+    "dead_end": _DERIVED,
+    "hidden": _DERIVED,
     "usage": {"model": str}
     | dict.fromkeys(("input", "output", "cache_read", "cache_write"), Count),
     "prompt": {"question": str},

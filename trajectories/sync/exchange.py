@@ -13,7 +13,7 @@ from trajectories.story import story_files
 from trajectories.sync import incoming, joining, queries
 from trajectories.sync.connection import Connection, NoSchema
 from trajectories.sync.membership import Membership, Synced, SyncSettings, exclusively, membership
-from trajectories.sync.outgoing import Outbox
+from trajectories.sync.outgoing import Outbox, share_derived
 from trajectories.sync.server import Head, Server, set_up
 
 _BATCH = 2000
@@ -136,6 +136,7 @@ class Exchange:
         own, detail = self._own, self._project.settings.get(SyncSettings).detail
         if detail != own.detail:
             own.pushed, own.detail = 0, detail
+        share_derived(self._project, own.pushed)
         last = self._store.last_seq
         if own.pushed < last:
             outbox = Outbox(self._project, detail)

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from typing import Any
 
 from trajectories.model import Json
 from trajectories.project import Project
 from trajectories.store import events, history, trajectories
+from trajectories.store.derived import changed_since
+from trajectories.store.log import Store
 from trajectories.store.record import Record, decode, encode
+from trajectories.story import derived
 from trajectories.story.export import from_prompts
 from trajectories.story.sharing import Sharing, is_chosen
 from trajectories.sync import queries
 from trajectories.sync.checking import is_well_addressed
 from trajectories.text import some
 
+_READING_SECONDS = 2
 _FROM_PROMPTS = ("prompt", "client")
 _PROMPT_TITLE = '"titleSource":"prompt"'
 #: Text that marks a body as holding words of a prompt, and how to read those words.
@@ -30,6 +35,11 @@ def _prompt_words_in(record: Record) -> str:
     return str(next(found, None) or "")
 
 
+def _is_pick(record: Record) -> bool:
+    """A recorded answer or approval, of which only what the reader makes of it is shared."""
+    return '"derived":"' in record.body and '"readFrom":' not in record.body
+
+
 def _file_lists(body: Any) -> Iterator[dict[str, Any]]:
     """The tables in a body that have `files`: a list of paths, or a table by path."""
     if isinstance(body, dict):
@@ -37,6 +47,22 @@ def _file_lists(body: Any) -> Iterator[dict[str, Any]]:
             yield body
         for each in body.values():
             yield from _file_lists(each)
+
+
+def _shared_family(store: Store, trajectory: str) -> list[str]:
+    """It and those merged into it, if they are shared. Once sent, they always are."""
+    members = trajectories.with_merged(store, trajectory)
+    chosen = any(is_chosen(each) for each in members.values() if each)
+    return list(members) if chosen or queries.on_server(store, list(members)) else []
+
+
+def share_derived(project: Project, pushed: int) -> None:
+    """Log what has been read from the prose of shared trajectories since the last push."""
+    store = project.store
+    derived.step(project, _READING_SECONDS, quick=True)
+    for id in {events.surviving(store, each) for each in changed_since(store, pushed)}:
+        if _shared_family(store, id):
+            derived.share(project, id)
 
 
 class Outbox:
@@ -54,12 +80,8 @@ class Outbox:
         self.notices: dict[str, str] = {}
 
     def _family(self, trajectory: str) -> list[str]:
-        """It and those merged into it, if they are shared. Once sent, they always are."""
         if trajectory not in self._shared:
-            members = trajectories.with_merged(self._store, trajectory)
-            chosen = any(is_chosen(each) for each in members.values() if each)
-            shared = chosen or queries.on_server(self._store, list(members))
-            self._shared[trajectory] = list(members) if shared else []
+            self._shared[trajectory] = _shared_family(self._store, trajectory)
         return self._shared[trajectory]
 
     def _name_project(self, ids: list[str]) -> None:
@@ -123,6 +145,7 @@ class Outbox:
         for key, records in by_key.items():
             unsent = [record for record in records if record.seq not in sent]
             unsent = [record for record in unsent if record.audience in self._audiences]
+            unsent = unsent if self._full else list(filterfalse(_is_pick, unsent))
             if not unsent:
                 continue
             kind, owner = unsent[0].kind, owners[key][0] if key in owners else key

@@ -16,6 +16,7 @@ from trajectories.importing import watching
 from trajectories.lessons import steps
 from trajectories.project import Project, close_stores
 from trajectories.search import upkeep
+from trajectories.story import derived
 from trajectories.sync.membership import SyncSettings, membership
 from trajectories.worker.traffic import Traffic
 
@@ -38,6 +39,10 @@ def _read_stories(project: Project) -> bool:
     return watching.follow_stories(project, 0)
 
 
+def _read_prose(project: Project) -> bool:
+    return derived.step(project, _MINING_SECONDS, quick=True)
+
+
 def _sync(project: Project) -> None:
     if project.settings.get(SyncSettings).background and membership(project.store).joined:
         from trajectories.worker.sync_threads import request
@@ -50,7 +55,13 @@ def _mine_lessons(project: Project) -> bool:
 
 
 #: Each does one short step of work, and returns whether there is more.
-UPKEEP: list[Callable[[Project], object]] = [_read_stories, _sync, upkeep.step, _mine_lessons]
+UPKEEP: list[Callable[[Project], object]] = [
+    _read_stories,
+    _read_prose,
+    _sync,
+    upkeep.step,
+    _mine_lessons,
+]
 
 
 class _Scheduler(threading.Thread):

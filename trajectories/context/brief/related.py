@@ -19,7 +19,7 @@ _SCOPES = {"global": "all projects", "agent": "your own note"}
 
 def _outcome(project: Project, task: Trajectory) -> tuple[str, list[str]]:
     """A line on how a task ended, and lines of detail."""
-    story = stories.story(project, task.id, "story")
+    story = stories.as_last_read(project, task.id, "story")
     line = f"- {quoted(task.title, 100)} ({task.id}, {task.state})"
     details = []
     if written := story.retrospective:

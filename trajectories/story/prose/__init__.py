@@ -9,7 +9,4 @@ from trajectories.story.prose.matters import same_matter
 from trajectories.story.prose.reader import Finding, read
 from trajectories.story.prose.texts import reads
 
-#: Raised when the same events would give other findings.
-VERSION = 1
-
-__all__ = ["VERSION", "Finding", "read", "reads", "same_matter"]
+__all__ = ["Finding", "read", "reads", "same_matter"]

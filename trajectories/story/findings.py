@@ -1,0 +1,147 @@
+"""What the readers find in one trajectory, as the records that must change."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from trajectories.model import HIDDEN, KINDS_WITH_PROSE, STORY_TYPES, Event, Json, Rank, Trajectory
+from trajectories.store import derived, events, trajectories
+from trajectories.store.log import Store
+from trajectories.store.record import Record, decode
+from trajectories.story import prose
+from trajectories.story.stories import without_rewritten
+from trajectories.story.titles import best_title
+
+
+def _is_pick(event: Event) -> bool:
+    """A recorded answer or approval. It is a decision only if the reader finds it to be one."""
+    raw = event.as_decision
+    return event.type in ("decision", HIDDEN) and bool(raw.get("derived")) and "readFrom" not in raw
+
+
+def _with_prose(found: list[Event], stored: dict[str, list[Record]]) -> set[str]:
+    """The sessions that are read here. Of a teammate's, there is only what they shared."""
+    sessions = {each.session for each in found if each.type not in (*STORY_TYPES, HIDDEN)}
+    imported = any(
+        not each.session and each.id in stored and not derived.current(stored[each.id])
+        for each in found
+    )
+    return sessions - {""} if imported or not sessions else sessions | {""}
+
+
+def _sources(store: Store, found: list[Event]) -> list[Event]:
+    sources = [
+        msgspec.structs.replace(each, type="decision") if _is_pick(each) else each
+        for each in found
+        if "readFrom" not in each.raw
+    ]
+    events.with_excerpts(store, [each for each in sources if each.kind in KINDS_WITH_PROSE])
+    return sources
+
+
+def _as_events(findings: list[prose.Finding], ids: dict[str, str], task: str) -> list[Event]:
+    """One that was overturned is kept only beside the decision that replaced it."""
+    kept: dict[str, Event] = {}
+    later_in_source = Counter(each.source for each in findings)
+    for finding in reversed(findings):
+        later_in_source[finding.source] -= 1
+        successor = kept.get(finding.replaced_by)
+        if finding.replaced_by and (successor is None or successor.type != "decision"):
+            continue
+        typed = finding.typed or (successor and successor.as_decision.get("typed"))
+        raw: Json = {
+            "question": finding.text,
+            "derived": finding.origin,
+            "readFrom": finding.source,
+            "rejected": finding.rejected,
+            "overturnedBy": successor.id if successor else "",
+            "typed": ["question"] if typed else [],
+        }
+        kept[finding.id] = Event(
+            id=ids.get(finding.id, finding.id),
+            # A millisecond apart, those of one source have the same order on every machine.
+            ts=finding.ts + later_in_source[finding.source],
+            type="dead_end" if finding.kind == "dead_end" else "decision",
+            content=finding.text,
+            source="derived",
+            agent=finding.agent,
+            session=finding.session,
+            trajectory=task,
+            significance="high",
+            files=finding.files,
+            raw={name: value for name, value in raw.items() if value},
+            parents=list(dict.fromkeys([finding.source, *finding.sources])),
+        )
+    return list(kept.values())[::-1]
+
+
+def _corrected_ids(
+    findings: list[prose.Finding], corrected: list[Event], stored: dict[str, list[Record]]
+) -> dict[str, str]:
+    """A correction holds for its matter, even when the reader comes to quote other words."""
+    ids: dict[str, str] = {}
+    found = {each.id for each in findings}
+    for event in corrected:
+        reading = derived.current(stored[event.id])
+        text = decode(reading.body).get("content", "") if reading else event.content
+        same = (
+            each.id
+            for each in findings
+            if each.id not in ids and each.id not in stored and prose.same_matter(text, each.text)
+        )
+        if event.id not in found and (id := next(same, None)):
+            ids[id] = event.id
+    return ids
+
+
+def _differs(record: Record, records: list[Record]) -> bool:
+    old = derived.current(records)
+    return old is None or (old.id, old.parents) != (record.id, record.parents)
+
+
+def _title_records(store: Store, task: Trajectory, sources: list[Event]) -> Iterator[Record]:
+    title = best_title(without_rewritten(sources))
+    facts = {f"title:{title.source}": title.text} if title else {}
+    parents = [title.event] if title else []
+    record = trajectories.facts_record(task.id, task.started_at, facts, parents, Rank.DERIVED)
+    records = store.records([task.id])[task.id]
+    if (title or derived.current(records)) and _differs(record, records):
+        yield record
+
+
+def changed_records(store: Store, trajectory: str, latest: int | None) -> list[Record]:
+    """The readings that are new, changed or withdrawn. `latest`: read only so many events."""
+    task = trajectories.get(store, trajectory)
+    if task is None or task.foreign or task.id != trajectory:
+        return []
+    found = (
+        events.newest(store, trajectory, latest)[::-1]
+        if latest
+        else events.of_trajectory(store, trajectory)
+    )
+    stored = store.records(each.id for each in found if "readFrom" in each.raw)
+    sessions = _with_prose(found, stored)
+    found = [each for each in found if each.session in sessions]
+    sources = _sources(store, found)
+    findings = prose.read(filter(prose.reads, sources))
+    corrected = [each for each in found if each.id in stored and each.raw.get("corrected")]
+    read = _as_events(findings, _corrected_ids(findings, corrected, stored), trajectory)
+    stored |= store.records(each.id for each in read if each.id not in stored)
+    present, forgotten = {each.id for each in found}, store.forgotten(stored)
+    records = [
+        record
+        for record in (events.event_record(each, Rank.DERIVED) for each in read)
+        if record.key not in forgotten
+        and (record.key not in present or _differs(record, stored[record.key]))
+    ]
+    standing = {each.id for each in read}
+    records += [
+        events.hiding_record(each)
+        for each in found
+        if (each.id in stored or _is_pick(each))
+        and not (each.id in standing or each.type == HIDDEN or each.raw.get("corrected"))
+    ]
+    return records if latest else [*records, *_title_records(store, task, sources)]
