@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from trajectories import times
+from trajectories import registry, times
 from trajectories.errors import BadInput, NotFound
 from trajectories.git import commands as git
 from trajectories.git import reflog
@@ -90,6 +90,20 @@ def _by_reference(store: Store, typed: str) -> Trajectory:
     raise NotFound(f"No trajectory matches {typed[:80]!r}. See `trajectory list`.")
 
 
+def earlier_record(project: Project) -> str:
+    """Advice, if this folder's record may have been left behind by a move or a copy."""
+    for info in registry.likely_earlier(project.home, project.checkout, project.id)[:1]:
+        return (
+            f"The record of {info.root} may be this project's. "
+            "If so, `trajectory init --adopt` brings it here."
+        )
+    return ""
+
+
+def nothing_here(project: Project) -> str:
+    return f"Nothing is recorded here yet. {earlier_record(project)}".strip()
+
+
 def find(project: Project, ref: str | None = None, *, reading: bool = True) -> Trajectory:
     """By id, unique prefix or issue key. With none: the current one, or if `reading` the latest."""
     if ref is not None:
@@ -100,7 +114,7 @@ def find(project: Project, ref: str | None = None, *, reading: bool = True) -> T
     latest = next(iter(own or list_trajectories(project, limit=1)), None)
     start = 'Start one with `trajectory new "TITLE"`'
     if latest is None:
-        raise NotFound(f"Nothing is recorded here yet. {start}.")
+        raise NotFound(f"{nothing_here(project)} {start}.")
     if not reading:
         raise NotFound(
             f"No trajectory is current here. {start}, or name one: the latest is {latest.id}."

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 from trajectories import registry, times
 from trajectories.errors import BadSettings, StoreError
 from trajectories.git.checkout import Checkout, find_checkout
-from trajectories.home import data_folder, user_folder
+from trajectories.home import data_folder, private_folder, user_folder
+from trajectories.identity import ProjectInfo, is_same_folder
 from trajectories.settings import Privacy, Settings
 from trajectories.store.log import Store
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from trajectories.store.record import Projection
 
 DATABASE = "log.sqlite"
+#: The `local` key for the team that a project syncs with.
+MEMBERSHIP = "sync"
 #: How each agent tells the commands that it runs which session they belong to.
 SESSION_VARIABLES = ("TRAJECTORY_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 #: Gemini CLI names no session to what it runs, but sets this.
@@ -62,7 +65,7 @@ class Project:
         projections: Sequence[Projection],
         *,
         home: Path | None = None,
-        info: registry.ProjectInfo | None = None,
+        info: ProjectInfo | None = None,
         cwd: Path | None = None,
     ) -> None:
         self.env = env
@@ -73,7 +76,7 @@ class Project:
         except OSError as error:
             problem = f"{self.home} cannot be used: {error.strerror or 'it is locked'}"
             raise StoreError(f"{problem}. Run `trajectory doctor`.") from error
-        self.checkout = checkout if checkout.common_dir else Checkout(self.info.root)
+        self.checkout = checkout if checkout.common_dir else _plain_root(self.info, checkout)
         self.root = Path(self.checkout.root)
         self.cwd = cwd or self.root
         self.folder = registry.folder_of(self.home, self.info)
@@ -100,6 +103,7 @@ class Project:
 
     @property
     def id(self) -> str:
+        """Empty where a reading command found no project."""
         return self.info.id
 
     @property
@@ -108,7 +112,16 @@ class Project:
 
     @cached_property
     def store(self) -> Store:
-        return open_store(self.folder / DATABASE, self.projections)
+        if not self.id:
+            private_folder(str(self.home), registry.BLANK)
+        store = open_store(self.folder / DATABASE, self.projections)
+        if self.info.handover and store.local("handover") != self.info.handover:
+            with store.transaction():
+                store.set_local("handover", self.info.handover)
+                store.set_local(
+                    MEMBERSHIP, {"off": (store.local(MEMBERSHIP) or {}).get("off", False)}
+                )
+        return store
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -144,6 +157,15 @@ class Project:
         return times.now()
 
 
+def _plain_root(info: ProjectInfo, checkout: Checkout) -> Checkout:
+    """The project's folder as the caller spells it, since the caller's paths start that way."""
+    here = Path(checkout.root)
+    others = () if here.is_relative_to(info.root) else (here, *here.parents)
+    return Checkout(
+        next((str(each) for each in others if is_same_folder(each, info.root)), info.root)
+    )
+
+
 def projects_in(env: Mapping[str, str], projections: Sequence[Projection]) -> list[Project]:
     """Every project in the data folder, each seen from its main checkout."""
     home = Path(data_folder(env))
@@ -153,6 +175,6 @@ def projects_in(env: Mapping[str, str], projections: Sequence[Projection]) -> li
     ]
 
 
-def _checkout_of(info: registry.ProjectInfo) -> Checkout:
+def _checkout_of(info: ProjectInfo) -> Checkout:
     checkout = find_checkout(info.root)
     return checkout if checkout.common_dir == info.git_dir else Checkout(info.root)

@@ -4,23 +4,44 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from trajectories import identity, registry
 from trajectories.app.projections import PROJECTIONS
 from trajectories.git.checkout import find_checkout
+from trajectories.home import data_folder, user_folder
 from trajectories.project import Project, projects_in
+from trajectories.story.story_files import FOLDER
 
 
 def open_project(
-    folder: str | Path = ".", env: Mapping[str, str] | None = None, *, drain: bool = True
+    folder: str | Path = ".",
+    env: Mapping[str, str] | None = None,
+    *,
+    drain: bool = True,
+    create: bool = True,
 ) -> Project:
-    """The project that `folder` belongs to, with everything that hooks have sent so far."""
-    env = os.environ if env is None else env
-    project = Project(find_checkout(str(folder)), env, PROJECTIONS, cwd=Path(folder).resolve())
-    if drain:
-        from trajectories.app.refresh import catch_up
+    """The project that `folder` belongs to, with everything that hooks have sent so far.
 
-        catch_up(project)
+    Without `create`, a folder that has no project gets an empty one that is only for reading.
+    """
+    from trajectories.app import refresh
+
+    env = os.environ if env is None else env
+    checkout, home, info = find_checkout(str(folder)), Path(data_folder(env)), None
+    if not create:
+        with suppress(OSError):
+            info = registry.find(home, checkout, user_folder(env))
+            if info is None and drain:
+                refresh.drain(home, refresh.COMMAND_WAIT_SECONDS)
+                info = registry.find(home, checkout, user_folder(env))
+            # Stories that came with a clone need a store to be read into.
+            if not (info or any(Path(checkout.root).glob(f"{FOLDER}/*/*.trajectory.json"))):
+                info = identity.glance(checkout)
+    project = Project(checkout, env, PROJECTIONS, info=info, cwd=Path(folder).resolve())
+    if drain:
+        refresh.catch_up(project)
     return project
 
 

@@ -24,7 +24,7 @@ from trajectories.store.commits import has_unread_reflog
 from trajectories.story import derived
 
 #: A command that only reads must not hang on another's lock.
-_COMMAND_WAIT_SECONDS = 2.0
+COMMAND_WAIT_SECONDS = 2.0
 #: A transcript can gain its last lines just after the session's last hook.
 _TRANSCRIPT_LAG = 5 * times.SECOND
 #: How long an agent waits for a pull's stories, and anyone for new lessons. The rest come later.
@@ -87,7 +87,7 @@ def _follow_commits(project: Project, wait: float | None) -> None:
 
 
 def catch_up(
-    project: Project, wait: float | None = _COMMAND_WAIT_SECONDS, backlog: int | None = None
+    project: Project, wait: float | None = COMMAND_WAIT_SECONDS, backlog: int | None = None
 ) -> None:
     """`backlog`: a transcript with more unread bytes than this is left for later."""
     # Entries wait while the settings are broken, so the user must hear of it.

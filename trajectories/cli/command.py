@@ -70,6 +70,7 @@ def command(
     *,
     caller: bool = False,
     writes: bool = False,
+    reads: bool = False,
     greedy: Sequence[str] = (),
     hidden: bool = False,
 ) -> Callable[[Function], Function]:
@@ -78,6 +79,7 @@ def command(
     `caller`: it prompts, runs long, uses the network or vacuums, so it never runs in the worker.
     `writes`: it changes the store, so a request that is cut off must not be applied twice. It may
     then be run inside one transaction.
+    `reads`: it makes no project, like every command of the group Read that the worker can run.
     `greedy`: list options that take every word up to the next flag.
     """
 
@@ -95,6 +97,7 @@ def command(
 
         def invoke(self, ctx: Any) -> None:
             call, invoke = ctx.obj, super().invoke
+            call.reads = reads or (group == "Read" and not caller)
             if writes and call.request:
                 run_once(call, lambda: invoke(ctx))
             else:

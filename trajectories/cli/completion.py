@@ -65,7 +65,7 @@ def _values(call: Invocation, command: str, parameter: Any, typed: str) -> list[
         from trajectories.lessons import queries
         from trajectories.store import totals
 
-        store = open_project(call.cwd, call.env, drain=False).store
+        store = open_project(call.cwd, call.env, drain=False, create=False).store
         if of_lessons or typed.startswith("les_"):
             return queries.starting_with(store, typed, _MOST_IDS)
         return totals.titles_by_prefix(store, typed, _MOST_IDS)

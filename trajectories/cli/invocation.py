@@ -55,6 +55,8 @@ class Invocation:
     warm: bool = False
     #: The id of a request that the worker was given, and so may already have carried out.
     request: str = ""
+    #: The command only reads, so it makes no project.
+    reads: bool = False
     opened: Project | None = field(default=None, init=False)
 
     def project(self) -> Project:
@@ -62,7 +64,7 @@ class Invocation:
         if self.opened is None:
             from trajectories.app.projects import open_project
 
-            self.opened = open_project(self.cwd, self.env)
+            self.opened = open_project(self.cwd, self.env, create=not self.reads)
         return self.opened
 
     def path(self, typed: str | Path) -> Path:

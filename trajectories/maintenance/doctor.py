@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from trajectories import error_log, plugins, registry, spool, times
+from trajectories import error_log, lookup, plugins, registry, spool, times
 from trajectories.app.projects import open_project
 from trajectories.app.refresh import drain
 from trajectories.errors import TrajectoryError
@@ -67,8 +67,13 @@ def examine(folder: str | Path, env: Mapping[str, str]) -> list[Finding]:
 
 def _failure(error: TrajectoryError) -> Finding:
     message = str(error).replace("Run `trajectory doctor`.", "Fix the other faults, and try again.")
+    return _advised(False, message)
+
+
+def _advised(ok: bool, message: str) -> Finding:
+    """From a message whose last sentence is the next step."""
     problem, stop, next_step = message.rpartition(". ")
-    return Finding(False, f"{problem}.", next_step) if stop else Finding(False, next_step)
+    return Finding(ok, f"{problem}.", next_step) if stop else Finding(ok, next_step)
 
 
 def _guarded(check: Callable[[], Iterable[Finding]], project: Project) -> Iterator[Finding]:
@@ -141,6 +146,8 @@ def _data_folder(project: Project) -> Iterator[Finding]:
             text = f"The record in {folder} has lost the files that name its repository."
             advice = f"If it is this project's, stop your agents and move {DATABASE} to"
             yield Finding(True, text, f"{advice} {project.folder}.")
+    if earlier := lookup.earlier_record(project):
+        yield _advised(True, earlier)
     free = shutil.disk_usage(project.home).free >> 20
     if free < _LOW_SPACE_MIB:
         text = f"Only {free} MiB is free for {project.home}."

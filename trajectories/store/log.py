@@ -72,6 +72,7 @@ class Store:
         self.projections = projections
         self._buffer: list[Record] = []
         self._depth = 0
+        self._durable = False
         #: How many records this object has added to the log.
         self.appended = 0
         with self._explained():
@@ -119,7 +120,11 @@ class Store:
 
     @contextmanager
     def transaction(self, wait: float | None = None) -> Iterator[None]:
-        """Holds the write lock, waiting `wait` seconds at most. An inner one can fail alone."""
+        """Holds the write lock. An inner one can fail alone.
+
+        It is on the disk when it ends, unless `wait` limits the seconds to wait for the lock:
+        that is for hooks, which wait for no disk either, and whose work the transcript repeats.
+        """
         outermost = self._depth == 0
         if outermost:
             self._begin(wait)
@@ -140,6 +145,15 @@ class Store:
             raise
         finally:
             self._depth -= 1
+            if outermost:
+                self._set_durable(False)
+
+    def _set_durable(self, durable: bool) -> None:
+        if durable != self._durable:
+            self._db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            # On macOS a plain fsync stops at the drive's cache.
+            self._db.execute(f"PRAGMA fullfsync = {durable:d}")
+            self._durable = durable
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
@@ -156,6 +170,7 @@ class Store:
     def _begin(self, wait: float | None) -> None:
         seconds = _LOCK_WAIT_SECONDS if wait is None else wait
         self.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        self._set_durable(wait is None)
         self.execute("BEGIN IMMEDIATE")
         if self.is_replaced:
             self.execute("ROLLBACK")

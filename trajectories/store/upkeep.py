@@ -14,6 +14,8 @@ from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import decode, encode
 from trajectories.store.trajectories import OWN, UNTITLED
 
+_COPIED_AT_ONCE = 2000
+
 
 def own_trajectory_count(store: Store) -> int:
     return int(store.value(f"SELECT count(*) FROM trajectory WHERE {OWN}"))
@@ -127,6 +129,25 @@ def compact(store: Store) -> bool:
     """Rewrite the file without deleted text. False if a reader keeps that text in the journal."""
     store.execute("VACUUM")
     return not store.value("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def own_origins(store: Store) -> set[str]:
+    """Its own, and those of the stores that were merged into it."""
+    return {store.origin, *(store.local("origins") or ())}
+
+
+def copy_store(source: Store, target: Store) -> None:
+    """Add one store's records, sessions and positions in this checkout to another."""
+    with target.in_bulk(), target.transaction():
+        seq = 0
+        while records := source.records_after(seq, _COPIED_AT_ONCE):
+            seq = records[-1].seq
+            target.append(*records)
+        sessions = source.rows("SELECT * FROM session")
+        target.execute_many("INSERT OR REPLACE INTO session VALUES (?, ?, ?, ?)", sessions)
+        files = source.rows("SELECT * FROM local WHERE key GLOB 'written:*' OR key GLOB 'reflog*'")
+        target.execute_many("INSERT OR REPLACE INTO local VALUES (?, ?)", files)
+        target.set_local("origins", sorted(own_origins(source) | own_origins(target)))
 
 
 def snapshot(source: Path, target: Path) -> None:

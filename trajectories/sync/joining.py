@@ -8,6 +8,7 @@ from typing import NamedTuple
 from trajectories.errors import BadInput
 from trajectories.git import commands as git
 from trajectories.git import queries
+from trajectories.identity import remote_name
 from trajectories.model import short_hash
 from trajectories.project import Project
 from trajectories.sync import server
@@ -15,9 +16,6 @@ from trajectories.sync.connection import Connection
 from trajectories.text import some
 
 _NAME = re.compile(r"\w[\w./@+ -]{0,99}")
-_REMOTE = re.compile(
-    r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([^/:]{2,}):(?!//)/?)([^?#]+)"
-)
 _NAME_COMMAND = "`trajectory sync --project NAME`"
 
 
@@ -34,12 +32,6 @@ def checked_name(name: str) -> str:
     return name.strip().lower()
 
 
-def remote_name(url: str) -> str:
-    """The same over HTTPS and SSH."""
-    found = _REMOTE.match(url.strip().lower())
-    return f"{found[1] or found[2]}/{found[3].rstrip('/').removesuffix('.git')}" if found else ""
-
-
 def identify(project: Project) -> Identity:
     if not project.checkout.common_dir:
         return Identity("", "")
@@ -52,9 +44,7 @@ def known_as(connection: Connection, own: Identity) -> str:
     """The name of this repository's project, if the server has it."""
     related = server.related_projects(connection, own.root, own.remote)
     # Two remotes with one first commit may be forks, or two products begun from one template.
-    names = [name for name, remote in related if own.remote and remote == own.remote] or [
-        name for name, remote in related if not (own.remote and remote)
-    ]
+    names = [name for name, remote in related if remote == own.remote]
     if related and len(names) != 1:
         choices = some(names or [name for name, _ in related], 5)
         raise BadInput(

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import msgspec
 
 from trajectories.errors import StoreError
+from trajectories.project import MEMBERSHIP, Project
 from trajectories.settings import Section
 from trajectories.store.log import Store
 
-if TYPE_CHECKING:
-    from trajectories.project import Project
-
-_KEY = "sync"
 _LOCK_WAIT_SECONDS = 60
 
 
@@ -54,7 +51,7 @@ class Membership(msgspec.Struct, kw_only=True):
         return bool(self.name) and not self.off
 
     def save(self, store: Store) -> None:
-        store.set_local(_KEY, self)
+        store.set_local(MEMBERSHIP, self)
 
 
 class Synced(msgspec.Struct, kw_only=True):
@@ -69,7 +66,7 @@ class Synced(msgspec.Struct, kw_only=True):
 
 
 def membership(store: Store) -> Membership:
-    return msgspec.convert(store.local(_KEY) or {}, Membership)
+    return msgspec.convert(store.local(MEMBERSHIP) or {}, Membership)
 
 
 def is_set_up(project: Project) -> bool:

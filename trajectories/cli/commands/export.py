@@ -31,7 +31,7 @@ def _write_vault(call: Invocation, output: str, choice: Choice) -> None:
     )
 
 
-@command("Share")
+@command("Share", reads=True)
 def export(
     call: Invocation,
     ref: Id = None,

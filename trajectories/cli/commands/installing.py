@@ -44,6 +44,14 @@ def _offer_history(call: Invocation, agent: str, transcripts: int) -> None:
         run(["import", f"--{agent}"], call)
 
 
+def _adopt(call: Invocation, earlier: str) -> None:
+    from trajectories.maintenance.adopting import adopt
+
+    info = adopt(call.cwd, call.env, call.path(earlier) if earlier else None)
+    call.say(f"The record of {info.root} is now this project's.")
+    call.say("It is in no team until you run `trajectory sync`.")
+
+
 @command("Keep", caller=True)
 def init(
     call: Invocation,
@@ -55,10 +63,21 @@ def init(
     no_model: Annotated[
         bool, typer.Option("--no-model", help="Do not download the model for search.")
     ] = False,
+    adopt: Annotated[
+        bool, typer.Option("--adopt", help="Only take over this project's earlier record.")
+    ] = False,
+    earlier: Annotated[
+        str, typer.Argument(metavar="[FOLDER]", help="With --adopt: where the project was.")
+    ] = "",
 ) -> None:
     """Wire the hooks, the skill and the MCP server into an agent."""
     from trajectories.maintenance.installing import install
 
+    if adopt:
+        _adopt(call, earlier)
+        return
+    if earlier:
+        raise BadInput("Only --adopt takes a folder. Run `trajectory init` in the project.")
     agent = agent.lower()
     if user and shared:
         raise BadInput("--user and --shared are different places. Give one at a time.")

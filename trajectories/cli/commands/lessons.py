@@ -96,7 +96,7 @@ def remember(
     call.answer(lesson, curating.receipt(lesson), as_json)
 
 
-@command("Learn")
+@command("Learn", reads=True)
 def lessons(
     call: Invocation,
     ref: Annotated[

@@ -65,7 +65,7 @@ def list_(
         current = lookup.current(project)
         call.say(listing.table(shown, current.id if current else "", project.now(), call.width))
     elif not found:
-        call.say("None matches." if status or tag or since else "Nothing is recorded here yet.")
+        call.say("None matches." if status or tag or since else lookup.nothing_here(project))
     if len(shown) < len(found) and limit is None:
         call.warn("There are more. See them with --limit N or --all.")
 
