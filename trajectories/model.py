@@ -231,6 +231,10 @@ class Issue(Struct, kw_only=True, omit_defaults=True):
     description: str = ""
     state: str = ""
 
+    def is_called(self, key: str) -> bool:
+        """By its key in any letter case, or by its number alone."""
+        return key.lower() == self.id.lower() or self.id.endswith(f"#{key.lstrip('#')}")
+
 
 class Trajectory(Struct, kw_only=True, omit_defaults=True):
     id: str

@@ -48,7 +48,12 @@ def _live(project: Project) -> list[LiveSession]:
     found = []
     for session in reversed(sessions.live(project.store, project.now())):
         task = trajectories.get(project.store, session.trajectory)
-        task = task if task and task.status == "active" else None
+        task = (
+            task
+            if task
+            and lookup.is_unfinished(project.store, project.checkout.on(session.branch), task)
+            else None
+        )
         found.append(
             LiveSession(
                 name=session.name,

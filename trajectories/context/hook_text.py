@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import filterfalse
 
-from trajectories import error_log
+from trajectories import error_log, lookup
 from trajectories.context import mail, overlap, reminders
 from trajectories.errors import StoreError
 from trajectories.ingest.parsed import ParsedHook
@@ -69,7 +69,7 @@ def _about_task(project: Project, hook: Hook, session: Session) -> list[str]:
     if hook.moment == "tool" or (hook.moment == "stop" and not reminders.may_take_a_turn(hook)):
         return []
     task = trajectories.get(project.store, session.trajectory)
-    active = task if task and task.status == "active" else None
+    active = task if task and lookup.is_unfinished(project.store, project.checkout, task) else None
     if hook.moment == "session-start":
         return _brief(project, active, session)
     if active is None:
@@ -80,7 +80,8 @@ def _about_task(project: Project, hook: Hook, session: Session) -> list[str]:
         return [compose(project, active, session, short=True)]
     markers = reminders.malformed_markers(project, active, session)
     if hook.moment == "stop":
-        return markers + reminders.retrospective(project, active, session)
+        is_open = active.status == "active"
+        return markers + (reminders.retrospective(project, active, session) if is_open else [])
     return markers + (_brief(project, active, session) if session.briefed != active.id else [])
 
 

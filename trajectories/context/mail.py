@@ -90,6 +90,8 @@ def _letters(store: Store, keys: list[str], now: int) -> dict[str, tuple[Letter,
 
 
 def _receive(attribution: Attribution, session: Session, key: str, letter: Letter) -> None:
+    from trajectories.ingest.transitions import Transition
+
     project, now = attribution.project, attribution.project.now()
     raw = {"from": letter.sender, "to": session.name, "thread": letter.thread}
     event = Event(
@@ -104,9 +106,8 @@ def _receive(attribution: Attribution, session: Session, key: str, letter: Lette
         raw={name: value for name, value in raw.items() if value},
         parents=[letter.event],
     )
-    event.trajectory = session.trajectory or attribution.owner(
-        session, event, project.checkout, past=False
-    )
+    transition = Transition(attribution, session, project.checkout, event.ts, past=False)
+    event.trajectory = session.trajectory or transition.follow(event)
     project.store.append(events.event_record(event))
     if letter.to != EVERYBODY:
         # With no session, so that forgetting the recipient's session does not deliver it again.

@@ -13,6 +13,7 @@ from trajectories.git.checkout import Checkout, find_checkout, has_reftable
 _LINE = re.compile(r"^(\w{40,64}) (\w{40,64}) [^>\n]*> (\d+) [-+]\d{4}(?:\t(.*))?$", re.M)
 _SWITCHED = re.compile(r"checkout: moving from (\S+) to (\S+)")
 _ARRIVED = re.compile(r"(?:^checkout: moving from \S+ to |: returning to refs/heads/)(\S+)")
+_RENAMED = re.compile(r"Branch: renamed refs/heads/(\S+) to ")
 _TAIL_BYTES = 256 * 1024
 _CREATED = "branch: Created from "
 
@@ -70,6 +71,12 @@ def branches_during(moves: list[Move], last: str) -> list[str]:
             # `git rebase main topic` switches without saying from where.
             last = before or last
     return branches[::-1]
+
+
+def former_names(checkout: Checkout) -> list[str]:
+    """What the checked-out branch was called before `git branch -m`, the latest first."""
+    moves = _read(checkout.common_dir, f"refs/heads/{checkout.branch}", 0, _TAIL_BYTES)
+    return [found[1] for move in reversed(moves) if (found := _RENAMED.match(move.message))]
 
 
 def cut_from(checkout: Checkout) -> Cut | None:

@@ -1,27 +1,20 @@
-"""Binding sessions to trajectories as time passes and branches change, by `states.TRANSITIONS`.
+"""Binding sessions to trajectories, and trajectories to branches. `transitions.py` says when.
 
 Throughout, `past` means that the event comes from a transcript and not from a hook.
 """
 
 from __future__ import annotations
 
-from trajectories import lookup, times
+from trajectories import lookup
 from trajectories.git import commands as git
-from trajectories.git import reflog
 from trajectories.git.checkout import Checkout
-from trajectories.ingest import states
-from trajectories.ingest.states import Action, Trigger
 from trajectories.model import Event, Json, Trajectory, short_hash
 from trajectories.parse.branch_names import issue_in_branch
 from trajectories.parse.choices import is_request
 from trajectories.parse.topics import title_from
 from trajectories.project import Project
 from trajectories.store import bindings, events, recent, sessions, trajectories
-from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
-
-#: The types of event that begin a turn.
-PROMPTS = ("prompt", "message_received")
 
 
 class Attribution:
@@ -77,14 +70,23 @@ class Attribution:
     def bound_at(self, session: Session, ts: int) -> str | None:
         return bindings.bound_at(self.bindings(session), ts)
 
+    def bound_since(self, session: Session) -> int:
+        """When its latest binding begins."""
+        return max((at for at, _ in self.bindings(session)), default=0)
+
+    def insert_binding(self, session: Session, since: int, trajectory: str) -> None:
+        """Bind until the next binding, which stays."""
+        bindings.bind(self.store, session.id, since, trajectory)
+        self._bindings.pop(session.id, None)
+
     def bind(self, session: Session, since: int, trajectory: str) -> None:
         """Later bindings are overwritten too, in case the clock has been set back."""
         later = [at for at, _ in self.bindings(session) if at > since]
         for at in (since, *later):
-            bindings.bind(self.store, session.id, at, trajectory)
-        del self._bindings[session.id]
+            self.insert_binding(session, at, trajectory)
         session.assign(trajectory)
         session.set_away(False)
+        session.set_answering("")
 
     def take_over(self, session: Session, since: int, trajectory: str) -> None:
         """Bind, and bring along what the session has recorded since then."""
@@ -103,7 +105,7 @@ class Attribution:
     def turn_start(self, session: Session, ts: int) -> int:
         """From when a change of task at `ts` counts: the turn's start, unless it has done work."""
         left = self.trajectory(session.trajectory)
-        if not session.turn_at or left is None or left.status != "active":
+        if not session.turn_at or left is None or left.status == "abandoned" or session.ended_task:
             return ts
         worked = recent.has_worked(self.store, left.id, session.id, session.turn_at)
         return ts if worked else min(session.turn_at, ts)
@@ -136,7 +138,7 @@ class Attribution:
             if issue:
                 self.set_facts(id, ts, trajectories.link_fact(issue))
 
-    def _open(self, session: Session, checkout: Checkout, ts: int, seed: str, past: bool) -> str:
+    def open(self, session: Session, checkout: Checkout, ts: int, seed: str, *, past: bool) -> str:
         """An automatic trajectory, whose id is the same wherever that history is imported."""
         id = "traj_" + short_hash(seed)[:12]
         self.set_facts(id, ts, {"started_at": ts})
@@ -158,101 +160,6 @@ class Attribution:
         self.set_place(found.id, checkout, ts, past=past)
         return found.id
 
-    def reopen(self, trajectory: Trajectory | None, ts: int) -> None:
-        if trajectory and trajectory.lapsed:
+    def reopen(self, trajectory: Trajectory, ts: int) -> None:
+        if trajectory.status != "active":
             self.set_facts(trajectory.id, ts, trajectories.REOPENED)
-
-    def owner(self, session: Session, event: Event, checkout: Checkout, *, past: bool) -> str:
-        """The trajectory for an event that was never seen before, or NOWHERE."""
-        bound = self.bound_at(session, event.ts)
-        if not past and bound and event.ts < self.bindings(session)[-1][0] - times.HOUR:
-            # A hook's event is never that old: the clock has been set back.
-            bound = session.trajectory
-        if own := self.trajectory(bound or NOWHERE):
-            state = states.in_trajectory(own, event.ts, away=session.away, past=past)
-        else:
-            state = states.without_trajectory(bound, past=past)
-        action = states.action_for(state, _event_trigger(session, own, event, past))
-        if action is Action.START:
-            return self._start(session, event, checkout, past)
-        if action is Action.REOPEN:
-            self.reopen(own, event.ts)
-        return own.id if own else NOWHERE
-
-    def _start(self, session: Session, event: Event, checkout: Checkout, past: bool) -> str:
-        following = next((id for at, id in self.bindings(session) if at > event.ts), "")
-        if past and session.hooked_at and self.trajectory(following):
-            # The prompt has been read after the calls that it led to.
-            bindings.bind(self.store, session.id, event.ts, following)
-            del self._bindings[session.id]
-            return following
-        joined = self.join(session, checkout, event.ts, past=past)
-        if joined is None:
-            joined = self._open(session, checkout, event.ts, event.id, past)
-            self.bind(session, event.ts, joined)
-        self.reopen(self.trajectory(joined), event.ts)
-        return joined
-
-    def note_branch(
-        self, session: Session, checkout: Checkout, ts: int, *, past: bool, switched: bool = False
-    ) -> None:
-        """The session is seen in a checkout. `switched`: its command may change the branch."""
-        if past and (ts < session.branch_at or 0 < session.hooked_at <= ts):
-            return
-        worktree, branch = session.worktree, session.branch
-        session.enter(checkout.root, checkout.worktree, checkout.branch, ts)
-        moved = (
-            branch and checkout.branch and (worktree, branch) != (session.worktree, session.branch)
-        )
-        own = self.trajectory(session.trajectory) if moved else None
-        if own is None:
-            return
-        # In a shared worktree, another session may be the one that changed the branch.
-        if past or switched or worktree != session.worktree or not self.neighbours(session, ts):
-            self._change_branch(session, own, branch, checkout, ts, past)
-
-    def _change_branch(
-        self, session: Session, own: Trajectory, left: str, checkout: Checkout, ts: int, past: bool
-    ) -> None:
-        there = lookup.joinable(self.store, checkout, ts, past=past)
-        place = there and bindings.place_of(self.store, there.id)
-        task = there.id if there and place and place.branch == checkout.branch else ""
-        state = states.in_trajectory(own, ts, away=session.away, past=False)
-        action = states.action_for(state, _branch_trigger(own, task, left, checkout, past))
-        session.set_away(action is Action.LEAVE)
-        if action is Action.SWITCH:
-            self.take_over(session, self.turn_start(session, ts), task)
-        elif action is Action.BRANCH_OFF:
-            renamed = not past and git.is_gone(checkout, left)
-            since = session.request_at
-            if own.named or renamed or not recent.has_edits(self.store, own.id, since):
-                self.set_place(own.id, checkout, ts, past=past)
-            else:
-                seed = f"{own.id}:{checkout.branch}:{since}"
-                self.take_over(session, since, self._open(session, checkout, since, seed, past))
-
-
-def _event_trigger(session: Session, own: Trajectory | None, event: Event, past: bool) -> Trigger:
-    if event.type in PROMPTS and event.ts == session.turn_at:
-        automatic = own and not own.named
-        return Trigger.REQUEST if automatic and is_request(event.content) else Trigger.TURN
-    # Where no prompt says that a turn has begun, the agent's own next call does.
-    own_call = event.kind and not event.by_subagent and not past
-    begins = own_call and not session.reports_prompts and not session.ended_task
-    return Trigger.TURN if begins else Trigger.EVENT
-
-
-def _branch_trigger(
-    own: Trajectory, task: str, left: str, checkout: Checkout, past: bool
-) -> Trigger:
-    """`task`: the open trajectory of the branch that the session has come to, if there is one."""
-    on_feature = git.is_feature_branch(checkout, checkout.branch)
-    if task:
-        # A named task passes through the default branch to pull or merge.
-        stays = task == own.id or (own.named and not on_feature)
-        return Trigger.OWN_BRANCH if stays else Trigger.TASK_BRANCH
-    if not on_feature:
-        return Trigger.OTHER_BRANCH
-    cut = None if past else reflog.cut_from(checkout)
-    is_new = past or (cut and cut.ts + times.SECOND > own.started_at) or git.is_gone(checkout, left)
-    return Trigger.NEW_BRANCH if is_new else Trigger.OTHER_BRANCH

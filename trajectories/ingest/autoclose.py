@@ -1,37 +1,92 @@
-"""Automatic trajectories close by themselves: once their branch is merged, or when idle."""
+"""Trajectories close by themselves when their branch is merged or deleted.
+
+An automatic one with no branch of its own closes when it has been idle for a week.
+"""
 
 from __future__ import annotations
 
+from trajectories import lookup, times
 from trajectories.git import commands as git
+from trajectories.git import reflog
+from trajectories.git.checkout import Checkout, resolve_ref
+from trajectories.model import Event, Json, Trajectory
 from trajectories.project import Project
-from trajectories.store import bindings, commits, sessions, trajectories
+from trajectories.store import bindings, events, sessions, trajectories
+from trajectories.store.log import Store
+
+#: Comparing a branch's changes takes two runs of git, so the rest wait for the next pass.
+_MOST_COMPARED = 6
+_LATEST_COMMITS = 5
 
 
-def _merged(project: Project, tips: list[str]) -> list[tuple[str, int]]:
-    """Those with commits whose branch is merged into one of `tips`, or gone, as after a squash."""
-    checkout = project.checkout
-    candidates = commits.committed_automatic(project.store)
-    features = {branch for *_, branch in candidates if git.is_feature_branch(checkout, branch)}
-    ended = {name for name in features if git.is_gone(checkout, name)}
-    if tips and features - ended:
-        ended |= features & git.merged_branches(checkout.root, tips)
-    return [(id, last_at) for id, last_at, branch in candidates if branch in ended]
+class _Branches:
+    """Finds what has become of tasks' branches."""
+
+    def __init__(self, store: Store, checkout: Checkout, seen: Json, since: int) -> None:
+        self._store, self._checkout, self._since = store, checkout, since
+        self.tips = git.default_tips(checkout)
+        #: By trajectory, the tip that was found not to be merged into `tips`.
+        self.unmerged: dict[str, str] = seen["unmerged"] if seen.get("tips") == self.tips else {}
+        self._comparisons = _MOST_COMPARED
+
+    def _is_merged(self, task: Trajectory, branch: str, last: Event) -> bool:
+        git_dir = self._checkout.common_dir
+        tip = resolve_ref(git_dir, f"refs/heads/{branch}") or last.as_commit.get("sha", "")
+        if not self.tips or not tip.isalnum() or self.unmerged.get(task.id) == tip:
+            return False
+        from trajectories.git import merges
+
+        history = merges.history(git_dir, tuple(self.tips), self._since)
+        names = lookup.merge_names(self._store, task, branch)
+        if history.has(tip) or history.merged_between(names, last.ts, times.END_OF_TIME):
+            return True
+        if not self._comparisons:
+            return False
+        self._comparisons -= 1
+        self.unmerged[task.id] = tip
+        return merges.is_applied(git_dir, tip, self.tips)
+
+    def end_of(self, task: Trajectory, branch: str, idle: bool) -> str:
+        commits = events.of_type(self._store, task.id, "commit", _LATEST_COMMITS)
+        made_there = [each for each in commits if each.as_commit.get("branch", branch) == branch]
+        if made_there and self._is_merged(task, branch, made_there[-1]):
+            return "merged"
+        # Work that is not committed outlives its branch.
+        ends = made_there or idle or task.status != "active"
+        return "deleted" if ends and git.is_gone(self._checkout, branch) else ""
+
+
+def _closed(task: Trajectory) -> Json:
+    closing = {"status": "completed", "lapsed": True, "completed_at": task.last_at}
+    return closing if task.status == "active" else {}
 
 
 def close_finished(project: Project, wait: float | None) -> None:
     store, checkout, now = project.store, project.checkout, project.now()
-    idle = commits.idle_automatic(store, now - bindings.AUTOCLOSE_AFTER)
-    resumed = {each.trajectory for each in sessions.live(store, now)} if idle else set()
-    finished = [(id, last_at) for id, last_at in idle if id not in resumed]
-    seen_at, seen_tips = store.local("refs") or [[], []]
-    changed_at = git.refs_changed_at(checkout) if checkout.common_dir else seen_at
-    tips: list[str] = seen_tips
-    if changed_at != seen_at:
-        tips = git.default_tips(checkout)
-        finished += _merged(project, tips if tips != seen_tips else [])
-    if finished or changed_at != seen_at:
-        with store.transaction(wait):
-            store.set_local("refs", [changed_at, tips])
-            for id, last_at in finished:
-                closed = {"status": "completed", "lapsed": True, "completed_at": last_at}
-                trajectories.restate(store, id, project.now(), closed)
+    idle = set(trajectories.idle_automatic(store, now - bindings.AUTOCLOSE_AFTER))
+    idle -= {each.trajectory for each in sessions.live(store, now)} if idle else set()
+    refs = git.refs_changed_at(checkout) if checkout.common_dir else []
+    stamp = [refs, sorted(idle), trajectories.last_added(store) if refs else 0]
+    seen = store.local("branches") or {}
+    if seen.get("stamp", [[], [], 0]) == stamp:
+        return
+    placed = bindings.awaiting_merge(store, now - bindings.BRANCH_REMEMBERED) if refs else []
+    placed = [(task, at) for task, at in placed if git.is_feature_branch(checkout, at.branch)]
+    since = min((task.started_at for task, _ in placed), default=now) - times.DAY
+    branches = _Branches(store, checkout, seen, since)
+    branchless = trajectories.by_id(store, idle - {task.id for task, _ in placed})
+    ended = {task.id: _closed(task) for task in branchless}
+    renamed = {}
+    for task, place in placed:
+        end = branches.end_of(task, place.branch, task.id in idle)
+        if end == "deleted" and place.branch in reflog.former_names(checkout):
+            renamed[task.id] = place._replace(branch=checkout.branch)
+        elif end and end != task.branch_end:
+            ended[task.id] = _closed(task) | {"branch_end": end}
+    with store.transaction(wait):
+        seen = {"stamp": stamp, "tips": branches.tips, "unmerged": branches.unmerged}
+        store.set_local("branches", seen)
+        for id, place in renamed.items():
+            bindings.place(store, id, *place)
+        for id, facts in ended.items():
+            trajectories.restate(store, id, now, facts)

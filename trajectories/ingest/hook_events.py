@@ -10,10 +10,10 @@ from trajectories.ingest import commits, shell_changes
 from trajectories.ingest.attribution import Attribution
 from trajectories.ingest.recorder import Recorder
 from trajectories.ingest.relay_files import is_wrapped
+from trajectories.ingest.transitions import Transition
 from trajectories.parse.observations import Observation
 from trajectories.sightings import Hook
 from trajectories.spool import DISABLED, Entry
-from trajectories.store import recent
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
 
@@ -41,38 +41,20 @@ def _predecessor(attribution: Attribution, session: Session) -> Session | None:
     return earlier and attribution.session(earlier.id)
 
 
-def _new_task_waits(attribution: Attribution, item: ParsedEntry) -> bool:
-    """Whether someone has started a task here that no session has worked on yet."""
-    found = lookup.joinable(attribution.store, item.checkout, item.entry.ts, past=False)
-    return bool(
-        found and found.named and not recent.has_session_events(attribution.store, found.id)
-    )
-
-
 def _start_session(attribution: Attribution, session: Session, item: ParsedEntry) -> None:
-    cause, checkout, ts = item.hook.cause, item.checkout, item.entry.ts
+    cause = item.hook.cause
     if cause != "compact":
         session.end_turn()
-    own = attribution.trajectory(session.trajectory)
-    automatic = own and not own.named
-    gives_way = automatic and cause != "compact" and _new_task_waits(attribution, item)
-    if own and not gives_way and (own.lapsed or own.status == "active"):
-        attribution.reopen(own, ts)
-        attribution.note_branch(session, checkout, ts, past=False)
-        return
-    session.clear_branch()
-    attribution.note_branch(session, checkout, ts, past=False)
     if cause == "fork" and not attribution.bindings(session):
         # What it copied is recorded already, or was never meant to be.
         attribution.bind(session, 0, NOWHERE)
         session.mark_forked()
-    earlier = _predecessor(attribution, session) if cause in ("clear", "fork") else None
+    succeeds = cause in ("clear", "fork") and not session.trajectory
+    earlier = _predecessor(attribution, session) if succeeds else None
     if earlier:
         session.succeed(earlier)
-    if earlier and attribution.is_open_and_named(earlier.trajectory):
-        attribution.bind(session, ts, earlier.trajectory)
-    elif cause != "compact":
-        attribution.join(session, checkout, ts, past=False)
+    transition = Transition(attribution, session, item.checkout, item.entry.ts, past=False)
+    transition.start_session(cause, earlier)
 
 
 def _update_session(recorder: Recorder, session: Session, item: ParsedEntry) -> None:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from trajectories import times
 from trajectories.git.checkout import Checkout
 from trajectories.ingest import answers, dedupe, fixes, reverts
-from trajectories.ingest.attribution import PROMPTS, Attribution
+from trajectories.ingest.attribution import Attribution
 from trajectories.ingest.chapters import Chaptering
+from trajectories.ingest.transitions import Transition
 from trajectories.model import Event, Json, Rank, event_id, lead_agent
-from trajectories.parse.choices import is_request
 from trajectories.parse.describe import Describer
 from trajectories.parse.observations import Observation
 from trajectories.project import Project
@@ -23,7 +22,6 @@ from trajectories.store.sessions import Session
 from trajectories.story import steps
 from trajectories.text import some
 
-_SWITCHES_BRANCH = re.compile(r"\b(?:git|gh)\b[^;&|\n]* (?:checkout|switch|branch -[mM])\b")
 #: A `->relay:` line in an older reply is history, and is not delivered.
 _DELIVERED_FOR = 12 * times.HOUR
 #: The trajectory, session and outcome of a stored event.
@@ -53,7 +51,6 @@ class Recorder:
         self._chapterings: dict[str, Chaptering] = {}
         self._steps: dict[str, steps.Recent] = {}
         self._prompted: set[tuple[str, str]] = set()
-        self._placed: set[tuple[str, str, str]] = set()
         self._moves = 0
 
     def look_up(self, observations: Sequence[Observation]) -> None:
@@ -95,13 +92,12 @@ class Recorder:
         common_dir = self.project.checkout.common_dir
         checkout = stamped or Checkout(seen.root, seen.git_dir, common_dir, seen.branch)
         if own.id not in self._known:
-            self._advance(session, own, checkout, past)
-            trajectory = self.attribution.owner(session, own, checkout, past=past)
+            trajectory = self._follow(session, own, checkout, past)
             owner = session.id
         else:
             if own.kind and not past and self._known[own.id][1] == session.id:
                 # The transcript had the call while it ran, before it could change the branch.
-                self._advance(session, own, checkout, past)
+                self._follow(session, own, checkout, past)
             trajectory, owner, _ = self._known[own.id]
         if owner != session.id:
             self._inherit(session, trajectory, own.ts)
@@ -115,30 +111,14 @@ class Recorder:
         whole_prompt = own.type == "prompt" and seen.rank != Rank.PARTIAL
         if whole_prompt and (decision := answers.link_to_question(self.store, own)):
             self.add(decision, own)
-        if own.as_call.get("changed") and owner == session.id:
-            self._follow_edit(own, checkout, past)
         return own
 
-    def _advance(self, session: Session, event: Event, checkout: Checkout, past: bool) -> None:
-        """Note the turn and the branch that an event shows its session to be in."""
-        if past:
-            session.seen_in_transcript(event.ts)
-        if event.type in PROMPTS and (not past or event.ts >= session.turn_at):
-            session.begin_turn(event.ts, is_request=is_request(event.content))
-        # A subagent may have a worktree of its own, which does not move its session.
-        if not event.by_subagent or not session.root:
-            command = f"{event.content} {event.excerpt.get('input', '')}" if event.signature else ""
-            switched = bool(_SWITCHES_BRANCH.search(command))
-            self.attribution.note_branch(session, checkout, event.ts, past=past, switched=switched)
+    def _follow(self, session: Session, event: Event, checkout: Checkout, past: bool) -> str:
+        """Move the session as the event shows, and return the event's trajectory."""
+        transition = Transition(self.attribution, session, checkout, event.ts, past=past)
+        trajectory = transition.follow(event)
         self._drop_stale_caches()
-
-    def _follow_edit(self, edit: Event, checkout: Checkout, past: bool) -> None:
-        """A named trajectory goes to wherever its files are edited."""
-        where = (edit.trajectory, checkout.worktree, checkout.branch)
-        if where not in self._placed and not edit.by_subagent:
-            self._placed.add(where)
-            if self.attribution.is_open_and_named(edit.trajectory):
-                self.attribution.set_place(edit.trajectory, checkout, edit.ts, past=past)
+        return trajectory
 
     def _inherit(self, session: Session, trajectory: str, ts: int) -> None:
         """Another session's event is in this one's transcript, so it is a fork of that one."""

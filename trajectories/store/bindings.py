@@ -7,15 +7,17 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from trajectories import times
-from trajectories.model import Trajectory
+from trajectories.model import PAUSED_AFTER, Trajectory
 from trajectories.store import trajectories
 from trajectories.store.log import Store
 from trajectories.store.record import Record, decode, new_record
 
 #: A binding to this means that the session's work is not recorded.
 NOWHERE = ""
-#: An automatic trajectory closes by itself after this long without work.
-AUTOCLOSE_AFTER = 7 * times.DAY
+#: An automatic trajectory with no branch of its own closes after this long without work.
+AUTOCLOSE_AFTER = PAUSED_AFTER
+#: How long after its last work a closed trajectory's branch, or a vanished one, is still followed.
+BRANCH_REMEMBERED = 30 * times.DAY
 _CANDIDATES = 8
 
 
@@ -81,22 +83,27 @@ def place_of(store: Store, trajectory: str) -> Place | None:
     return Place(*rows[0]) if rows else None
 
 
-def _was_open(trajectory: Trajectory, at: int | None) -> bool:
-    if at is None:
-        return trajectory.status == "active"
-    closes_at = trajectory.last_at + AUTOCLOSE_AFTER
-    if trajectory.status == "active":
-        return trajectory.named or at <= closes_at
-    if trajectory.lapsed:
-        return at <= closes_at < times.now()
-    return at < (trajectory.completed_at or 0)
+def last_on_branch(store: Store, branch: str) -> list[str]:
+    """The few trajectories last taken up there, the latest first."""
+    sql = "SELECT trajectory FROM place WHERE branch = ? ORDER BY ts DESC, clock DESC LIMIT ?"
+    return store.column(sql, branch, _CANDIDATES)
 
 
-def open_in(store: Store, at: int | None, **where: str) -> list[tuple[Trajectory, int]]:
-    """The trajectories open on a `branch`, in a `worktree` or both, now or at a past time.
+def awaiting_merge(store: Store, since: int) -> list[tuple[Trajectory, Place]]:
+    """The open trajectories, and those completed with work since then, unless they are merged."""
+    clause = f"""(status = 'active' OR status = 'completed' AND last_at >= ?) AND {trajectories.OWN}
+        AND json_extract(data, '$.branch_end') IS NOT 'merged' ORDER BY last_at DESC"""
+    placed = (
+        (each, place_of(store, each.id)) for each in trajectories.select(store, clause, since)
+    )
+    return [(each, place) for each, place in placed if place]
 
-    They are the one last taken up there and any worked on since, named ones first, each with the
-    time of its last use.
+
+def taken_up_in(store: Store, at: int | None, **where: str) -> list[tuple[Trajectory, int]]:
+    """The trajectories of a `branch`, a `worktree` or both, now or at a past time.
+
+    They are the one last taken up there and any worked on since, each with the time of its last
+    use. Open ones come first, and among them named ones.
     """
     rows = store.rows(
         f"""SELECT trajectory, ts FROM place
@@ -111,12 +118,11 @@ def open_in(store: Store, at: int | None, **where: str) -> list[tuple[Trajectory
         trajectory = trajectories.get(store, id)
         if trajectory is None or trajectory.foreign:
             continue
-        in_use = displaced_at is None or trajectory.last_at > displaced_at
-        if in_use and _was_open(trajectory, at):
+        if displaced_at is None or trajectory.last_at > displaced_at:
             found.append((trajectory, max(taken_at, trajectory.last_at)))
         if displaced_at is None:
             displaced_at = taken_at
-    return sorted(found, key=lambda pair: not pair[0].named)
+    return sorted(found, key=lambda pair: (pair[0].status != "active", not pair[0].named))
 
 
 def refresh_places(store: Store, changed: Mapping[str, list[Record]]) -> None:

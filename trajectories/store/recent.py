@@ -17,10 +17,16 @@ def of_session(store: Store, trajectory: str, session: str, since: int) -> list[
     return events.select(store, clause, trajectory, since, session)
 
 
-def has_worked(store: Store, trajectory: str, session: str, since: int) -> bool:
-    sql = """SELECT 1 FROM event WHERE type IN ('file_change', 'commit', 'decision')
-             AND trajectory = ? AND ts >= ? AND session = ? LIMIT 1"""
-    return bool(store.value(sql, trajectory, since, session))
+def has_worked(
+    store: Store,
+    trajectory: str,
+    session: str,
+    since: int,
+    types: Sequence[str] = ("file_change", "commit", "decision"),
+) -> bool:
+    sql = f"""SELECT 1 FROM event WHERE type {IN_LIST}
+              AND trajectory = ? AND ts >= ? AND session = ? LIMIT 1"""
+    return bool(store.value(sql, encode(types), trajectory, since, session))
 
 
 def has_edits(store: Store, trajectory: str, before: int) -> bool:

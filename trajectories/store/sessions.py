@@ -78,7 +78,7 @@ class Session(Struct, kw_only=True, omit_defaults=True):
     #: Its turns begin with a prompt that a hook reports and that is recorded.
     reports_prompts: bool = field(default=False, name="hears_prompts")
 
-    # Where it works and on what, kept by ingest/attribution.py.
+    # Where it works and on what, kept by ingest/attribution.py and transitions.py.
     root: str = ""
     worktree: str = ""
     branch: str = ""
@@ -87,6 +87,8 @@ class Session(Struct, kw_only=True, omit_defaults=True):
     trajectory: str = ""
     #: It has left that trajectory's branch.
     away: bool = field(default=False, name="strayed")
+    #: When it last changed branch.
+    moved_at: int = 0
     #: The first automatic trajectory that it opened, which the client's own title is about.
     opened: str = ""
 
@@ -97,6 +99,10 @@ class Session(Struct, kw_only=True, omit_defaults=True):
     request_at: int = 0
     #: The agent has completed or abandoned its trajectory in this turn.
     ended_task: bool = field(default=False, name="closing")
+    #: It has merged its trajectory's branch since the last request, and may have conflicts.
+    merging: bool = False
+    #: The trajectory that it has left since this turn's work, and which its reply is about.
+    answering: str = ""
 
     # Its transcripts, read by ingest/transcripts.py.
     cursors: dict[str, Cursor] = {}
@@ -159,13 +165,22 @@ class Session(Struct, kw_only=True, omit_defaults=True):
     def set_away(self, away: bool) -> None:
         self.away = away
 
+    def changed_branch(self, ts: int, *, away: bool) -> None:
+        self.moved_at, self.away = ts, away
+
+    def begin_merge(self) -> None:
+        self.merging = True
+
+    def set_answering(self, trajectory: str) -> None:
+        self.answering = trajectory
+
     def mark_opened(self, trajectory: str) -> None:
         self.opened, self.briefed = self.opened or trajectory, trajectory
 
     def begin_turn(self, ts: int, *, is_request: bool) -> None:
-        self.turn_at = ts
+        self.turn_at, self.answering = ts, ""
         if is_request:
-            self.request_at = ts
+            self.request_at, self.merging = ts, False
 
     def end_turn(self) -> None:
         self.turn_at = 0

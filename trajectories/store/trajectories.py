@@ -188,6 +188,17 @@ def idle_since(store: Store, ts: int) -> list[Trajectory]:
     return select(store, f"status = 'active' AND {OWN} AND last_at < ? ORDER BY last_at", ts)
 
 
+def idle_automatic(store: Store, since: int) -> list[str]:
+    """The ids of the open automatic ones with no event since then."""
+    clause = f"status = 'active' AND named = 0 AND {OWN} AND last_at < ?"
+    return store.column(f"SELECT id FROM trajectory WHERE {clause}", since)
+
+
+def last_added(store: Store) -> int:
+    """A number that grows when one is added."""
+    return store.value("SELECT max(rowid) FROM trajectory") or 0
+
+
 def open_named(store: Store, excluding: str, limit: int) -> list[Trajectory]:
     """Active ones that someone named and that are not queued, the most recently worked first."""
     clause = f"status = 'active' AND named = 1 AND {OWN} AND id != ? AND {UNQUEUED}"

@@ -35,10 +35,7 @@ def edit(
     if description is not None:
         facts["description"] = description and notes.checked(project, "description", description)
     for typed in unlink:
-        key = typed.lower()
-        linked = [
-            i for i in found.issues if key == i.id.lower() or i.id.endswith(f"#{key.lstrip('#')}")
-        ]
+        linked = [issue for issue in found.issues if issue.is_called(typed)]
         if not linked:
             raise NotFound(f"{found.id} is not linked to {typed!r}. See `trajectory show`.")
         facts |= dict.fromkeys(trajectories.link_fact(linked[0]))
