@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +11,10 @@ import msgspec
 from msgspec import Struct
 
 from trajectories.parse.coerce import as_input, text_of
-from trajectories.sightings import Answer, Call, Hook, Prompt, Reply, Sighting, Signal
+from trajectories.sightings import Answer, Call, Hook, Reply, Sighting, Signal
 
-from . import lines, payloads
+from . import cursor_editor, lines, payloads
+from .claude_code_prompts import spoken, without_client_text
 from .claude_code_records import (
     CLIENT,
     RENAMED_TOOLS,
@@ -22,7 +23,6 @@ from .claude_code_records import (
     fail,
     joined,
     succeed,
-    typed_text,
 )
 from .claude_code_transcript import ClaudeCodeReader, subagent_file, subagent_files
 from .transcript import Transcribed, call_key, text_key
@@ -100,20 +100,20 @@ def _call(event: str, payload: _Payload, turn: str, ts: int) -> Call:
     return call
 
 
-def _message(event: str, payload: _Payload, turn: str, ts: int) -> Sighting | None:
+def _messages(event: str, payload: _Payload, turn: str, ts: int) -> Sequence[Sighting]:
     here = payload.here(CLIENT, ts)
     reply = (payload.last_assistant_message or "").strip()
-    if event == "user-prompt-submit" and (text := typed_text(payload.prompt or "")):
-        return Prompt(key=text_key("prompt", turn, text), text=text, **here)
+    if event == "user-prompt-submit":
+        return spoken(without_client_text(payload.prompt or ""), turn, here)
     # Compaction runs as a subagent with no type.
     if reply and (event == "stop" or (event == "subagent-stop" and payload.agent_type)):
-        return Reply(key=text_key("reply", payload.agent_id or turn, reply), text=reply, **here)
+        return [Reply(key=text_key("reply", payload.agent_id or turn, reply), text=reply, **here)]
     if event == "stop-failure":
         text = reply or text_of(payload.error)
-        return Signal(key=text_key("api_error", turn, ""), what="api_error", text=text, **here)
+        return [Signal(key=text_key("api_error", turn, ""), what="api_error", text=text, **here)]
     if event == "interrupt":
-        return Signal(key=text_key("interrupt", turn, ""), what="interrupt", **here)
-    return None
+        return [Signal(key=text_key("interrupt", turn, ""), what="interrupt", **here)]
+    return []
 
 
 def _subagent_transcripts(hook: Hook, payload: _Payload) -> list[str]:
@@ -131,6 +131,8 @@ class ClaudeCode(Transcribed):
     reader = ClaudeCodeReader
 
     def read(self, event: str, payload: bytes, ts: int, env: Mapping[str, str]) -> Hook:
+        if cursor_editor.sent(payload):
+            return cursor_editor.read(event, payload, ts)
         parsed = payloads.parse(_PAYLOAD, payload)
         hook = parsed.hook(event)
         if event == "subagent-stop" and not parsed.agent_type:
@@ -147,9 +149,10 @@ class ClaudeCode(Transcribed):
         left_to_transcript = not parsed.prompt_id and entrypoint and parsed.transcript_path
         if hook.moment == "tool" and parsed.tool_name:
             hook.sightings.append(_call(event, parsed, turn, ts))
-        elif not left_to_transcript and (message := _message(event, parsed, turn, ts)):
-            message.loose = not parsed.prompt_id
-            hook.sightings.append(message)
+        elif not left_to_transcript:
+            for message in _messages(event, parsed, turn, ts):
+                message.loose = not parsed.prompt_id
+                hook.sightings.append(message)
         return hook
 
     def answer(self, hook: Hook, answer: Answer) -> str:

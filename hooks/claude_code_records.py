@@ -1,4 +1,4 @@
-"""Claude Code's prompts and tool results, which its hooks and transcripts give in the same form.
+"""Claude Code's tool results, which its hooks and transcripts give in the same form.
 
 The structs name only what is used, so whole files and images are skipped without decoding.
 """
@@ -28,16 +28,6 @@ RENAMED_TOOLS = {
 }
 INTERRUPTION = "[Request interrupted by user"
 
-_ADDED_CONTEXT = re.compile(r"\s*<(system-reminder|ide_\w+)>.*?</\1>\s*", re.DOTALL)
-_NOT_TYPED = re.compile(
-    r"<(task-notification|local-command-\w+|bash-(input|stdout|stderr|notification)"
-    r"|teammate-message|user-prompt-submit-hook|user-memory-input|agent-notification|tick)\b"
-    r"|\[Request interrupted by user|Stop hook feedback:|Caveat: The messages below"
-    r"|This session is being continued from a previous conversation"
-)
-_COMMAND_NAME = re.compile(r"<command-name>/?([^<]*)</command-name>")
-#: Of the commands that the client handles itself, those whose arguments are a request.
-_REQUESTS = ("goal", "plan")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
 _REFUSAL = re.compile(
     r"The user doesn't want to (proceed|take this action)|User rejected|Claude requested permission"
@@ -45,24 +35,6 @@ _REFUSAL = re.compile(
     r"|PreToolUse:\S+ hook|Hook PreToolUse",
     re.DOTALL,
 )
-
-
-def typed_text(text: str) -> str:
-    """What a person typed, or nothing if the client wrote this message."""
-    start = 0
-    while added := _ADDED_CONTEXT.match(text, start):
-        start = added.end()
-    text = text[start:].strip()
-    if _NOT_TYPED.match(text):
-        return ""
-    if not text.startswith(("<command-message>", "<command-name>")):
-        return text
-    name = _COMMAND_NAME.search(text)
-    arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0].strip()
-    # The client puts the name first for its own commands (/model, /clear), which reach no model.
-    if not name or (name.start() == 0 and not (name[1] in _REQUESTS and arguments)):
-        return ""
-    return f"/{name[1]} {arguments}".strip()
 
 
 class Text(Struct, gc=False):

@@ -12,9 +12,10 @@ from msgspec import Struct
 
 from trajectories.model import short_hash
 from trajectories.parse.coerce import as_input
-from trajectories.sightings import Call, Prompt, Reply, Thinking
+from trajectories.sightings import Call, Reply, Thinking
 
 from . import lines
+from .claude_code_prompts import split_feedback, spoken, without_client_text
 from .claude_code_records import (
     CLIENT,
     INTERRUPTION,
@@ -24,7 +25,6 @@ from .claude_code_records import (
     fail,
     joined,
     succeed,
-    typed_text,
 )
 from .payloads import subagent_name
 from .transcript import Reader, State, Status, is_unique, text_key
@@ -98,6 +98,7 @@ class _Record(Struct, rename="camel", gc=False):
     prompt_id: str | None = None
     turn_prompt_id: str | None = None
     origin: _Origin | None = None
+    prompt_source: Any = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
@@ -296,8 +297,9 @@ class ClaudeCodeReader(Reader[_State]):
         if record.is_sidechain:
             return
         state = self.state
-        texts = [] if results else [block.text for block in blocks if block.text]
-        interrupted = bool(texts) and texts[0].startswith(INTERRUPTION)
+        # Text beside a result is what the person typed when allowing the call.
+        texts = [block.text for block in blocks if block.text]
+        interrupted = bool(texts) and not results and texts[0].startswith(INTERRUPTION)
         is_input = not (results or interrupted or record.is_meta or record.is_compact_summary)
         if is_input:
             self.begin_span(self._identity(record))
@@ -310,28 +312,38 @@ class ClaudeCodeReader(Reader[_State]):
         state.prompt_id = record.prompt_id or state.prompt_id
         if interrupted:
             self.signal("interrupt", self._key("interrupt", ""))
-        elif is_input and _by_person(record.origin):
-            self._prompt("\n".join(filter(None, map(typed_text, texts))))
+        elif texts and not record.is_compact_summary:
+            typed = (
+                _by_person(record.origin)
+                and not record.is_meta
+                and record.prompt_source != "system"
+            )
+            self._prompt("\n".join(filter(None, map(without_client_text, texts))), by_person=typed)
 
     def _result(self, record: _Record, block: _Block, alone: bool) -> None:
         call = self.close_call(block.tool_use_id)
         if call is None:
             return
+        feedback = ""
         if block.is_error:
             status: Status | None = "refused" if record.tool_denial_kind else None
             if record.tool_call_ended == "stopped_during_run":
                 status = "interrupted"
-            fail(call, joined(block.content), status)
+            error, feedback = split_feedback(joined(block.content))
+            fail(call, error, "refused" if feedback else status)
         else:
             succeed(call, joined(block.content), record.tool_use_result if alone else None)
         self.out.append(call)
+        if feedback:
+            self._prompt(feedback)
 
-    def _prompt(self, text: str) -> None:
-        if not text:
-            return
+    def _prompt(self, text: str, *, by_person: bool = True) -> None:
         state = self.state
-        self.out.append(Prompt(key=self._key("prompt", text), text=text, **self.here()))
-        if state.early_title is not None:
+        # A person who refuses a subagent's call is not that subagent.
+        here = self.here() | {"agent": CLIENT, "subagent": ""}
+        said = spoken(text, state.subagent or state.turn, here, by_person=by_person)
+        self.out += said
+        if said and state.early_title is not None:
             offset, state.early_title = state.early_title, None
             self._title(lines.decode(_RECORD, lines.line_at(self.path, offset)))
 
@@ -339,9 +351,9 @@ class ClaudeCodeReader(Reader[_State]):
         queued = record.attachment
         if not queued or queued.type != "queued_command" or queued.command_mode != "prompt":
             return
-        if _by_person(queued.origin) and not (queued.is_meta or record.is_sidechain):
-            self._enter(record)
-            self._prompt(typed_text(joined(queued.prompt)))
+        if not record.is_sidechain and self._enter(record):
+            typed = _by_person(queued.origin) and not queued.is_meta
+            self._prompt(without_client_text(joined(queued.prompt)), by_person=typed)
 
     def _title(self, record: _Record) -> None:
         state = self.state

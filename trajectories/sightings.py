@@ -32,6 +32,13 @@ class Prompt(Sighting, kw_only=True):
     text: str
 
 
+class Received(Sighting, kw_only=True):
+    """A message from another agent, which the client delivers as if it were a prompt."""
+
+    text: str
+    sender: str = ""
+
+
 class Reply(Sighting, kw_only=True):
     """The agent's own text: the only place where markers count."""
 

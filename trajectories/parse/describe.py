@@ -18,9 +18,10 @@ from trajectories.parse.calls.questions import decisions_in
 from trajectories.parse.calls.summarizer import CallSummarizer
 from trajectories.parse.calls.summary import FULL_OUTPUT, LINE, PLAN, CallSummary, as_code
 from trajectories.parse.markers import split_markers
+from trajectories.parse.preambles import typed_words
 from trajectories.redact import PRIVATE, Redactor, without_private
 from trajectories.settings import Privacy
-from trajectories.sightings import Call, Prompt, Reply, Sighting, Signal, Thinking, Usage
+from trajectories.sightings import Call, Prompt, Received, Reply, Sighting, Signal, Thinking, Usage
 from trajectories.text import one_line, printable
 
 PROMPT = PLAN
@@ -63,6 +64,9 @@ class Describer:
                 return self._reply(sighting)
             case Prompt():
                 return self._prompt(sighting)
+            case Received():
+                message = relay_lines.Message(without_private(sighting.text), sighting.sender)
+                return [self._message(sighting, "message_received", message)]
             case Thinking():
                 return self._text(sighting, "thinking", sighting.text, THINKING, "low")
             case Usage():
@@ -100,7 +104,7 @@ class Describer:
         return [self._event(sighting, type, content, significance=significance)]
 
     def _prompt(self, prompt: Prompt) -> list[Event]:
-        text = without_private(prompt.text)
+        text = typed_words(without_private(prompt.text))
         messages = relay_lines.received_messages(text)
         return [
             self._message(prompt, "message_received", message, *(("relay", str(n)) if n else ()))
