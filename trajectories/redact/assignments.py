@@ -26,12 +26,18 @@ _LINE = re.compile(r"[^\n]*")
 _BLOCK = re.compile(r"[|>][+-]?\n([ \t]+)(\S[^\n]*(?:\n\1[^\n]*)*+)")
 _CODE = re.compile(
     r"[*&!@:]?[A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+(?:[(\[<{]|!\()|[(\[{=>]|!\w+$"
+    # A slice's type, a negation, a path through a value that may be null, and sized types.
+    r"|&\[|!+\w+\.\w|[\w.]+[!?]\.[\w\[]|\w+!\[|[uif]\d\d?\b"
+    r"|(?:[A-Za-z][a-z]*(?:8|16|32|64|256|512|25519)(?:[A-Z][a-z]{2,})+)\b"
 )
 _REFERENCE = re.compile(r"[*&@:]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?)*[!?:]?")
 _CONSTANT = re.compile(r"_?[A-Z]+\d*(?:_[A-Z]+\d*)+")
 _LAST_ARGUMENT = re.compile(r"[A-Za-z_.]+[)\]}]+(?:[.:,;\[]|$)")
 _PATH = re.compile(r"(?:~|\.{1,2})?/[a-z_.A-Z][\w.-]*(?:/[\w.-]*)*|https?://[^@]*")
 _ENDS_LINE = re.compile(r"[ \t]*(?:$|\n|\\n)|[ \t]+#")
+#: As in "How to store the password: bcrypt".
+_ARTICLE = re.compile(r"(?i)\b(?:the|an?|each|per) \Z")
+_PLAIN_WORD = re.compile(r"(?:[A-Z]?[a-z]+|[Aa]rgon2\w*|(?i:pbkdf2|sha-?\d+))[.,?]?(?!\S)")
 _STARTS_LINE = re.compile(r"(?:^|\n)[ \t+-]*$")
 
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode")
@@ -186,7 +192,18 @@ def assigned_secrets(text: str, matches: Iterable[tuple[int, int]]) -> Iterator[
             name = name[1:]
         # As in "all checks pass: ...".
         is_verb = name == "pass" and text[max(begin - 2, 0) : begin].rstrip(" ").isalpha()
-        if holds(name) is Holds.NOTHING or (is_verb and "=" not in text[end:start]):
+        # As in `${TOKEN:0:8}`. A default, as in `${TOKEN:-abc}`, is a value.
+        is_slice = text.endswith("${", 0, begin) and text[start : start + 1].isdigit()
+        is_ternary = text.endswith(('? "', "? '"), 0, begin)
+        if (
+            holds(name) is Holds.NOTHING
+            or is_slice
+            or is_ternary
+            or (is_verb and "=" not in text[end:start])
+        ):
+            continue
+        in_sentence = _ARTICLE.search(text, max(begin - 8, 0), begin) and text[end] == ":"
+        if in_sentence and _PLAIN_WORD.match(text, start):
             continue
         operator = text[end:start].lstrip("\\\"'`]")
         if span := _value(text, begin, name, operator, start):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import re2
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from trajectories.errors import BadSettings
 from trajectories.model import Event, short_hash
 from trajectories.redact.assignments import ASSIGNMENT, assigned_secrets, is_secret
+from trajectories.redact.nearby import NAME_HINT, VALUE, nearby_secrets
 from trajectories.redact.rules import PRIVATE_KEYS, REDACTED, RULES, Rule
 from trajectories.text import printable
 
@@ -22,13 +23,16 @@ MAX_DEPTH = 32
 _MARGIN = 300
 #: How far back the start of a line is looked for, where a header says what the rest is.
 _LONG_LINE = 4000
+_SHORT = 300
 _GAP = "\n…\n"
 
-_PRIVATE_TAG = re.compile(r"<(/?)(?i:private)(?:\s[^<>]{0,200})?>")
+_PRIVATE_TAG = re.compile(r"<(/?)(?i:private)>")
 _BOUNDARY = re.compile(r"""[\s"',]|[^\0-~]""")
 _UNFINISHED = re.compile(r"://|eyJ")
 
 Span = tuple[int, int]
+#: Places in the rule set.
+_ASSIGNMENT, _NAME_HINT = len(RULES), len(RULES) + 1
 
 
 def without_private(text: str) -> str:
@@ -58,11 +62,20 @@ def _compiled(pattern: str) -> Any:
 @cache
 def _rule_set() -> Any:
     """Says in one pass which rules match, so that most text needs no rule run on it."""
-    rules = re2.Set.SearchSet()
-    for pattern in (*(rule.pattern for rule in RULES), ASSIGNMENT):
+    options = re2.Options()
+    # With UTF-8 or the usual 8 MB, RE2 keeps discarding the states that it has worked out.
+    options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 24 << 20
+    rules = re2.Set.SearchSet(options)
+    for pattern in (*(rule.pattern for rule in RULES), ASSIGNMENT, NAME_HINT):
         rules.Add(pattern)
     rules.Compile()
     return rules
+
+
+def _spans(pattern: str, text: str) -> Iterator[Span]:
+    # With bytes, RE2's wrapper need not convert each offset.
+    subject = text.encode() if text.isascii() else text
+    return (match.span() for match in _compiled(pattern).finditer(subject))
 
 
 def _found(rule: Rule, text: str) -> Iterator[Span]:
@@ -70,6 +83,22 @@ def _found(rule: Rule, text: str) -> Iterator[Span]:
         group = match.lastindex or 0
         if rule.confirm(match[group]):
             yield match.span(group)
+
+
+def _secrets_in(text: str) -> tuple[Span, ...]:
+    matched = _rule_set().Match(text.encode())
+    if not matched:
+        return ()
+    spans = [span for index in matched if index < len(RULES) for span in _found(RULES[index], text)]
+    if _ASSIGNMENT in matched:
+        spans += assigned_secrets(text, _spans(ASSIGNMENT, text))
+    if _NAME_HINT in matched:
+        spans += nearby_secrets(text, _spans(VALUE, text))
+    return tuple(spans)
+
+
+#: Names, paths and commands come again and again.
+_secrets_in_short = lru_cache(maxsize=4096)(_secrets_in)
 
 
 def _masked(text: str, spans: Iterable[Span], start: int, end: int) -> str:
@@ -97,13 +126,7 @@ class Redactor:
                 ) from error
 
     def _secrets(self, text: str) -> list[Span]:
-        spans: list[Span] = []
-        for index in _rule_set().Match(text) or ():
-            if index < len(RULES):
-                spans += _found(RULES[index], text)
-            else:
-                matches = _compiled(ASSIGNMENT).finditer(text)
-                spans += assigned_secrets(text, (match.span() for match in matches))
+        spans = list(_secrets_in_short(text) if len(text) <= _SHORT else _secrets_in(text))
         for pattern in self._extra:
             spans += (
                 match.span()

@@ -5,12 +5,23 @@ Patterns are RE2's, which cannot backtrack. Where one has groups, they hold the 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from trajectories.redact.values import is_argument, is_literal, is_opaque, is_unlike_a_word
+from trajectories.redact.values import (
+    is_argument,
+    is_literal,
+    is_opaque,
+    is_unlike_a_word,
+    looks_random,
+)
 
 REDACTED = "[REDACTED]"
+
+
+#: What `docker run --name mongo -p` is followed by.
+_PORTS = re.compile(r"(?:[\d.]+:)?[\d-]+:[\d-]+(?:/\w+)?|27017")
 
 
 class Rule(NamedTuple):
@@ -41,6 +52,12 @@ _SAME_COMMAND = r"\b(?:[^\n|;&]|\\\n)*?\s"
 _SECRET_WORD = (
     r"(?:password|passwd|passphrase|secret|token|(?:api|access|secret|private)[_-]?key|[_-]pass)"
 )
+#: Commands that take a secret on standard input.
+_STORES_SECRET = (
+    r"(?:sudo -S|chpasswd|--(?:password-stdin|with-token)|\b(?:pass insert|vault (?:kv put|write)"
+    r"|secret(?:s|-tool)? (?:set|put|create|add|store|versions add)|create secret"
+    r"|env[ :](?:add|set)|keyring set|encrypt_string)\b)"
+)
 _KEY_LABEL = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
 # What may part two lines of a key: a line break, its escape, quotes, line numbers, diff marks.
 _KEY_GAP = r"""(?:[\s"',+>#*:|→-]|\\+[nr]|\d)+"""
@@ -65,7 +82,9 @@ PRIVATE_KEYS = (
 _VENDORS = (
     _token("Anthropic, OpenAI and the like", r"sk-[\w-]{20,}", "sk-ant-api03-{90}"),
     _token("GitHub", r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}", "ghp_{36}"),
-    _token("GitLab", r"gl(?:pat|dt|rt|ptt|cbt|oas|soat)-[\w.-]{19,}\w", "glpat-{20}"),
+    _token(
+        "GitLab", r"gl(?:pat|dt|rt|ptt|cbt|oas|soat|ft|ffct|imt|agent)-[\w.-]{19,}\w", "glpat-{20}"
+    ),
     _token("AWS", r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b", "AKIA{16U}"),
     _token("Google", r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}", "AIza{35}"),
     _token("Slack", r"(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}", "xoxb-{12}-{24}"),
@@ -91,12 +110,26 @@ _VENDORS = (
     _token("Tailscale", r"tskey-[a-z]+-[\w-]{20,}", "tskey-auth-{40}"),
     _token("Postman", r"PMAK-[a-f0-9-]{40,}", "PMAK-{24x}-{34x}"),
     _token("age", r"AGE-SECRET-KEY-1[A-Z0-9]{40,}", "AGE-SECRET-KEY-1{58U}"),
+    Rule(
+        "other vendors' prefixes",
+        r"\b((?:ops_eyJ|A3-|p8e-|LTAI|AKCp|cmVmd|ABSK|bedrock-api-key-|CLOJARS_|dt0c01\.|EZ[AT]K"
+        r"|(?:duffel|shippo)_(?:test|live)_|EAA[ACM]|FLWSECK|fo1_|fm[12][ar]?_|fio-u-|GR1348941"
+        r"|eyJrIjoi|HRKU-|api_org_|ico-|s-s4t2|API-|sha256~|pscale_|pnu_|pul-|rdme_|tk-us-|xkeysib-"
+        r"|sm_[aps]at_|sgp_|sq0(?:atp|csp)-|[ps]at\.|v1\.0-)"
+        r"[\w+/=.-]{15,}[\w=])",
+        "«pscale_tkn_{43}»",
+        lambda token: len(token) > 28 and looks_random(token[-32:]),
+    ),
+    Rule("Azure", r"[\w~.]*Q~[\w~.-]{31,}", "«abc8Q~{34}»"),
+    Rule("Terraform", r"\.atlasv1\.([\w=-]{60,})", "id.atlasv1.«{67}»"),
+    _token("Airtable", r"pat[A-Za-z0-9]+\.[a-f0-9]{64}", "pat{14}.{64x}"),
     _token("JWT", r"eyJ[\w-]{8,}\.[\w-]{2,}(?:\.[\w-]*)*", "eyJ{20}.eyJ{40}.{43}"),
     _token("private key in base64", r"LS0tLS1CRUdJTi[A-Za-z0-9+/=]{40,}", "LS0tLS1CRUdJTi{200}"),
     Rule("Telegram", r"\d{8}:(AA[\w-]{30,})", "bot123456789:«AA{33}»"),
     Rule(
         "webhook",
-        r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+        r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks"
+        r"|webhook\.office\.com/webhookb2)/([\w/@-]{20,})",
         "https://hooks.slack.com/services/«T{8U}/B{8U}/{24}»",
     ),
 )
@@ -133,7 +166,7 @@ _CONTEXTS = (
     Rule("bearer token", r"(?i)\bbearer +([\w.~+/=|-]{16,})", "Bearer «{32}»", is_opaque),
     Rule(
         "Cookie header",
-        r"""(?i)\bcookie[\\"']*: *[\\"']*([\w.-]+=[^\n"'\\]+)""",
+        r"""(?i)\bcookie[\\"']*: *[\\"']*([\w.-]+=[^\n"'`\\]+)""",
         "Cookie: «sid={24}; theme=dark»",
         is_literal,
     ),
@@ -161,7 +194,7 @@ _CONTEXTS = (
         rf"|redis-cli{_SAME_COMMAND}-a|(?:sqlcmd|zip|unzip){_SAME_COMMAND}-P"
         rf"|ldap[a-z]+{_SAME_COMMAND}-w|gh secret set{_SAME_COMMAND}(?:-b|--body)) *{_ARGUMENT}",
         "redis-cli -h cache -a «hunter» ping",
-        is_literal,
+        lambda value: is_literal(value) and not _PORTS.fullmatch(value),
     ),
     Rule(
         "curl -u",
@@ -179,9 +212,15 @@ _CONTEXTS = (
     ),
     Rule(
         "password on standard input",
-        rf"\b(?:echo|printf) +(?:-n +)?{_ARGUMENT} *\| *"
-        r"(?:sudo -S|chpasswd|[^\n|;]*--(?:password-stdin|with-token))",
+        rf"\b(?:echo|printf) +(?:-\w+ +|['\"]?%s(?:\\n)?['\"]? +)?{_ARGUMENT} *\|"
+        rf"(?: *(?:base64|tr)\b[^\n|;]*\|)?[^\n|;&]*{_STORES_SECRET}",
         "echo «hunter» | sudo -S true",
+        is_literal,
+    ),
+    Rule(
+        "secret in a here-string or here-document",
+        rf"{_STORES_SECRET}[^\n|;&<]*<<(?:< *{_ARGUMENT}|-? *['\"]?\w+['\"]?\n\s*(\S+)\n)",
+        "gh secret set KEY <<< «hunter»",
         is_literal,
     ),
     Rule("openssl", rf"-pass(?:in|out|word)? +pass:{_ARGUMENT}", "-passin pass:«abc»", is_literal),
@@ -216,7 +255,8 @@ _CONTEXTS = (
         rf"""(?i)\b(?:name|key)[\\"']*[:=][ \\"']*[\w.-]*{_SECRET_WORD}(?:[\s"',+-]|\\n?)+"""
         rf"""value[\\"']*[:=] *{_ARGUMENT}""",
         "- name: DB_PASSWORD\n  value: «hunter»",
-        is_literal,
+        # In code, a bare word before a comma is a variable.
+        lambda value: is_literal(value) and not re.fullmatch(r"[A-Za-z_.]+,", value),
     ),
     Rule(
         "argument in code",

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 _PLACEHOLDER = re.compile(
-    r"""(?xs) \[(?:REDACTED|private)\b.* | [\W_]* | (?i:x+|your[_ -].*) | <[\w\s.-]+>?\W*
-    | \$(?:[A-Z_][A-Z0-9_]*\W* | [a-z_]+ | \d | [({].* | env:.*)
+    r"""(?xs) (?:\[private|\[?REDACTED)\b.* | [\W_]* | <[\w\s.-]+>?\W*
+    | [\w-]{0,12}[=-]?(?:\.\.\.|…)(?:\W.*)?
+    | (?i:(?:[a-z]+[_.-]){0,3}(?:x+|your[_ -].*|here)) | [a-z]{2,4}_
+    | [a-z:_/-]+\$\{[\w.]+\}
+    | \\?\$(?:[A-Z_][A-Z0-9_]*\W* | [a-z_]+ | \d | [({].* | env:.*)
     | [#%]?\{\D.* | \{\d?\} | %\w+% | %[sqvrd] | [%\\]\(.*"""
 )
 _KEYWORDS = re.compile(
     r"""(?ix) null|none|nil|undefined|true|false|yes|no|on|off|str|string|bytes|int|integer|number
     |bool|boolean|any|unknown|object|text|varchar|secretstr|required|optional|await|new|async
     |function|lambda|self|this|not|unset|set|missing|empty|hidden|redacted|inherit|include|omit
-    |same-origin|read|write|bearer|basic|token|error|invalid|expired|incorrect|ok"""
+    |same-origin|read|write|bearer|basic|token|error|invalid|expired|incorrect|ok
+    |[bs]crypt|argon2(?:id)?|pbkdf2|hashed|encrypted|enabled|disabled
+    |base64[a-z-]*|\d{1,3}(?:ms|s|min|h|hrs?|d|days?)|[01]"""
 )
 _PROSE = re.compile(
     r"""(?ix) \b(?:the|an?|is|are|was|be|to|of|for|from|in|and|or|if|it|not|must|should|can|will
@@ -23,7 +29,14 @@ _PROSE = re.compile(
 _TERM = re.compile(
     r"(?i)base\d\d\b|sha-?\d+\b|[ehr]s\d{3}$|utf-?8|\d+-?(?:bit|byte|char)|argon2|pbkdf2|oauth2"
 )
+_CAMEL_CASE = re.compile(r"[a-z]+(?:[A-Z][a-z]{2,})+")
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+#: The letters that often follow each letter, in English and in code.
+_FOLLOWERS = """abcdgiklmnprstuvwy baeilorsuy caehiklortu dadeiorsu eacdefglmnpqrstvwxy faefilortu
+gaehilnorsu haeiort iabcdefglmnoprstvz jeos kaeis ladeilostuy mabdeimopsu nacdefginostuv
+obcdfgklmnoprstuvw paehiloprstu qu racdegikmnorstuvy sacehiklopstuy taceiohprstuy uabceilmnprst
+vaei waehior xept ynps ze"""
+_COMMON_PAIRS = frozenset(row[0] + letter for row in _FOLLOWERS.split() for letter in row[1:])
 
 
 def words_of(name: str) -> list[str]:
@@ -37,7 +50,7 @@ def is_literal(value: str) -> bool:
 
 
 def is_keyword(value: str) -> bool:
-    return _KEYWORDS.fullmatch(value) is not None
+    return _KEYWORDS.fullmatch(value.strip("*")) is not None
 
 
 def is_prose(value: str) -> bool:
@@ -62,4 +75,19 @@ def is_opaque(value: str) -> bool:
     if len(value) < 16 or " " in value or not is_literal(value):
         return False
     start = value[:200]
-    return len(words_of(start)) * 4 >= len(start) or re.search(r"[^\W_]{24}", start) is not None
+    if len(words_of(start)) * 4 >= len(start):
+        return True
+    return re.search(r"[^\W_]{24}", start) is not None and not _CAMEL_CASE.fullmatch(start)
+
+
+def looks_random(value: str) -> bool:
+    """Most of its neighbouring characters would not be neighbours in a word or a name."""
+    odd = usual = 0
+    for first, second in pairwise(value[:64]):
+        if first in "-_./" or second in "-_./" or (first.isdigit() and second.isdigit()):
+            continue
+        if (first + second).lower() in _COMMON_PAIRS and not (first.islower() and second.isupper()):
+            usual += 1
+        else:
+            odd += 1
+    return odd >= max(usual, 6)

@@ -66,7 +66,7 @@ def shows_secrets(script: Script) -> bool:
         program, line = step.words[0], " ".join(step.words)
         if _PRINTS_SECRETS.match(line[:400]):
             return True
-        if program in ("echo", "printf") and "$(" not in line:
+        if program in ("echo", "printf") and not re.search(r"\$\((?!\$)", line):
             names = _VARIABLE.findall(line)
             if any(holds(name[-200:]) is not Holds.NOTHING for name in names):
                 return True

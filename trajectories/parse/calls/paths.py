@@ -41,6 +41,7 @@ _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 @lru_cache(maxsize=4096)
 def holds_secrets(path: str) -> bool:
     """Such a file is recorded by name alone."""
+    path = path.replace("\\", "/")
     name = path.rpartition("/")[2]
     return _SECRET_FILE.search(path[-200:]) is not None and not _HARMLESS.search(name)
 
@@ -53,6 +54,9 @@ def secret_file_in(code: str) -> str:
 
 def names_in(text: str) -> list[str]:
     """Whatever could be a path."""
+    if "\\" in text:
+        # A backslash is an escape, or parts the folders of a Windows path.
+        text += " " + re.sub(r"\\+", "/", text)
     return [name for name in re.findall(r"[\w.~/@+-]+", text) if "/" in name or "." in name]
 
 
@@ -73,13 +77,16 @@ class Paths:
 
             try:
                 # With `!`, a repository's settings could take back what the user has excluded.
-                patterns = [pattern for pattern in exclude if not pattern.startswith("!")]
+                patterns = [self._folded(each) for each in exclude if not each.startswith("!")]
                 self._excluded = GitIgnoreSpec.from_lines(patterns, backend="re2")
             except (ValueError, re.error) as error:
                 raise BadSettings(f"In [privacy], `exclude_paths`: {error}. Fix it.") from error
 
     def _slashed(self, path: str) -> str:
         return path.replace("\\", "/") if self._windows else path
+
+    def _folded(self, path: str) -> str:
+        return path.lower() if self._windows else path
 
     def _absolute(self, path: str, cwd: str = "") -> str:
         path = self._slashed(path[:MAX_PATH])
@@ -128,6 +135,6 @@ class Paths:
     def excluded(self, path: str) -> bool:
         if self._excluded is None or path == ".":
             return False
-        path = printable(path)
+        path = self._folded(printable(path).replace("\\", "/"))
         # Nothing says whether it is a folder, which a pattern such as `private/` needs to know.
         return self._excluded.match_file(path) or self._excluded.match_file(f"{path}/")

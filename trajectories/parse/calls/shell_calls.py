@@ -9,6 +9,7 @@ from trajectories.parse.calls import exposure
 from trajectories.parse.calls.checks import Verdict, verdict
 from trajectories.parse.calls.messages import message_of
 from trajectories.parse.calls.paths import Paths
+from trajectories.parse.calls.powershell import as_posix
 from trajectories.parse.calls.programs import from_subcommand
 from trajectories.parse.calls.scripts import Script
 from trajectories.parse.calls.summary import INPUT, ROUTINE_OUTPUT, CallSummary, as_code
@@ -121,7 +122,8 @@ def summarize_shell(call: Call, paths: Paths, redactor: Redactor) -> CallSummary
     given = text_at(call.input, "command")
     # Everything below derives from the redacted text, where each secret still had its context.
     command = redactor.excerpt(given, MAX_SCRIPT).strip()
-    script = Script(command, paths.absolute(text_at(call.input, "workdir") or ".", call.cwd), paths)
+    folder = paths.absolute(text_at(call.input, "workdir") or ".", call.cwd)
+    script = Script(as_posix(call.tool, command), folder, paths)
     if exposure.touches_excluded(script, paths):
         return None
     purpose = one_line(redactor.excerpt(text_at(call.input, "description"), 400), 100)

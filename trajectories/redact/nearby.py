@@ -1,0 +1,139 @@
+"""Secrets in any syntax or in prose: a random-looking value near a word that names a secret."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from trajectories.redact.rules import REDACTED
+from trajectories.redact.values import is_literal, looks_random
+
+#: The Russian word lacks its first letter, whose case RE2 cannot ignore in bytes.
+_IN_OTHER_LANGUAGES = (
+    "kennwort|contraseña|senha|hasło|wachtwoord|ароль|密码|密钥|パスワード|비밀번호"
+)
+_ANY_NAME = re.compile(
+    rf"pass|pw|psk|secret|secure|token|key|cred|auth|login|salt|crypt|{_IN_OTHER_LANGUAGES}"
+)
+#: For RE2: text without this has no word that names a secret.
+NAME_HINT = f"(?i:{_ANY_NAME.pattern})"
+_CHARACTER = r"[\w+/!@#$%^*.~-]"
+#: Letters, digits and symbols that alternate as they seldom do in a word.
+_ODD = (
+    r"(?:\d[A-Za-z+/]|[A-Za-z]\d|[a-z][A-Z][A-Z]|[A-Z][A-Z][a-z]|[a-z][A-Z][a-z]?[a-z][A-Z]"
+    r"|\w[!@#%^*]\w)"
+)
+#: For RE2: what may be a random-looking value.
+VALUE = rf"{_CHARACTER}*{_ODD}{_CHARACTER}*{_ODD}{_CHARACTER}*=*"
+
+_SHORTEST = 10
+#: How many characters and line breaks may lie between a name and its value.
+_REACH, _LINES = 80, 3
+#: The same for a word that has other meanings, and for a name that follows its value.
+_SHORT_REACH = 40
+
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_NAME = re.compile(
+    rf"""(?x) (?P<plain> pass(?:w(?:or)?[dt](?!less)|phrase|code) | mot\ de\ passe
+      | {_IN_OTHER_LANGUAGES}
+      | secret(?!ar) | token(?![is]) | credential | \bcreds\b | secure\ ?string
+      | (?:api|access|auth|private|licen[sc]e|signing|encryption|master)[\ _-]?key )
+    | (?<![a-z])(?:keys?|tokens|(?:require)?pass|(?:root)?pwd?|psk|login|salt|(?:en|de)crypt
+      |(?:master)?auth(?:orization)?)(?![a-z])"""
+)
+#: A value that follows one of these is what that word says, whatever was named before it.
+_OTHER_NAME = re.compile(
+    r"""(?x) (?<![a-z])(?:commit\w*|sha\d*|md5|hash\w*|digest|checksum|fingerprint|integrity|etag
+    |o?ids?|[ug]uid|rev|revision|ref|branch|head|index|tree|session|checkpoint|request|trace|version
+    |public|pub|ssh-\w+|sub|nonce|cursor)(?![a-z])"""
+)
+#: Keys and tokens that open nothing.
+_OTHER_KIND = re.compile(
+    r"(?:pub|public|publishable|cache|idempotency|page|next|continuation|primary|foreign|partition"
+    r"|sort|object|host|gpg)[ _-]?\Z"
+)
+#: Ids, hashes, variables, paths, file names, dates, ranges of commits, versions and packages.
+_NO_SECRET = re.compile(
+    r"""(?x) (?:toolu|srvtoolu|msg|req|call|evt|traj|les|ses|cus|price|prod|pk)_ | sha\d+-
+    | [A-Z]+_kw | 0x(?![0-9a-fA-F]{64}$)
+    | \$[A-Z_]+$ | [~.]*/?(?:[\w.@-]+/)*?\.?[A-Za-z][a-z]{2,}/(?!.*\+) | .*\.[a-z]{1,5}$
+    | \d{4}-\d\d-\d\d | [0-9a-f]{7,}\.\. | .*@v?\d+\.\d | \**@[a-z\d-]+/
+    | (?:[A-Z]{3,}\d*|[A-Z]?[a-z]{4,}\d*)/[A-Z]?[a-z]{4,}\d*$"""
+)
+_NAME_IN_PATH = re.compile(r".*/(?:token|key|secret)/")
+_HEX = re.compile(r"[0-9a-f-]+|[0-9A-F-]+")
+_SUBJECT = re.compile(r" +\w")
+_LETTER = re.compile(r"[^\W\d_]")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_REST_OF_VALUE = re.compile(r"""(?:[&?](?![\w.-]{1,40}=)[^\s"'`&?,;<)]+)*+""")
+
+
+def _spelled_out(text: str) -> str:
+    return _CAMEL_CASE.sub(" ", text.replace("\\n", "\n")).lower()
+
+
+def _is_named_before(before: str, value: str) -> bool:
+    before = _spelled_out(before)
+    for name in reversed(list(_NAME.finditer(before))):
+        gap = before[name.end() :]
+        *lines, last_line = gap.split("\n")
+        if len(lines) > _LINES or _OTHER_NAME.search(gap) or REDACTED.lower() in gap:
+            return False
+        if _OTHER_KIND.search(before, max(name.start() - 12, 0), name.start()):
+            continue
+        words = len(_WORD.findall(gap))
+        # On a later line the value stands alone, or after a word such as `value` or `default`.
+        if lines and len(_WORD.findall(last_line)) > 1:
+            return False
+        if name["plain"] and not (_HEX.fullmatch(value) and len(value) in (40, 64) and words > 4):
+            return True
+        # A word with other meanings that ends a sentence, or tells of a cache, names nothing.
+        is_label = not re.match(r"[.!?]\s", gap) and "cache" not in before
+        if is_label and len(gap) <= _SHORT_REACH and words <= (1 if lines else 3):
+            return True
+    return False
+
+
+def _is_named_after(before: str, after: str) -> bool:
+    """As in "… is the API key". A list of commits has hashes before words of every kind."""
+    name = _NAME.search(_spelled_out(after.partition("\n")[0]))
+    return bool(name and name["plain"]) and not _OTHER_NAME.search(_spelled_out(before[-20:]))
+
+
+def _could_be_secret(value: str) -> bool:
+    if len(value) < (20 if _HEX.fullmatch(value) else _SHORTEST):
+        return False
+    return looks_random(value) and is_literal(value) and not _NO_SECRET.match(value)
+
+
+def nearby_secrets(text: str, matches: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Those of these matches of `VALUE` that are secrets."""
+    done = 0
+    for start, end in matches:
+        if end - start < _SHORTEST or start < done:
+            continue
+        around = text[max(start - _REACH, 0) : min(end, start + 200) + _SHORT_REACH]
+        is_listed = done and start - done <= _SHORT_REACH and not _LETTER.search(text, done, start)
+        if not (is_listed or _ANY_NAME.search(around.lower())):
+            continue
+        if text[start - 1 : start + 1] in ("\\n", "\\t"):
+            start += 1
+        if in_path := _NAME_IN_PATH.match(text, start, min(end, start + 200)):
+            start = in_path.end()
+        end = start + len(text[start:end].rstrip("."))
+        value = text[start : min(end, start + 200)]
+        if not _could_be_secret(value):
+            continue
+        before = text[max(start - _REACH, 0) : start]
+        is_hash = _HEX.fullmatch(value) and len(value) in (36, 40, 64)
+        if is_hash and before.endswith("\n") and _SUBJECT.match(text, end):
+            # A line of a log or a list.
+            continue
+        if (
+            is_listed
+            or _is_named_before(before, value)
+            or (not is_hash and _is_named_after(before, text[end : end + _SHORT_REACH]))
+        ):
+            rest = _REST_OF_VALUE.match(text, end)
+            done = rest.end() if rest else end
+            yield start, done
