@@ -14,7 +14,10 @@ _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +")
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]+\)")
 _EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<![\w*])[*_]([A-Za-z][^*_`]{0,80})[*_](?![\w*])")
 _EMOJI = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]+ ?")
-_NUMBERING = re.compile(r"(?i)^(?:(?:step|phase|part|task|change|fix|issue|bug) ?#?)?\d+\w?[.):] +")
+_NUMBERING = re.compile(
+    r"(?i)^(?:\w+ )?plan(?::| [—–-]) +|^(?:(?:step|phase|part|task|change|fix|issue|bug) ?#?)?\d+\w?[.):] +"
+)
+_STARTS_BLOCK = re.compile(rf"[#|>…]|\*\*|{_ITEM.pattern}|{_EMOJI.pattern}")
 _TRAILER = re.compile(r"[A-Z][a-z]+(?:-[A-Za-z]+)+: ")
 
 
@@ -23,6 +26,8 @@ class Block(Struct, gc=False):
     #: The nearest heading above it, and the one above that.
     heading: str
     section: str
+    #: The first heading of the text.
+    top: str
     #: The line with a colon that introduces its list, or the item that it is nested in.
     lead_in: str
     listed: bool
@@ -52,7 +57,7 @@ def _lines(markdown: str) -> list[tuple[int, str]]:
         if not text or _TRAILER.match(text):
             wrapped = False
             continue
-        if wrapped and text[0] not in "#|>…" and text[:2] != "**" and not _ITEM.match(text):
+        if wrapped and not _STARTS_BLOCK.match(text):
             found[-1][1].append(text)
         else:
             found.append((len(line) - len(line.lstrip()), [text]))
@@ -62,7 +67,7 @@ def _lines(markdown: str) -> list[tuple[int, str]]:
 
 def blocks_in(markdown: str) -> list[Block]:
     found = []
-    heading = section = lead_in = parent = ""
+    heading = section = top = lead_in = parent = ""
     level, opens, gap = 0, True, False
     for indent, line in _lines(markdown):
         if line[0] in "|>…<" or not line.strip("-=_*"):
@@ -71,13 +76,14 @@ def blocks_in(markdown: str) -> list[Block]:
             depth = 7 if title[2] else line.index(" ")
             section = heading if depth > level > 1 else section if depth == level else ""
             heading = _NUMBERING.sub("", plain(title[1] or title[2] or "")).rstrip(":")
+            top = top or heading
             level, opens, gap, lead_in, parent = depth, True, False, "", ""
         else:
             item = _ITEM.match(line)
             text = plain(line[item.end() :] if item else line)
             above = (parent if indent > 1 and parent else lead_in) if item else ""
             if text and (item or indent < 4 or parent):
-                found.append(Block(text, heading, section, above, bool(item), opens, gap))
+                found.append(Block(text, heading, section, top, above, bool(item), opens, gap))
             if indent <= 1:
                 parent = text if item else ""
                 lead_in = lead_in if item else text if text.endswith(":") else ""

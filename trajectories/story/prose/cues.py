@@ -1,13 +1,12 @@
-"""The kinds of wording that tell a decision from narration. They are English, and fit no project."""
+"""The kinds of wording that tell a decision from narration. They are plain English words."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from functools import lru_cache
+from string import ascii_letters
 
-_LETTERS = bytes(
-    byte if chr(byte).isalpha() and byte < 128 or byte == 39 else 32 for byte in range(256)
-)
+_LETTERS = bytes(byte | 32 if chr(byte) in ascii_letters + "'" else 32 for byte in range(256))
 
 
 class Cues:
@@ -22,7 +21,7 @@ class Cues:
         self._known = frozenset(self._words)
 
     def __call__(self, text: str) -> set[str]:
-        words = text.lower().replace("’", "'").encode(errors="replace").translate(_LETTERS).split()
+        words = text.replace("’", "'").encode(errors="replace").translate(_LETTERS).split()
         line = b" %s " % b" ".join(words)
         return {
             name
@@ -37,53 +36,60 @@ sentence_cues = Cues(
     so="so, therefore, hence, which means, this means, meaning, as a result",
     purpose="""avoid, avoids, avoiding, prevent, prevents, preventing, so that, to ensure, ensures,
         ensuring, otherwise, eliminates, eliminating, eliminate, to keep, keeps, to allow, allows,
-        allowing, to preserve, preserves, preserving, guarantees, in order to""",
+        allowing, to preserve, preserves, preserving, guarantees, in order to, to match, to reduce,
+        reduces, reducing, enabling, enables, to force, to support, lets""",
     instead="instead, rather than, in favor of, in favour of, as opposed to",
     change="""replace, replaces, replaced, replacing, switch to, switched, switching, no longer,
         moved, changed, anymore""",
     removal="remove, removes, removed, removing, drop, dropped, drops, dropping, deleted",
     before="previously, the old, originally, used to, currently, the current, today",
-    now="now",
     cause="""root cause, the cause, the problem is, the problem was, the issue is, the issue was,
         the bug is, the bug was, culprit, caused by, real issue, real problem, actual issue,
-        actual problem, the problem, the bug""",
+        actual problem, the problem, the bug, real cause, actual cause, turns out, turned out""",
     effect="causing, caused, causes, leading to, leads to, led to, resulting in, results in, leaving",
     fix="the fix, fix is, fixed by, solution, fix, fixed, fixes, workaround",
     choice="""decided, decision, chose, chosen, opted, went with, go with, going with, deliberately,
-        intentionally, intentional, on purpose, by design, approach, settled on, we'll use, i'll use""",
-    trade_off="""trade off, tradeoff, acceptable, simpler, simplest, safer, cleaner, cheaper, faster,
-        better, overkill, good enough, at the cost, downside, not worth""",
+        intentionally, intentional, on purpose, by design, settled on, we'll use, i'll use,
+        key insight, key change""",
+    trade_off="""trade off, tradeoff, acceptable, simpler, simplest, safer, cleaner, cheaper,
+        faster, better, overkill, good enough, at the cost, downside, not worth""",
     unneeded="unnecessary, redundant, no need, not needed, don't need, doesn't need, dead code",
-    harm="""fail, fails, failed, failing, crash, crashes, hang, hangs, race, deadlock, leak, stale,
-        lost, lose, loses, losing, silently, broke, broken, breaks, wrong, incorrect, incorrectly,
-        corrupt, blocks, blocking, slow, overwrites, duplicate, duplicates, mismatch, stuck""",
+    harm="""fail, fails, failed, failing, crash, crashes, crashed, hang, hangs, race, deadlock, leak,
+        stale, lost, lose, loses, losing, silently, broke, broken, breaks, wrong, incorrect,
+        incorrectly, corrupt, blocks, blocking, slow, overwrites, duplicate, duplicates, mismatch,
+        stuck, missing, twice, panic, panics, times out, timed out, expensive, unbounded""",
     negation="""not, never, doesn't, don't, didn't, isn't, wasn't, weren't, aren't, won't, wouldn't,
         no, without""",
     limit="can't, cannot, couldn't, must, requires, required, only works, not supported",
     but="but, however, whereas, while, even though, although",
-    only="only, always, every, all",
     past="was, were, had",
     condition="when, if, whenever, unless, until, after, before",
-    would="would",
     default="default, defaults, fallback, fall back, falls back, opt in, backward, backwards",
     hedge="""might, maybe, perhaps, probably, likely, possibly, i think, i suspect, seems, appears,
-        may, could be, not sure, i guess, suggests, hypothesis, presumably, must be""",
-    proposal="""we could, you could, could also, consider, i'd, i would, recommend, recommended,
-        recommendation, suggest, suggestion, alternatively, one option, another option, option a,
-        option b, option c, options, want me to, if you want, if you'd, would be, worth, ideally""",
+        may be, may have, could be, not sure, i guess, suggests, hypothesis, presumably, arguably""",
+    proposal="""we could, you could, i could, could also, we can, i can, consider, i'd, we'd,
+        i would, recommend, recommended, recommendation, suggest, suggestion, alternatively,
+        one option, another option, options, if you want, if you'd, if preferred, would be,
+        would need, worth, ideally, to either, fix either, could either, pros, cons""",
+    would="would, could",
     should="should, need to, needs to",
     you="you, your, you're, you'll, you've, you'd",
     me="i, my, i'm, i've, i'll",
-    tests="test, tests, mock, mocks, assertion, assertions, fixture, coverage",
-    passing="pass, passes, passed, passing, green, verified, confirmed, confirms, successfully",
-    lint="""lint, linter, linting, nolint, formatting, formatter, unused, import, imports, typo,
-        compile, compiles, diagnostics, lsp, typecheck, type error, type errors""",
-    process="""pushed, rebase, rebased, merge conflict, conflicts, pr, prs, pull request, stash,
-        staged, the plan, this plan, todo, todos, reviewer, review, phase, changelog""",
-    docs="comment, comments, docs, documentation, readme, documented, docstring",
-    aside="pre existing, preexisting, unrelated, already, flaky, false positive, is fine, are fine",
-    added="add, added, adds, adding, new, created, create, updated, update",
+    tests="test, tests, mock, mocks, assertion, assertions, fixture, coverage, testing",
+    passing="""tests pass, test passes, all pass, passing, green, verified, confirmed, confirms,
+        successfully, verifies, is correct, are correct, looks good, looks correct, is fine,
+        are fine, that's fine, no issues, as expected, is expected""",
+    lint="""lint, linter, linting, nolint, formatting, formatter, unused, typo, compiles,
+        diagnostics, lsp, typecheck, type error, type errors, the import, missing import""",
+    process="""pushed, rebase, rebased, merge conflict, merge branch, conflicts, pr, prs, stash,
+        pull request, the plan, this plan, todo, todos, reviewer, review, findings, changelog,
+        nitpick, nit, severity, is right, feedback, release notes, thread, threads""",
+    docs="comment, comments, docs, doc, documentation, readme, documented, docstring, document",
+    aside="pre existing, preexisting, unrelated, false positive, temporarily, not related",
     place="line, lines",
+    attempt="""tried, attempted, attempt, approach, work, help, revert, reverted, reverting, undo,
+        undid, back, backed, gave, giving, dead, abandoned, abandoning, scrapped, scrapping, dropped,
+        dropping, difference, initially, originally, first""",
 )
 
 heading_cues = lru_cache(maxsize=256)(
@@ -91,13 +97,14 @@ heading_cues = lru_cache(maxsize=256)(
         cause="cause, causes, problem, bug, issue, diagnosis, what happened, what was wrong",
         fix="fix, fixes, fixed, solution, resolution",
         choice="""decision, decisions, approach, design, rationale, why, trade offs, tradeoffs,
-            strategy, insight, choices""",
+            strategy, insight, choices, deviations""",
         context="context, background, motivation, goal, overview",
         summary="summary, what changed, changes, changed, done",
-        checks="verification, verify, test, tests, testing, validation, checklist, usage, files",
+        checks="verification, verify, test, tests, testing, checklist, usage, example, examples",
         open="""option, options, alternative, alternatives, suggestion, suggestions, recommendation,
-            recommendations, next, future, follow up, questions, issues, concerns, minor, nit, nits,
-            findings, observations, strengths, good, positives, pros, cons, remaining, critical,
-            important, medium, low, high, review, potential, possible, improvements, verdict""",
+            recommendations, next, future, follow up, questions, concerns, minor, nit, nits,
+            observations, strengths, good, positives, pros, cons, remaining, potential, possible,
+            verdict, rejected, out of scope, not doing, later, deferred, optional, risks, either""",
+        review="issues, findings, critical, important, medium, low, high, review, improvements",
     ).__call__
 )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -12,49 +14,58 @@ from trajectories.story.prose.sentences import Sentence, sentences_in
 from trajectories.story.prose.texts import Text
 
 MOST_SENTENCES = 3
-LONGEST = 520
-_SHORTEST = 50
-#: A quote has at least one of these, or it gives neither a reason nor a contrast.
-_EXPLAINS = frozenset(
-    {"because", "so", "purpose", "instead", "cause", "effect", "choice", "trade_off", "unneeded"}
-    | {"change", "but", "limit", "harm"}
-)
-#: How many blocks after a cause its fix may come.
-_FIX_WITHIN = 10
+LONGEST = 560
+_SHORTEST = 45
+REASONS = frozenset({"because", "so", "purpose", "instead", "trade_off", "unneeded"})
+_PROBLEMS = frozenset({"cause", "effect", "harm", "before", "limit"})
+#: A quote has one of these, or it gives neither a reason nor a contrast.
+_EXPLAINS = REASONS | _PROBLEMS | {"choice", "change", "but", "default", "negation", "given up"}
+#: How many blocks after a problem its remedy may come.
+_REMEDY_WITHIN = 12
+
+_NOT_A_PHRASE = re.compile(r"\. |[:?;]| [—–-] |^\(")
+
+Run = list[Sentence]
 
 
-class Quote(Struct):
+class Quote(Struct, dict=True, eq=False):
     source: Text
-    sentences: list[Sentence]
+    sentences: Run
     #: Names of cues and of facts about where it stands. `weights` has a weight for each.
     features: set[str]
     score: float = 0
-    terms: frozenset[str] = frozenset()
 
-    @property
+    @cached_property
     def text(self) -> str:
         return " ".join(each.text for each in self.sentences)
 
-
-def _title(block: Block) -> Sentence | None:
-    """Its heading as a sentence, if that says something by itself."""
-    if not block.opens or block.heading.count(" ") < 3:
-        return None
-    return sentences_in(block.heading)[0]
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset().union(*(each.terms for each in self.sentences))
 
 
-def _runs(sentences: list[Sentence | None], first: int) -> Iterator[list[Sentence]]:
-    """Those that end at or after `first`."""
+def _related(one: Sentence, other: Sentence, terms: int = 1) -> bool:
+    return len(one.terms & other.terms) >= terms
+
+
+def _title(heading: str) -> Sentence | None:
+    """A heading as a sentence, if it says what is done."""
+    title = sentences_in(heading)[0] if heading.count(" ") >= 2 else None
+    return title if title and "action" in title.cues else None
+
+
+def _runs(sentences: list[Sentence | None], first: int) -> Iterator[tuple[int, Run]]:
+    """Those that end at or after `first`, each with where it starts."""
     for start, opening in enumerate(sentences):
         if opening is None or opening.refers_back:
             continue
-        run: list[Sentence] = []
+        run: Run = []
         for sentence in sentences[start : start + MOST_SENTENCES]:
             if sentence is None:
                 break
             run = [*run, sentence]
             if start + len(run) > first:
-                yield run
+                yield start, run
 
 
 def _place(block: Block) -> set[str]:
@@ -69,48 +80,97 @@ def _place(block: Block) -> set[str]:
     return place
 
 
-def _states_fix(block: Block, sentence: Sentence) -> bool:
-    if sentence.refers_back and not sentence.text.startswith("This "):
-        return False
-    headed = block.opens and bool(heading_cues(block.heading) & {"fix", "choice"})
-    return headed or sentence.text.startswith(
-        ("Fix", "The fix", "Solution", "The solution", "Now ")
-    )
-
-
-def _quote(source: Text, run: list[Sentence], place: set[str]) -> Quote | None:
+def quote_of(source: Text, run: Run, place: set[str]) -> Quote | None:
     length = sum(len(each.text) + 1 for each in run)
-    features = place.union(*(each.cues for each in run))
-    if not _SHORTEST <= length <= LONGEST or _EXPLAINS.isdisjoint(features):
+    if not _SHORTEST <= length <= LONGEST:
         return None
+    features = place.union(*(each.cues for each in run))
     features.add("short" if length < 130 else "long" if length > 260 else "medium")
     if sum(each.text.count(" ") for each in run) * 9 < length:
         features.add("mostly code")
+    if "action" in features:
+        if not REASONS.isdisjoint(features):
+            features.add("action with reason")
+        if not _PROBLEMS.isdisjoint(features):
+            features.add("action with problem")
+    if run[-1].introduces:
+        features.add("introduces")
     return Quote(source, run, features)
+
+
+def _is_tight(run: Run) -> bool:
+    """Its last sentence adds something, and no sentence leads to code that is left out."""
+    adds = len(run) == 1 or "action" in run[-1].cues or not _EXPLAINS.isdisjoint(run[-1].cues)
+    return adds and not any(each.introduces and "action" not in each.cues for each in run[:-1])
+
+
+def _with_list(blocks: list[Block], number: int) -> Sentence | None:
+    """A sentence that ends in a colon, completed by the short list that follows it."""
+    lead_in = blocks[number].text
+    items = [each.text for each in blocks[number + 1 : number + 6] if each.lead_in == lead_in]
+    if not 0 < len(items) < 5 or any(map(_NOT_A_PHRASE.search, items)):
+        return None
+    return sentences_in(f"{lead_in} {'; '.join(each.rstrip('.') for each in items)}")[-1]
+
+
+def _before(blocks: list[Block], number: int, earlier: Run, first: Sentence) -> Run:
+    """The sentences of the heading or block above, if this block goes on from them."""
+    block = blocks[number]
+    if block.opens:
+        title = _title(block.heading)
+        return [title] if title and (not block.listed or _related(title, first, 2)) else []
+    if not earlier or (block.listed and block.lead_in != blocks[number - 1].text):
+        return []
+    if block.listed:
+        return earlier if "action" in earlier[-1].cues and _related(earlier[-1], first, 2) else []
+    if blocks[number - 1].listed:
+        return []
+    goes_on = first.refers_back and (not block.after_gap or earlier[-1].introduces)
+    return earlier if goes_on or _related(earlier[-1], first) else []
+
+
+def _is_remedy(block: Block, sentence: Sentence) -> bool:
+    """Whether it is announced as the answer to what came before."""
+    headed = block.opens and not heading_cues(block.heading).isdisjoint(("fix", "choice"))
+    return headed or sentence.text.startswith(("Fix:", "The fix", "Solution", "The solution"))
 
 
 def quotes_in(source: Text) -> list[Quote]:
     found: list[Quote | None] = []
-    before: list[Sentence | None] = []
-    causes: list[tuple[int, list[Sentence], set[str]]] = []
+    earlier: Run = []
+    problems: list[tuple[int, Run, set[str]]] = []
     blocks = blocks_in(source.markdown)
+    title = _title(blocks[0].top) if blocks and source.origin == "plan" else None
     for number, block in enumerate(blocks):
-        if len(block.text) < 30:
-            before = []
+        if len(block.text) < 25:
+            earlier = []
             continue
         own, place = sentences_in(block.text), _place(block)
-        if block.opens or block.after_gap:
-            before = [_title(block)]
-        elif block.listed and blocks[number - 1].listed:
-            before = before if block.lead_in == blocks[number - 1].text else []
-        if own[0] and not own[0].refers_back and _states_fix(block, own[0]):
-            near = (each for each in causes if number - each[0] <= _FIX_WITHIN)
-            found += [_quote(source, [*run, own[0]], {*at, "with fix"}) for _, run, at in near]
-            causes = []
-        for run in _runs([*before, *own], len(before)):
-            found.append(_quote(source, run, place))
-            is_cause = place & {"under cause", "under context"} or "cause" in run[0].cues
-            if is_cause and len(run) < MOST_SENTENCES:
-                causes.append((number, run, place))
-        before = own[1 - MOST_SENTENCES :]
+        whole = _with_list(blocks, number) if block.text[-1] == ":" else None
+        own[-1] = whole or own[-1]
+        first = own[0]
+        if first and not first.refers_back and "action" in first.cues:
+            problems = [each for each in problems[-12:] if number - each[0] <= _REMEDY_WITHIN]
+            announced = _is_remedy(block, first)
+            for _, run, at in problems:
+                if any(_related(each, first, 1 if announced else 3) for each in run):
+                    pair = {*at, "with fix" if announced else "with remedy"}
+                    found.append(quote_of(source, [*run, first], pair))
+            problems = [] if announced else problems
+        before = _before(blocks, number, earlier, first) if first else []
+        for start, run in _runs([*before, *own], len(before)):
+            at = {
+                *place,
+                "spans" if start < len(before) else "starts" if start == len(before) else "within",
+            }
+            if _is_tight(run):
+                found.append(quote_of(source, run, at))
+            if len(run) < MOST_SENTENCES and not run[-1].introduces:
+                explains = not place.isdisjoint(("under cause", "under context"))
+                if explains or any("cause" in each.cues or "effect" in each.cues for each in run):
+                    problems.append((number, run, at))
+                if title and explains and number == 0 and start == 0:
+                    found.append(quote_of(source, [title, *run], {*at, "with title"}))
+        last = [] if whole else own[1 - MOST_SENTENCES :]
+        earlier = list(filter(None, last if all(last) else last[-1:]))
     return list(filter(None, found))

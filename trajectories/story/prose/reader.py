@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-import math
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from msgspec import Struct
 
 from trajectories.model import Event, event_id
+from trajectories.story.prose import parts, reversals, scoring
+from trajectories.story.prose.dead_ends import dead_ends_in
 from trajectories.story.prose.matters import overlap, terms_of
-from trajectories.story.prose.quotes import Quote, quotes_in
-from trajectories.story.prose.texts import Text, Turn, texts_in
+from trajectories.story.prose.quotes import Quote
+from trajectories.story.prose.reversals import Reversal
+from trajectories.story.prose.texts import Text, reads, texts_in
 from trajectories.story.prose.weights import WEIGHTS
 
-THRESHOLD = 0.3
-SAME = 0.4
-MOST = 7
+THRESHOLD = 0.35
+SAME = 0.45
+SAME_TURN = 0.35
+_SHORTLIST = 100
+MOST = 8
+_MOST_DEAD_ENDS = 3
 
 
 class Finding(Struct, kw_only=True):
@@ -45,58 +52,44 @@ class Finding(Struct, kw_only=True):
     score: float = 0
 
 
-def _circumstances(text: Text, following: Turn | None) -> set[str]:
-    found = {f"in {text.origin}"}
-    turn, ts = text.turn, text.event.ts
-    if text.origin == "reply":
-        if text.event is turn.replies[-1]:
-            found.add("ends turn")
-        if turn.changes and turn.changes[0].ts <= ts:
-            found.add("after change")
-        if turn.changes and turn.changes[-1].ts >= ts:
-            found.add("before change")
-        if not turn.changes:
-            found.add("change next turn" if following and following.changes else "no change")
-        if len(text.markdown) > 2500:
-            found.add("long reply")
-    return found
+def _same_matter(one: Quote, other: Quote) -> bool:
+    if any(each.text in other.text for each in one.sentences):
+        return True
+    close = one.source.turn is other.source.turn and one.source is not other.source
+    return overlap(one.terms, other.terms) >= (SAME_TURN if close else SAME)
 
 
-def candidates(texts: list[Text], turns: list[Turn]) -> list[Quote]:
-    found = []
-    for text in texts:
-        following = turns[text.turn.number + 1] if text.turn.number + 1 < len(turns) else None
-        circumstances = _circumstances(text, following)
-        for quote in quotes_in(text):
-            quote.features |= circumstances
-            found.append(quote)
-    return found
+def _likely(quotes: list[Quote], texts: list[Text], weights: Mapping[str, float]) -> list[Quote]:
+    """Those of one session that are likely enough to be decisions, best first."""
+    rate = partial(scoring.rate, weights=weights)
+    best = heapq.nlargest(_SHORTLIST, scoring.candidates(quotes), key=rate)
+    for quote in best:
+        scoring.add_echoes(quote, texts)
+    best = sorted(filter(scoring.was_taken_up, best), key=rate, reverse=True)
+    return [quote for quote in best if quote.score >= THRESHOLD]
 
 
-def choose(quotes: list[Quote], weights: Mapping[str, float]) -> list[Quote]:
-    for quote in quotes:
-        total = weights.get("", 0) + sum(weights.get(name, 0) for name in quote.features)
-        quote.score = 1 / (1 + math.exp(-total))
+def _one_for_each_matter(quotes: Iterable[Quote], most: int, told: list[Quote]) -> list[Quote]:
+    """The first `most` that repeat neither each other nor what is `told` already."""
     chosen: list[Quote] = []
-    for quote in sorted(quotes, key=lambda each: -each.score):
-        if quote.score < THRESHOLD or len(chosen) >= MOST:
-            break
-        quote.terms = terms_of(quote.text)
-        if not any(
-            overlap(quote.terms, other.terms) >= SAME
-            or any(s in other.sentences for s in quote.sentences)
-            for other in chosen
-        ):
+    for quote in quotes:
+        if not any(_same_matter(quote, other) for other in (*chosen, *told)):
             chosen.append(quote)
+            if len(chosen) == most:
+                break
     return chosen
 
 
-def _finding(quote: Quote) -> Finding:
-    event, text = quote.source.event, quote.text
+def _finding(quote: Quote, kind: str, changed: list[str]) -> Finding:
+    event = quote.source.event
+    is_cause = not quote.features.isdisjoint(("cause", "under cause", "with fix"))
     return Finding(
-        id=event_id("derived", event.id, text),
-        kind="cause" if quote.features & {"cause", "under cause", "with fix"} else "choice",
-        text=text,
+        id=event_id("derived", event.id, quote.text),
+        kind=kind or ("cause" if is_cause else "choice"),
+        text=quote.text,
+        reason=parts.reason(quote),
+        rejected=parts.rejected(quote),
+        files=parts.files(quote, changed),
         source=event.id,
         sources=[event.id],
         origin=quote.source.origin,
@@ -108,10 +101,52 @@ def _finding(quote: Quote) -> Finding:
     )
 
 
-def read(events: Iterable[Event], weights: Mapping[str, float] = WEIGHTS) -> list[Finding]:
-    """`events` and the findings are in order of time."""
+def _grouped(texts: list[Text]) -> Iterable[list[Text]]:
     by_session = defaultdict(list)
-    for quote in candidates(*texts_in(events)):
-        by_session[quote.source.event.session].append(quote)
-    chosen = [each for quotes in by_session.values() for each in choose(quotes, weights)]
-    return sorted(map(_finding, chosen), key=lambda each: each.ts)
+    for text in texts:
+        by_session[text.event.session].append(text)
+    return by_session.values()
+
+
+def _successor(old: Quote, reversal: Reversal | Event, standing: list[Quote]) -> Quote | None:
+    """The decision that was made in its place, in the turn that overturned it."""
+    if not isinstance(reversal, Reversal) or reversal.kind not in ("scraps", "gives_up"):
+        return None
+    turn, ts = reversal.source.turn, reversal.source.event.ts
+    later = [each for each in standing if each.source.turn is turn and each.source.event.ts >= ts]
+    return next((each for each in later if len(each.terms & old.terms) >= 2), None)
+
+
+def read(events: Iterable[Event], weights: Mapping[str, float] = WEIGHTS) -> list[Finding]:
+    """`events` and the findings are in order of time. They may be of several sessions."""
+    events = list(filter(reads, events))
+    texts, turns = texts_in(events)
+    quotes = {text: scoring.quotes_of(text) for text in texts}
+    history = reversals.History(quotes, turns)
+    stated = [each for each in events if each.type == "decision" and "derived" not in each.raw]
+    stated_terms = [terms_of(f"{each.content} {each.raw.get('reasoning', '')}") for each in stated]
+    dead_ends: list[Quote] = []
+    standing: list[Quote] = []
+    overturned: dict[Quote, Reversal | Event] = {}
+    for session in _grouped(texts):
+        own = [quote for text in session for quote in quotes[text]]
+        dead_ends += _one_for_each_matter(dead_ends_in(own), _MOST_DEAD_ENDS, dead_ends)
+        likely = [
+            quote
+            for quote in _likely(own, session, weights)
+            if all(overlap(quote.terms, terms) < SAME for terms in stated_terms)
+        ]
+        overturned |= history.overturned(likely)
+        stands = (quote for quote in likely if quote not in overturned)
+        standing += _one_for_each_matter(stands, MOST, [*standing, *dead_ends])
+    changed = list(dict.fromkeys(p for turn in turns for each in turn.changes for p in each.files))
+    found = {quote: _finding(quote, "", changed) for quote in standing}
+    replaced: dict[Quote, Quote] = {}
+    for old, reversal in overturned.items():
+        if new := _successor(old, reversal, standing):
+            replaced.setdefault(new, old)
+    for new, old in replaced.items():
+        found[old] = _finding(old, "", changed)
+        found[old].replaced_by = found[new].id
+    found |= {quote: _finding(quote, "dead_end", changed) for quote in dead_ends}
+    return sorted(found.values(), key=lambda each: each.ts)

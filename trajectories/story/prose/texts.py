@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from msgspec import Struct
 
 from trajectories.model import Event
 from trajectories.parse.calls.messages import commit_messages, pull_request_body
+from trajectories.story.prose.matters import terms_of
 
 _READ_TYPES = frozenset({"prompt", "reply", "decision", "commit", "pull_request", "revert"})
 _READ_KINDS = frozenset({"plan", "commit", "pull_request", "edit"})
@@ -16,31 +18,30 @@ _CARRY_OUT = re.compile(
     r"(?i)\W*(?:\w+,? ){0,3}(?:implement|execute|follow|carry out|apply|here(?:'s| is))"
     r" (?:the|this|my|our) (?:\w+ ){0,2}(?:plan|design|spec)\b[^\n?]{0,60}\n"
 )
-_PROSE_FILES = (".md", ".mdx", ".txt", ".rst")
 
 
-class Turn(Struct):
+class Turn(Struct, eq=False):
     """A prompt and all that the agent did until the next one."""
 
     number: int
-    session: str
     prompt: Event | None = None
     replies: list[Event] = []
     #: Calls that changed a file of the project or made a commit.
     changes: list[Event] = []
     reverts: list[Event] = []
-
-    @property
-    def changed_code(self) -> bool:
-        return any(not path.endswith(_PROSE_FILES) for each in self.changes for path in each.files)
+    following: Turn | None = None
 
 
-class Text(Struct):
+class Text(Struct, dict=True, eq=False):
     event: Event
     #: reply, plan, commit, pull_request, prompt or pick.
     origin: str
     markdown: str
     turn: Turn
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return terms_of(self.markdown)
 
     @property
     def typed(self) -> bool:
@@ -91,7 +92,9 @@ def texts_in(events: Iterable[Event]) -> tuple[list[Text], list[Turn]]:
     for event in filter(reads, events):
         is_prompt = event.type == "prompt" and not event.by_subagent
         if is_prompt or event.session not in current:
-            turns.append(Turn(len(turns), event.session, event if is_prompt else None))
+            turns.append(Turn(len(turns), event if is_prompt else None))
+            if event.session in current:
+                current[event.session].following = turns[-1]
             current[event.session] = turns[-1]
         turn = current[event.session]
         if _is_change(event):

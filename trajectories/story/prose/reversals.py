@@ -1,0 +1,180 @@
+"""Changes of mind: what was later scrapped, undone, done another way, or found to be wrong."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from trajectories.model import Event
+from trajectories.parse.markdown import sentences, without_code
+from trajectories.story.prose import parts
+from trajectories.story.prose.cues import Cues
+from trajectories.story.prose.matters import overlap, terms_of
+from trajectories.story.prose.quotes import Quote
+from trajectories.story.prose.sentences import UNDOES
+from trajectories.story.prose.texts import Text, Turn
+
+#: A change of mind is announced at the start of a prompt or reply. Pasted text comes after.
+_OPENING = 400
+_ALIKE = 0.55
+_prompt_cues = Cues(
+    scraps="""scrap, scratch that, forget that, forget it, forget about, revert, undo, roll back,
+        back out, go back to, change it back, put it back, changed my mind, change of plan,
+        change of plans, on second thought, on second thoughts, drop that, ditch, start over,
+        don't do that, not what i, bad idea, wrong approach, get rid of that""",
+    objects="instead, rather, actually, don't, do not, let's not, shouldn't, no, too, remove, drop",
+    not_fixed="""still fail, still fails, still failing, still broken, still see, still seeing,
+        still get, still getting, still happens, still happening, still not, still no, still there,
+        still doesn't, still does not, still did not, still the same, still crashes, still hangs,
+        still slow, still wrong, still times out, still flaky, didn't work, did not work, doesn't work, didn't help, didn't fix, not fixed,
+        same error, same problem, same issue, no change, no difference, not the cause,
+        not the problem, not the issue, not it""",
+    keeps="don't revert, do not revert, don't undo, do not undo, no need to revert, don't scrap",
+)
+_reply_cues = Cues(
+    not_fixed="""real issue, real problem, real cause, real root cause, actual issue, actual problem,
+        actual cause, actual root cause, real bug, actual bug, real culprit, i was wrong,
+        my mistake, red herring, wasn't the cause, not the cause, isn't the cause, ruled out,
+        rules out, wasn't the problem, isn't the problem, wasn't it, misdiagnosed, didn't help,
+        didn't fix, still failing, still fails, diagnosis was wrong, made no difference""",
+    undoes="""revert, reverted, reverting, undo, undid, undoing, back, backed, backing, abandoned,
+        abandoning, scrap, scrapped, scrapping, up on, drop, dropped, dropping""",
+    keeps="temporarily, not a real, no real, unrelated, linter, was reverted, were reverted",
+)
+_GIVES_UP = re.compile(
+    r"(?i)(?:\b(?:don'?t|do not|let'?s not|shouldn'?t|no longer|stop) (?:use|using|want|need)"
+    r"|\b(?:remov|dropp?|delet|revert|scrapp?|ditch)(?:e|ed|ing)?|\bget rid of|\bforget(?: about)?)"
+    r" ((?:(?! (?:and|because|since|so|from|in|[—–-]) )[^,;:.(]|\.(?=\w)){3,80})"
+)
+_BUG = frozenset({"cause", "under cause", "with fix", "harm", "effect", "fix"})
+
+
+class Reversal(Struct):
+    source: Text
+    #: scraps: the work just done. not_fixed: the last diagnosis. gives_up: what `terms` name.
+    kind: str
+    terms: frozenset[str]
+    #: For gives_up: the other terms of its sentence, which name what takes its place.
+    others: frozenset[str] = frozenset()
+
+
+def _given_up(text: Text, sentence: str) -> Iterator[Reversal]:
+    removal = _GIVES_UP.search(sentence)
+    for phrase in filter(None, (parts.rejected_in(sentence), removal and removal[1])):
+        if terms := terms_of(phrase):
+            yield Reversal(text, "gives_up", terms, terms_of(sentence) - terms)
+
+
+def _reversals_in(text: Text, quotes: list[Quote]) -> Iterator[Reversal]:
+    """`quotes`: those of this text."""
+    if text.origin == "prompt":
+        opening = without_code(text.markdown[:_OPENING]).partition("\n\n")[0]
+        for sentence in sentences(opening):
+            cues = _prompt_cues(sentence)
+            # A question changes nothing, unless the agent took it for a request.
+            if "keeps" in cues or (sentence.endswith("?") and not text.turn.changes):
+                continue
+            for kind in cues & {"scraps", "not_fixed", "objects"}:
+                yield Reversal(text, kind, terms_of(opening))
+            yield from _given_up(text, sentence)
+    elif text.origin == "reply":
+        cues = _reply_cues(opening := text.markdown[:_OPENING])
+        if "undoes" in cues and "keeps" not in cues and UNDOES.search(opening):
+            yield Reversal(text, "scraps", terms_of(opening))
+        if "not_fixed" in cues and "keeps" not in cues:
+            yield Reversal(text, "not_fixed", terms_of(opening))
+    if text.origin in ("reply", "commit", "plan") and text.turn.changes:
+        done = (each for quote in quotes for each in quote.sentences if "action" in each.cues)
+        for sentence in dict.fromkeys(
+            each.text for each in done if not each.cues.isdisjoint(("instead", "change", "removal"))
+        ):
+            yield from _given_up(text, sentence)
+
+
+def _adopted(quote: Quote) -> frozenset[str]:
+    """The terms of what it chooses, without its reason and what it rejects or removes."""
+    acting = [each for each in quote.sentences if not each.cues.isdisjoint(("action", "choice"))]
+    terms: frozenset[str] = frozenset()
+    for sentence in acting or (quote.sentences if quote.source.typed else ()):
+        given_up = (each.terms for each in _given_up(quote.source, sentence.text))
+        terms |= sentence.terms.difference(*given_up)
+    return terms - terms_of(parts.reason(quote))
+
+
+def _is_latest_work(turn: Turn, later: Turn) -> bool:
+    """Whether nothing was changed in the turns between them. Talk may have come between."""
+    between = turn.following
+    for _ in range(3):
+        if between is None or between is later or between.changes:
+            break
+        between = between.following
+    return between is later
+
+
+def _overturns(reversal: Reversal, quote: Quote, adopted: frozenset[str]) -> bool:
+    turn, later = quote.source.turn, reversal.source.turn
+    follows, shared = _is_latest_work(turn, later), len(reversal.terms & quote.terms)
+    match reversal.kind:
+        case "gives_up":
+            named = len(reversal.terms & adopted) >= 0.7 * len(reversal.terms)
+            repeats = len(reversal.others & adopted) > 0.6 * len(reversal.others) > 0
+            is_specific = follows or (len(reversal.terms) > 1 and turn is not later)
+            return named and is_specific and not repeats
+        case "not_fixed":
+            is_near = follows or (turn is later and quote.source.origin == "reply")
+            # A committed fix may have been one of several that were needed.
+            committed = not quote.features.isdisjoint(("in commit", "echo in commit"))
+            is_meant = not committed or reversal.source.origin == "reply"
+            return is_near and is_meant and not _BUG.isdisjoint(quote.features)
+        case "objects":
+            return follows and bool(later.changes) and len(reversal.terms & adopted) >= 3
+    if turn is later:
+        return shared >= 2
+    return shared >= 5 or (follows and (shared >= 2 or len(reversal.terms) < 8))
+
+
+def _undone(quote: Quote, reverts: list[Event]) -> Event | None:
+    """The step that undid the last of the edits that carried it out."""
+    ts = quote.source.event.ts
+    edits = parts.changes_for(quote)
+    if "before change" in quote.features and "echo with change" not in quote.features:
+        edits = [each for each in edits if each.ts >= ts][:1]
+    undoing = {
+        id: each for each in reverts if each.ts > ts for id in each.as_revert.get("edits", ())
+    }
+    return undoing[edits[-1].id] if edits and all(each.id in undoing for each in edits) else None
+
+
+class History:
+    """All that happened in some sessions that may overturn a decision."""
+
+    def __init__(self, quotes: dict[Text, list[Quote]], turns: list[Turn]) -> None:
+        self._reversals = [each for item in quotes.items() for each in _reversals_in(*item)]
+        self._reverts = [each for turn in turns for each in turn.reverts]
+
+    def _cause(self, quote: Quote) -> Reversal | Event | None:
+        ts = quote.source.event.ts
+        later = [each for each in self._reversals if each.source.event.ts > ts]
+        adopted = _adopted(quote) if later else frozenset()
+        said = next((each for each in later if _overturns(each, quote, adopted)), None)
+        return said or (_undone(quote, self._reverts) if self._reverts else None)
+
+    def overturned(self, quotes: list[Quote]) -> dict[Quote, Reversal | Event]:
+        """Those that no longer stand, in the order given, each with what overturned it."""
+        direct = {quote: cause for quote in quotes if (cause := self._cause(quote))}
+        found = {}
+        for quote in quotes:
+            # Other wordings of an overturned decision, from before it was overturned, fall with it.
+            alike = (
+                cause
+                for other, cause in direct.items()
+                if quote.source.event.ts
+                < (cause.source.event if isinstance(cause, Reversal) else cause).ts
+                and overlap(quote.terms, other.terms) >= _ALIKE
+                and other.source.turn.number - quote.source.turn.number <= 1
+            )
+            if cause := direct.get(quote) or next(alike, None):
+                found[quote] = cause
+        return found
