@@ -12,7 +12,7 @@ from trajectories import markdown_text, times
 from trajectories.markdown_text import fence, inline
 from trajectories.model import Detail, Event, Story
 from trajectories.plugins import Site
-from trajectories.story.lines import SHORT_SHA, Line, fact, line_of, steps_of
+from trajectories.story.lines import SHORT_SHA, Line, fact, line_of, request_name, steps_of
 from trajectories.story.outline import outline, title_of
 from trajectories.story.replies import undecorated
 from trajectories.text import clip
@@ -54,6 +54,7 @@ def _environment() -> Environment:
         "line_of": line_of,
         "excerpts": _excerpts,
         "fact": fact,
+        "request_name": request_name,
         "steps_of": steps_of,
         "title_of": title_of,
         "clip": clip,
@@ -69,7 +70,7 @@ def render_page(template: str, **values: object) -> str:
 
 
 class Markdown:
-    detail: Detail = "steps"
+    detail: Detail = "story"
 
     def render(self, story: Story, site: Site) -> str:
         return render_page("story.md.j2", page=outline(story), story=story)

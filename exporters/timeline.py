@@ -9,8 +9,9 @@ from msgspec import Struct
 from trajectories import times
 from trajectories.model import Chapter, Detail, Event, Story
 from trajectories.plugins import Site
+from trajectories.story.choices import Choice
 from trajectories.story.lines import steps_of
-from trajectories.story.outline import Choice, outline
+from trajectories.story.outline import outline
 
 from .markdown import render_page
 

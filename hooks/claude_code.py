@@ -34,6 +34,7 @@ _FINISHED = ("completed", "failed", "killed", "stopped")
 
 
 class _Task(Struct):
+    type: Any = None
     status: Any = None
 
 
@@ -143,7 +144,9 @@ class ClaudeCode(Transcribed):
         entrypoint = env.get("CLAUDE_CODE_ENTRYPOINT", "")
         usual = "0" if entrypoint.startswith("sdk") else "1"
         hook.attended = env.get("CLAUDE_CODE_SESSION_ATTENDED", usual) != "0"
-        hook.busy = any(task.status not in _FINISHED for task in parsed.background_tasks or [])
+        # A background command may be a server, which never ends.
+        awaited = (task for task in parsed.background_tasks or [] if task.type != "shell")
+        hook.busy = any(task.status not in _FINISHED for task in awaited)
         turn = parsed.prompt_id or str(ts)
         # An older client names no turn, so only its transcript can say which one a message is in.
         left_to_transcript = not parsed.prompt_id and entrypoint and parsed.transcript_path

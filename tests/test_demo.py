@@ -10,14 +10,14 @@ from trajectories.errors import BadInput
 def test_the_demo_tells_its_story_and_touches_nothing_else(repo, tmp_path, scratch_home):
     kept = tmp_path / "kept"
     said = repo.run("demo", "--keep", kept).stdout
-    timeline, brief = said.split("What the next session is told")
-    for step in ("Find the cause", "Trace every path", "Charge each order once", "git restore"):
-        assert step in timeline
-    for fact in ("By order id", "Same card and amount", "Do the same for refunds", "payments.py"):
+    page, brief = said.split("What the next session is told")
+    for part in ("# Retry failed jobs", "up to five times", "root cause", "**Left to do:** report"):
+        assert page.count(part) == 1
+    for fact in ("fixed 30 seconds", "sleeps between tries", "scheduler.py"):
         assert fact in brief
 
-    store = Repo(kept / "shop", {"TRAJECTORY_HOME": str(kept / "data")}).project().store
-    told = {"error", "fix", "revert", "decision", "commit", "retrospective"}
+    store = Repo(kept / "scheduler", {"TRAJECTORY_HOME": str(kept / "data")}).project().store
+    told = {"error", "fix", "revert", "decision", "commit"}
     assert told <= set(store.column("SELECT type FROM event"))
     assert not os.path.exists(os.environ["TRAJECTORY_HOME"])
     assert os.listdir(scratch_home) == [".gitconfig"]

@@ -109,9 +109,9 @@ def _quoted_line(line: str) -> str:
     return f"{f'{item[1]}.' if item[1] else '-'} {inline(line[item.end() :])}"
 
 
-def paragraphs(text: str) -> str:
-    """Several lines, with their breaks."""
-    lines = "\n".join(map(inline, printable(text).splitlines()))
+def paragraphs(text: str, lists: bool = False) -> str:
+    """Several lines, with their breaks. `lists`: list items stay list items."""
+    lines = "\n".join(map(_quoted_line if lists else inline, printable(text).splitlines()))
     return re.sub(r"\n{3,}", "\n\n", lines).strip()
 
 

@@ -50,7 +50,7 @@ def test_show_tells_the_story_within_the_width(repo, worked):
     for part in (
         "Login works.",
         "Rejected: Postgres — too slow",
-        "replaced by decision 2",
+        "Replaces: Session store: Postgres",
         "Dead end",
     ):
         assert part in flat
@@ -96,11 +96,11 @@ def test_a_long_trajectory_shows_its_end_and_how_to_see_the_rest(repo, project):
 
     save(project, story_of(*map(chapter, range(1, 101))))
     text = show(repo, columns=120)
-    assert len(text.splitlines()) < 160
+    assert len(text.splitlines()) < 185
     for part in (
         "Ask 100.",
         "20 files read",
-        "100. Q100",
+        "Q100 → A",
         "80 earlier chapters",
         "88 earlier decisions",
     ):

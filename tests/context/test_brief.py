@@ -84,7 +84,8 @@ def finish(repo, name="Export", **options):
 
 def test_the_retrospective_is_asked_for_once(repo):
     session = finish(repo)
-    assert "[[TRAJECTORY:retrospective]]" in session.stop()
+    asked = session.stop()
+    assert "record_retrospective" in asked and "{" not in asked
     assert session.stop("I would rather not.", stop_hook_active=True) == ""
     session.prompt("Push it")
     session.bash("git push", "To origin\n   1..2  main -> main")
@@ -105,6 +106,22 @@ def test_the_retrospective_is_asked_for_once(repo):
 )
 def test_it_is_not_asked_for(repo, options, stop):
     assert finish(repo, **options).stop(**stop) == ""
+
+
+def test_a_running_server_does_not_hold_back_the_retrospective(repo):
+    server = {"id": "b1", "type": "shell", "status": "running", "command": "npm run dev"}
+    session = finish(repo)
+    assert "retrospective" in session.stop(background_tasks=[server])
+    session.stop("[[TRAJECTORY:retrospective]]Sums are right: add adds.[[/TRAJECTORY]]")
+    assert api.story(repo.project()).retrospective.summary == "Sums are right: add adds."
+
+
+@pytest.mark.parametrize(("body", "asked"), [("add() now adds its arguments.", False), ("", True)])
+def test_a_pull_requests_description_is_the_retrospective(repo, body, asked):
+    session = finish(repo)
+    session.bash(f"gh pr create -t 'Fix addition' -b '{body}'", "https://x.invalid/a/b/pull/5")
+    assert ("retrospective" in session.stop()) == asked
+    assert ("no retrospective" in repo.run("complete").stdout) == asked
 
 
 def test_a_commit_that_leaves_work_behind_is_not_the_end(repo):

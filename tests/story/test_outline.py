@@ -78,7 +78,7 @@ def test_imported_facts_of_any_shape_are_survived():
     events = [
         event(type, "Text", raw=odd, kind="edit") for type in ("prompt", "tool_call", "decision")
     ]
-    assert "1. Text" in page(story_of(("Work", events)))
+    assert "- **Text**" in page(story_of(("Work", events)))
 
 
 def test_a_replys_opening_has_no_markdown_syntax():
@@ -93,12 +93,12 @@ def test_the_page_gives_outcome_then_decisions_then_chapters():
     assert_in_order(
         page(worked_story()),
         "# Add login\n\n[ENG-456](https://l.invalid/ENG-456) · Active · 2026-03-14 09:30 UTC",
-        "## Outcome\n\nLogin works.\n\n- 1 commit, 1 file changed\n- **Tests passed:** `pytest`",
-        "1. ~~**Session store** → Postgres~~ _(replaced by decision 2)_\n",
-        "2. **Session store** → Redis\n",
-        "   - Why: It expires keys\n   - Rejected: Postgres — too slow\n",
-        "_(derived from an answered question)_",
+        "\n\nLogin works.\n\n## Decisions\n\n- **Session store** → Redis\n",
+        "  - Why: It expires keys\n  - Rejected: Postgres — too slow\n",
+        "  - Replaces: ~~Session store: Postgres~~\n- **Form library?** → None †\n",
         "## Learnings\n\n- Cookies are too small",
+        "## State\n\n- **Tests passed:** `pytest`",
+        "## How it went\n\n1. Explore\n2. Build (`abc1234`)\n",
         "### 1. Explore",
         "> Add a login form",
         "- 2 files read, 1 search\n",
@@ -107,7 +107,8 @@ def test_the_page_gives_outcome_then_decisions_then_chapters():
         "Read b.py",
         "**Agent asked:** Which store do you want?\n\n> 2\n",
         "**Red to green:**",
-        "## Commits\n\n- `abc1234` Add login",
+        "<summary>1 commit, 1 file changed</summary>",
+        "Decisions marked † are quoted from the record.",
     )
 
 
@@ -120,8 +121,6 @@ def test_only_the_full_level_has_excerpts():
 @pytest.mark.parametrize(
     ("retrospective", "caveat"),
     [
-        (None, "The agent's last reply"),
-        (Retrospective(summary="Did it", derived=True), "Derived from the record"),
         (Retrospective(summary="Did it", model_written=True), "by a model"),
         (Retrospective(summary="Did it", outdated=True), "Files changed after"),
     ],
@@ -129,7 +128,7 @@ def test_only_the_full_level_has_excerpts():
 def test_an_outcome_says_how_far_to_trust_it(retrospective, caveat):
     work = ("Work", [event("reply", "Did it")])
     text = page(story_of(work, retrospective=retrospective, files=["a.py"]))
-    assert_in_order(text, "## Outcome", "Did it", caveat, "## Chapters")
+    assert_in_order(text, "Did it", "## Chapters", caveat)
     assert "confidence" not in text
 
 
@@ -166,7 +165,7 @@ def test_an_export_is_the_same_in_any_time_zone(format, monkeypatch):
     assert there == here
 
 
-def test_a_commit_that_left_no_hash_is_shown_once_and_names_its_chapter():
+def test_a_commit_that_left_no_hash_is_shown_once():
     def quiet(outcome="ok"):
         return call("commit", "Ran `git commit`: Round totals", outcome, "git commit")
 
@@ -174,9 +173,6 @@ def test_a_commit_that_left_no_hash_is_shown_once_and_names_its_chapter():
     assert folded(quiet("unknown")) == [("Commit (result unknown)", "Round totals")]
     found = event("commit", "Round totals", raw={"sha": "abc1234"})
     assert folded(quiet(), found) == [("", "1 command"), ("Commit", "`abc1234` Round totals")]
-    story = story_of(("Can you look at totals", [quiet()]), ("Given", [quiet()]))
-    story.chapters[0].title_source = "prompt"
-    assert [each.title for each in outline(story).sections] == ["Round totals", "Given"]
 
 
 def test_a_narrow_pass_does_not_hide_a_suite_that_was_never_run_again():

@@ -11,7 +11,8 @@ from trajectories.errors import BadInput
 from trajectories.importing.enrichment import enrich
 from trajectories.model import Json, Retrospective
 from trajectories.project import Project
-from trajectories.story import derived, stories, story_files
+from trajectories.story import stories, story_files
+from trajectories.story.summary import carried_by
 from trajectories.tasks import lifecycle
 from trajectories.tasks.lifecycle import Outcome
 
@@ -51,10 +52,12 @@ def complete(
     task = lifecycle.own(project, ref)
     remarks = enrich(project, task)
     lifecycle.end(project, task, "completed", retrospective)
-    derived.share(project, task.id)
+    stories.share(project, task.id)
     latest = stories.retrospective_of(project.store, task.id)
     again = f"`trajectory complete {task.id} --summary TEXT`"
-    if latest is None and remind:
+    outcome = carried_by(lookup.find(project, task.id)).outcome
+    is_described = outcome is not None and outcome.source == "pull_request"
+    if latest is None and remind and not is_described:
         remarks.append(f"It has no retrospective, so its summary is derived. Add one with {again}.")
     elif latest and latest.outdated:
         remarks.append(

@@ -7,10 +7,21 @@ from rich.console import Console
 from trajectories import times
 from trajectories.cli.screen import Screen
 from trajectories.model import Event, Trajectory
-from trajectories.story.lines import SHORT_SHA, Line, fact, is_call, line_of, steps_of
-from trajectories.story.outline import Choice, Outline, Passage, Section, decision_of, minute
+from trajectories.story.choices import Choice, decision_of
+from trajectories.story.lines import (
+    SHORT_SHA,
+    Line,
+    fact,
+    in_parentheses,
+    is_call,
+    line_of,
+    request_name,
+    steps_of,
+)
+from trajectories.story.outcome import Outcome
+from trajectories.story.outline import Outline, Passage, Section, minute
 from trajectories.story.replies import undecorated
-from trajectories.text import clip, count
+from trajectories.text import clip, count, some
 
 _STYLES = {"routine": "dim", "plain": "", "good": "green", "bad": "red", "notable": "yellow"}
 _SIGNS = {"routine": "·", "plain": "•", "good": "✓", "bad": "✗", "notable": "◆"}
@@ -55,36 +66,49 @@ def _reasons(screen: Screen, choice: Choice, lead: str) -> None:
         screen.put(("Rejected: ", "dim"), each.option + reason, lead=lead)
 
 
-def _choice(screen: Screen, choice: Choice) -> None:
-    lead, struck = f"  {choice.number}. ", " strike" if choice.replaced else ""
-    screen.put(
-        (choice.decision.question, f"bold{struck}"),
-        (f" → {choice.answer}" if choice.answer else "", struck.strip()),
-        (f" ({'; '.join(choice.marks)})" if choice.marks else "", "dim"),
-        lead=lead,
-    )
-    _reasons(screen, choice, " " * len(lead))
+def _choice(screen: Screen, choice: Choice, sign: str) -> None:
+    if choice.replaced:
+        mark = f" ({choice.marks[-1]})"
+        screen.put((choice.decision.sentence, "strike"), (mark, "dim"), lead="  • ")
+    else:
+        rest = " ".join(filter(None, [choice.rest, choice.answer and f"→ {choice.answer}"]))
+        gap = " " if choice.lead and rest else ""
+        screen.put((choice.lead, "bold"), gap + rest, (sign, "dim"), lead="  • ")
+    _reasons(screen, choice, "    ")
+    for earlier in choice.replaces:
+        screen.put(("Replaces: ", "dim"), (earlier.decision.sentence, "strike"), lead="    ")
 
 
-def _outcome(screen: Screen, page: Outline) -> None:
-    outcome = page.outcome
-    if not (outcome.text or outcome.size or outcome.checks or outcome.pull_requests):
-        return
-    screen.heading("Outcome")
+def _outcome(screen: Screen, outcome: Outcome) -> None:
     if outcome.text:
-        screen.put(outcome.text, lead="  │ " if outcome.quoted else "  ", lead_style="dim")
-    if outcome.caveat:
-        screen.put((outcome.caveat, "dim italic"), lead="  ")
+        screen.gap()
+    for line in outcome.text.splitlines():
+        screen.put(line.removeprefix("- "), lead="  • " if line.startswith("- ") else "")
     if outcome.approach:
-        screen.put(("Approach: ", "bold"), outcome.approach, lead="  ")
+        screen.put(("Approach: ", "bold"), outcome.approach)
+
+
+def _state(screen: Screen, outcome: Outcome) -> None:
+    if outcome.checks or outcome.left or outcome.confidence:
+        screen.heading("State")
+    for check in outcome.checks:
+        _line(screen, Line(label=check.label, text=check.text, tone=check.tone, events=[]), "  ")
+    for entry in outcome.left:
+        screen.put(("Left to do: ", "bold"), entry, lead="  • ")
     if outcome.confidence:
         screen.put((outcome.confidence, "dim"), lead="  ")
-    for event in outcome.pull_requests:
-        screen.put(("Pull request: ", "bold"), fact(event, "url") or event.content, lead="  • ")
-    if outcome.size:
-        screen.put(outcome.size, lead="  • ")
-    for line in outcome.checks:
-        _line(screen, line, "  ")
+
+
+def _milestones(screen: Screen, page: Outline, limit: int | None) -> None:
+    if page.milestones:
+        screen.heading("How it went")
+    skipped = len(page.milestones[:-limit]) if limit else 0
+    _left_out(screen, skipped, "stage")
+    for number, each in enumerate(page.milestones[skipped:], skipped + 1):
+        hashes = some(
+            [commit.sha[:SHORT_SHA] for commit in each.commits], limit or len(each.commits)
+        )
+        screen.put(each.title, (in_parentheses(hashes), "dim"), lead=f"  {number}. ")
 
 
 def _passage(screen: Screen, passage: Passage) -> None:
@@ -125,27 +149,7 @@ def _left_out(screen: Screen, number: int, noun: str) -> None:
         screen.put((f"({count(number, f'earlier {noun}')} not shown)", "dim"), lead="  ")
 
 
-def draw_story(console: Console, page: Outline, detail: str = "") -> None:
-    """With no `detail`, steps are folded and long lists are cut."""
-    screen, story, trajectory = Screen(console), page.story, page.story.trajectory
-    screen.put((trajectory.title, "bold"))
-    screen.put((" · ".join([*page.facts, trajectory.id]), "dim"))
-    for issue in trajectory.issues:
-        screen.put((issue.id, "blue"), f" {issue.url}" if issue.url not in ("", issue.id) else "")
-    _outcome(screen, page)
-    if page.description.strip():
-        screen.heading("Task")
-        task = undecorated(page.description)
-        screen.put(
-            task if detail else clip(task, _DESCRIPTION_LIMIT), lead="  │ ", lead_style="dim"
-        )
-    if page.choices:
-        screen.heading("Decisions")
-    _left_out(screen, page.earlier_choices, "decision")
-    for choice in page.choices:
-        _choice(screen, choice)
-    for heading, entries in page.reflections.items():
-        _list(screen, heading, entries)
+def _chapters(screen: Screen, page: Outline, detail: str) -> None:
     if page.sections:
         screen.heading("Chapters")
     _left_out(screen, page.earlier_sections, "chapter")
@@ -153,10 +157,41 @@ def draw_story(console: Console, page: Outline, detail: str = "") -> None:
         if before and (before.passages or section.passages):
             screen.gap()
         _section(screen, section, detail)
+
+
+def draw_story(console: Console, page: Outline, detail: str = "") -> None:
+    """With no `detail`, long lists are cut, and only work in progress has its steps, folded."""
+    screen, story, trajectory = Screen(console), page.story, page.story.trajectory
+    screen.put((trajectory.title, "bold"))
+    screen.put((" · ".join([*page.facts, trajectory.id]), "dim"))
+    for issue in trajectory.issues:
+        screen.put((issue.id, "blue"), f" {issue.url}" if issue.url not in ("", issue.id) else "")
+    for event in page.outcome.pull_requests:
+        screen.put((request_name(event), "blue"), f" {fact(event, 'url')}")
+    _outcome(screen, page.outcome)
+    if page.description.strip():
+        screen.heading("Task")
+        task = undecorated(page.description)
+        screen.put(
+            task if detail else clip(task, _DESCRIPTION_LIMIT), lead="  │ ", lead_style="dim"
+        )
+    if page.featured:
+        screen.heading("Decisions")
+    _left_out(screen, page.earlier_choices, "decision")
+    for choice in page.featured:
+        _choice(screen, choice, page.sign(choice))
     limit = None if detail else _LISTED
-    commits = [f"`{each.sha[:SHORT_SHA]}` {each.subject}" for each in story.commits]
-    _list(screen, "Commits", commits, limit)
+    _list(screen, "Tried and dropped", [event.content for event in page.dropped], limit)
+    for heading, entries in page.reflections.items():
+        _list(screen, heading, entries)
+    _state(screen, page.outcome)
+    _milestones(screen, page, None if detail else 2 * _LISTED)
+    if detail in ("steps", "full") or (not detail and trajectory.status == "active"):
+        _chapters(screen, page, detail)
     _list(screen, "Files changed", story.files, limit)
+    if page.provenance:
+        screen.gap()
+        screen.put((page.provenance, "dim italic"))
     if not detail and (page.sections or page.abridged):
         what = (
             "This is the latest part. The rest, and every step" if page.abridged else "Every step"

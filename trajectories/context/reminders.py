@@ -8,14 +8,14 @@ from itertools import takewhile
 from trajectories.git import commands as git
 from trajectories.model import Event, Trajectory
 from trajectories.parse.choices import closing_question
-from trajectories.parse.markers import EXAMPLES
 from trajectories.project import Project
 from trajectories.settings import RetrospectiveSettings
 from trajectories.sightings import Hook, Reply
 from trajectories.store import events
 from trajectories.store.sessions import Session
 from trajectories.story import story_files
-from trajectories.story.stories import changed_in_checkout, retrospective_of
+from trajectories.story.stories import retrospective_of
+from trajectories.story.turns import changed_in_checkout
 
 _ASKED = "retrospective"
 _RECENT_EVENTS = 60
@@ -62,6 +62,16 @@ def _looks_finished(project: Project, latest: list[Event], session: Session) -> 
     return dirty is not None and all(map(story_files.holds, dirty))
 
 
+def _has_described_pull_request(project: Project, trajectory: Trajectory) -> bool:
+    """Its description is the account of the work, so nobody needs to write a second one."""
+    opened = events.of_type(project.store, trajectory.id, "pull_request")
+    if not (bodies := [body for each in opened if (body := each.as_pull_request.get("body"))]):
+        return False
+    from trajectories.story.reports import account_of
+
+    return any(map(account_of, bodies))
+
+
 def retrospective(project: Project, trajectory: Trajectory, session: Session) -> list[str]:
     """For an active trajectory, at a stop."""
     ask = project.settings.get(RetrospectiveSettings).ask
@@ -72,6 +82,8 @@ def retrospective(project: Project, trajectory: Trajectory, session: Session) ->
     written = retrospective_of(project.store, trajectory.id)
     if written and not written.outdated:
         return []
+    if _has_described_pull_request(project, trajectory):
+        return []
     latest = _latest(project, trajectory, session)
     if _ends_in_question(latest):
         return []
@@ -80,8 +92,10 @@ def retrospective(project: Project, trajectory: Trajectory, session: Session) ->
     session.mark_shown(_ASKED)
     return [
         "This task has no retrospective that covers its latest work. Write a short one now for "
-        "whoever takes it up next, from what really happened, and change nothing else:\n"
-        + EXAMPLES["retrospective"]
+        "whoever takes it up next, from what really happened, and change nothing else. Call the "
+        "record_retrospective tool if you have it, and do not repeat its text. If you do not, "
+        "say in plain sentences what changed and what is left, between "
+        "[[TRAJECTORY:retrospective]] and [[/TRAJECTORY]]."
     ]
 
 

@@ -19,7 +19,6 @@ from trajectories.errors import BadInput, NotFound, TrajectoryError
 from trajectories.maintenance.installing import site_of
 from trajectories.project import close_stores
 from trajectories.story.export import export
-from trajectories.tasks import lifecycle
 
 _GIT_SETTINGS = "[user]\nname = Demo\nemail = demo@example.invalid\n"
 #: What Python and the clock need. The rest could lead to the user's own files.
@@ -29,7 +28,7 @@ _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "TZ")
 class Demo(Struct):
     repository: Path
     data: Path
-    timeline: str
+    page: str
     #: What the hook gave the next session.
     brief: str
 
@@ -65,22 +64,21 @@ def play(folder: Path, outer: Mapping[str, str]) -> Demo:
     if not shutil.which("git", path=outer.get("PATH")):
         raise NotFound("The demo needs git. Install it and try again.")
     folder = folder.resolve()
-    root, env = folder / "shop", _environment(folder, outer)
+    root, env = folder / "scheduler", _environment(folder, outer)
     _make_repository(root, env)
     installer = plugins.agent("claude-code").installer()
     installer.install(site_of(root, env), "local")
     hooks = installer.commands(site_of(root, env))
     try:
-        lifecycle.new(open_project(root, env), sample.TASK)
         first, second = Player(root, env, hooks), Player(root, env, hooks)
         first.hook("SessionStart", source="startup")
         sample.play(first)
         first.hook("SessionEnd", reason="prompt_input_exit")
         brief = second.hook("SessionStart", source="startup")
         second.hook("SessionEnd", reason="prompt_input_exit")
-        timeline = export(open_project(root, env), None, "timeline", "steps")
+        page = export(open_project(root, env))
     finally:
         close_stores()
     if not brief:
         raise TrajectoryError("The hooks gave no brief. Add --keep DIR to see DIR/data/errors.log.")
-    return Demo(root, folder / "data", timeline, brief)
+    return Demo(root, folder / "data", page, brief)

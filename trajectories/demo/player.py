@@ -89,9 +89,9 @@ class Player:
     def say(self, text: str) -> None:
         self._write_message("assistant", [{"type": "text", "text": text}])
 
-    def stop(self, text: str, *, continued: bool = False) -> None:
+    def stop(self, text: str) -> None:
         self.say(text)
-        self.hook("Stop", last_assistant_message=text, stop_hook_active=continued)
+        self.hook("Stop", last_assistant_message=text, stop_hook_active=False)
 
     def read(self, name: str) -> None:
         path = self._root / name
@@ -110,13 +110,6 @@ class Player:
         error = f"Exit code {done.returncode}\n{done.stdout}" if done.returncode else ""
         took = times.now() - began
         self._call("Bash", {"command": command}, {"stdout": done.stdout}, error, duration_ms=took)
-
-    def todos(self, items: list[str], done: int) -> None:
-        todos = [
-            {"content": item, "status": "completed" if number < done else "pending"}
-            for number, item in enumerate(items)
-        ]
-        self._call("TodoWrite", {"todos": todos}, {"newTodos": todos})
 
     @contextmanager
     def subagent(self, kind: str, task: str, report: str) -> Iterator[None]:

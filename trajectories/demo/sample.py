@@ -1,125 +1,136 @@
-"""The sample: a small shop that charges twice, and the session that fixes it."""
+"""The sample: a small job scheduler, and an ordinary session that teaches it to retry."""
 
 from __future__ import annotations
 
-import json
-
 from trajectories.demo.player import Player
 
-TASK = "Stop double charges when checkout is retried"
-FIRST_COMMIT = "git init -b main && git add . && git commit -m 'Add checkout'"
+FIRST_COMMIT = (
+    "git init -b main && git add . && git commit -m 'Add the scheduler' && git switch -c retries"
+)
 
+_RUN = """\
+            job.next_run = now + job.every
+            job.work()
+"""
 FILES = {
     ".gitignore": "__pycache__/\n",
-    "payments.py": """\
-class Ledger:
-    def __init__(self):
-        self.charges = []
+    "scheduler.py": f"""\
+import time
+from dataclasses import dataclass
 
-    def charge(self, order):
-        self.charges.append(order)
 
-    def refund(self, order):
-        self.charges.append({**order, "cents": -order["cents"]})
-""",
-    "checkout.py": """\
-def pay(ledger, order, send_receipt, attempts=3):
-    for _ in range(attempts):
-        ledger.charge(order)
-        try:
-            return send_receipt(order)
-        except TimeoutError:
-            continue
-""",
-    "test_checkout.py": """\
+@dataclass
+class Job:
+    work: object
+    every: int = 3600
+    next_run: int = 0
+    failures: int = 0
+
+
+def run_due(jobs, now):
+    for job in list(jobs):
+        if job.next_run <= now:
+{_RUN}""",
+    "test_scheduler.py": """\
 from unittest import TestCase, mock
 
-from checkout import pay
-from payments import Ledger
-
-COFFEE = {"id": 1, "card": "visa", "cents": 450}
+from scheduler import Job, run_due
 
 
-class Checkout(TestCase):
-    def test_a_second_coffee_is_charged(self):
-        ledger = Ledger()
-        pay(ledger, COFFEE, mock.Mock())
-        pay(ledger, {**COFFEE, "id": 2}, mock.Mock())
-        self.assertEqual(len(ledger.charges), 2, "the second order was free")
+class Scheduler(TestCase):
+    def test_a_job_waits_for_its_turn(self):
+        job = Job(mock.Mock())
+        run_due([job], now=0)
+        run_due([job], now=60)
+        self.assertEqual(job.work.call_count, 1)
 """,
 }
 
-_NEW_TEST = """\
-class Checkout(TestCase):
-    def test_a_retry_charges_once(self):
-        ledger = Ledger()
-        pay(ledger, COFFEE, mock.Mock(side_effect=[TimeoutError, None]))
-        self.assertEqual(len(ledger.charges), 1, "the retry charged again")
+_NEW_TESTS = """\
+class Scheduler(TestCase):
+    @mock.patch("time.sleep", side_effect=AssertionError("the other jobs were held up"))
+    def test_a_failed_job_is_retried_once(self, sleep):
+        work = mock.Mock(side_effect=[OSError, None, None, None])
+        jobs = [Job(work)]
+        for now in (0, 30, 3630):
+            run_due(jobs, now)
+        self.assertEqual(work.call_count, 3, "the job ran twice in one hour")
 
 """
-_CHARGE = "        self.charges.append(order)\n"
-_BY_AMOUNT = """\
-        seen = [(each["card"], each["cents"]) for each in self.charges]
-        if (order["card"], order["cents"]) not in seen:
-            self.charges.append(order)
+_SLEEPING = """\
+            job.next_run = now + job.every
+            for tries in range(5):
+                try:
+                    job.work()
+                    break
+                except Exception:
+                    time.sleep(2**tries)
 """
-_BY_ORDER = """\
-        if all(each["id"] != order["id"] for each in self.charges):
-            self.charges.append(order)
+_QUEUED = """\
+            job.next_run = now + job.every
+            try:
+                job.work()
+                job.failures = 0
+            except Exception:
+                job.failures += 1
+                if job.failures < 5:
+                    jobs.append(Job(job.work, next_run=now + 2**job.failures))
 """
-_TODOS = ["Reproduce the double charge", "Make charging safe to repeat", "Do the same for refunds"]
+_COPY = "jobs.append(Job(job.work, next_run=now + 2**job.failures))"
+_BACKOFF = "job.next_run = now + 2**job.failures"
+_FIXED_DELAY = "job.next_run = now + 30"
 _TEST = "python -m unittest"
 
 
-def _marker(kind: str, **fields: object) -> str:
-    return f"[[TRAJECTORY:{kind}]]{json.dumps(fields)}[[/TRAJECTORY]]"
-
-
-def _find_the_cause(agent: Player) -> None:
-    agent.say(_marker("chapter", title="Find the cause"))
-    agent.todos(_TODOS, done=0)
-    report = "pay() retries on a receipt timeout, and calls Ledger.charge on every attempt."
-    with agent.subagent("Explore", "Trace every path that charges a card", report):
-        agent.bash("git grep -n 'charge('")
-        agent.read("checkout.py")
-        agent.read("payments.py")
-    agent.say("A slow receipt makes the loop charge again. I will pin that down with a test.")
-    agent.edit("test_checkout.py", "class Checkout(TestCase):\n", _NEW_TEST)
+def _add_retries(agent: Player) -> None:
+    agent.prompt("the nightly export died on a network blip again. can jobs just retry?")
+    report = "run_due() calls each job in turn on one thread, and lets any error escape."
+    with agent.subagent("Explore", "Find where jobs are run", report):
+        agent.bash("git grep -n 'work('")
+        agent.read("scheduler.py")
+    agent.edit("test_scheduler.py", "class Scheduler(TestCase):\n", _NEW_TESTS)
+    agent.edit("scheduler.py", _RUN, _SLEEPING)
     agent.bash(_TEST)
-
-
-def _fix_it(agent: Player) -> None:
-    agent.say(_marker("chapter", title="Make charging safe to repeat"))
-    agent.edit("payments.py", _CHARGE, _BY_AMOUNT)
-    agent.bash(_TEST)
-    agent.say("Matching on card and amount makes a second, identical order free. Undoing it.")
-    agent.bash("git restore payments.py")
-    decision = _marker(
-        "decision",
-        question="How is a repeated charge recognised?",
-        chosen="By order id, in the ledger",
-        alternatives=["Same card and amount", "Charge once, outside the retry loop"],
-        reasoning="Equal orders are legitimate, and browsers resubmit without using our loop.",
+    agent.say(
+        "I tried a retry loop that sleeps between tries, but the scheduler has one thread, so the "
+        "sleep blocks every other job."
     )
-    agent.say(decision)
-    agent.edit("payments.py", _CHARGE, _BY_ORDER)
+    agent.bash("git restore scheduler.py")
+    agent.edit("scheduler.py", _RUN, _QUEUED)
     agent.bash(_TEST)
-    agent.bash("git commit -am 'Charge each order once'")
-    agent.todos(_TODOS, done=2)
+    agent.say(
+        "The root cause of the doubled runs is that a retry was queued as a copy of the job, and "
+        "the copy kept its own hourly schedule. The fix is to move `next_run` on the job itself."
+    )
+    agent.edit("scheduler.py", _COPY, _BACKOFF)
+    agent.bash(_TEST)
+    agent.bash("git commit -am 'Retry failed jobs without holding up the others'")
+    agent.stop(
+        "Failed jobs are now retried. I chose exponential backoff for the retry delay instead of "
+        "a fixed delay, because it spares a service that is already struggling."
+    )
+
+
+def _change_the_delay(agent: Player) -> None:
+    agent.prompt("scrap the backoff, ops need to know when it'll retry. make it a fixed 30s delay")
+    agent.say(
+        "Switching the retry delay to a fixed 30 seconds instead of exponential backoff, because "
+        "operations needs retry times that it can predict."
+    )
+    agent.edit("scheduler.py", _BACKOFF, _FIXED_DELAY)
+    agent.edit("scheduler.py", "import time\n", "")
+    agent.bash(_TEST)
+    agent.bash(
+        "git commit -am 'Wait a fixed 30 seconds between tries' -m 'A job that raises is now tried "
+        "up to five times, 30 seconds apart, while the other jobs keep running. After that it "
+        "waits for its next regular run.'"
+    )
+    agent.stop(
+        "Done, failed jobs now retry every 30 seconds.\n\n"
+        "Still to do: report a job that has used up its five tries."
+    )
 
 
 def play(agent: Player) -> None:
-    agent.prompt("Some customers are charged twice when checkout is slow. Find out why and fix it.")
-    _find_the_cause(agent)
-    _fix_it(agent)
-    agent.stop("Each order is now charged once. Ledger.refund has the same flaw, and is next.")
-    retrospective = _marker(
-        "retrospective",
-        summary="Retried checkouts no longer charge twice. Refunds can still be repeated.",
-        approach="Reproduced it with a receipt timeout, then made the ledger ignore a known order.",
-        challenges=["Matching on card and amount dropped real repeat purchases."],
-        learnings=["Anything inside the retry loop of pay() must be safe to repeat."],
-        suggestions=["Give refunds an id of their own."],
-        confidence=0.9,
-    )
-    agent.stop(retrospective, continued=True)
+    _add_retries(agent)
+    _change_the_delay(agent)

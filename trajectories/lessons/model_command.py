@@ -103,7 +103,7 @@ def model_retrospective(
     The rest of its answer is used only where nobody has written one, now (`own`) or before.
     """
     task = lifecycle.own(project, ref).id
-    answer = _ask(project, _RETROSPECTIVE, export(project, task))
+    answer = _ask(project, _RETROSPECTIVE, export(project, task, detail="steps"))
     try:
         inside = answer[answer.find("{") : answer.rfind("}") + 1]
         written = msgspec.json.decode(inside, type=Retrospective)

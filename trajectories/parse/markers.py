@@ -105,8 +105,10 @@ def _lenient(body: str) -> Json | None:
 def _parse_marker(kind: str, body: str) -> Marker:
     if kind not in EXAMPLES:
         raise BadInput(f"The kinds are {', '.join(EXAMPLES)}.")
-    is_plain = kind in ("chapter", "lesson") and not body.startswith(("{", "["))
-    fields = {"title": body[:MAX_CHARACTERS].strip('"')} if is_plain else _fields(body)
+    has_fields = body.startswith(("{", "[")) or re.match(r'"?summary"? ?:', body)
+    is_plain = kind != "decision" and not has_fields
+    plain_field = "summary" if kind == "retrospective" else "title"
+    fields = {plain_field: body[:MAX_CHARACTERS].strip('"')} if is_plain else _fields(body)
     if kind == "decision":
         decision = decision_from(fields)
         return Marker(kind, decision.sentence, msgspec.to_builtins(decision))
@@ -135,7 +137,7 @@ def _read(kind: str, body: str) -> Marker | None:
     body = body.strip()
     if body.startswith("`"):
         body = body.strip("`").removeprefix("json").strip()
-    if re.fullmatch(r"\{? ?(?:json|\.\.\.|…) ?\}?", body):
+    if re.fullmatch(r"\{? ?(?:json|and|\.\.\.|…) ?\}?", body):
         return None
     try:
         marker = _parse_marker(kind, body)

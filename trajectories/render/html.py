@@ -16,8 +16,8 @@ from trajectories import times
 from trajectories.markdown_text import web_url
 from trajectories.model import is_subagent
 from trajectories.render import markup
+from trajectories.story.choices import decision_of
 from trajectories.story.lines import SHORT_SHA, fact, is_call, line_of
-from trajectories.story.outline import decision_of
 from trajectories.text import clip, count, one_line, printable
 
 _HERE = Path(__file__).parent

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from trajectories.model import FOREIGN_SOURCE, Event, Json
+from trajectories.model import CHECKS, FOREIGN_SOURCE, KINDS_WITH_PROSE, Event, Json
 from trajectories.store.events import NEWEST_FIRST, OLDEST_FIRST, select
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import decode, encode
@@ -20,6 +20,14 @@ def recent_steps(store: Store, trajectory: str, limit: int) -> list[Event]:
     """Its latest calls and commits, oldest first."""
     clause = f"trajectory = ? AND +type IN ('tool_call', 'error', 'commit') {NEWEST_FIRST} LIMIT ?"
     return select(store, clause, trajectory, limit)[::-1]
+
+
+def for_summary(store: Store, trajectory: str, limit: int) -> list[Event]:
+    """The latest of what was said, changed, checked and committed, oldest first."""
+    types = encode(["prompt", "reply", "file_change", "commit", "pull_request", "decision"])
+    kinds = encode([*CHECKS, *KINDS_WITH_PROSE, "todo"])
+    clause = f"trajectory = ? AND (+type {IN_LIST} OR +kind {IN_LIST}) {NEWEST_FIRST} LIMIT ?"
+    return select(store, clause, trajectory, types, kinds, limit)[::-1]
 
 
 def has_more_events(store: Store, trajectory: str, than: int) -> bool:

@@ -67,9 +67,11 @@ def state(
     store.append(facts_record(trajectory, ts, facts, parents, rank, salt))
 
 
-def restate(store: Store, trajectory: str, ts: int, facts: Json) -> None:
+def restate(
+    store: Store, trajectory: str, ts: int, facts: Json, *, parents: Sequence[str] = ()
+) -> None:
     """`state`, as a new record even if the same facts were logged in that millisecond."""
-    state(store, trajectory, ts, facts, salt=f"{store.origin}:{store.last_seq}")
+    state(store, trajectory, ts, facts, parents=parents, salt=f"{store.origin}:{store.last_seq}")
 
 
 def claimed(ts: int) -> Json:

@@ -25,6 +25,7 @@ _LABELS: dict[str, tuple[str, Tone]] = {
     "reply": ("Reply", "plain"),
     "thinking": ("Thinking", "routine"),
     "decision": ("Decision", "notable"),
+    "dead_end": ("Dropped", "bad"),
     "commit": ("Commit", "good"),
     "pull_request": ("Pull request", "good"),
     "fix": ("", "good"),
@@ -106,6 +107,11 @@ def line_of(event: Event, lead: str = "", limit: int = _LINE_LIMIT) -> Line:
     return Line(label=label, text=text, tone=tone, agent=agent, events=[event])
 
 
+def request_name(pull_request: Event) -> str:
+    number = pull_request.as_pull_request.get("number")
+    return f"Pull request #{number}" if number else "Pull request"
+
+
 def steps_of(events: list[Event]) -> list[Event]:
     """Those worth a line each: a commit stands for the call that made it, unless that says more."""
     made = {fact(event, "sha")[:SHORT_SHA] for event in events if event.type == "commit"}
@@ -135,7 +141,7 @@ def subject_of(call: Event) -> str:
         if is_quiet and not strings(call.as_call.get("commits"))
         else ""
     )
-    return subject.removesuffix("…")
+    return subject.removesuffix(" in the background").removesuffix("…")
 
 
 def changed_by(event: Event) -> list[str]:

@@ -51,8 +51,8 @@ def preview(project: Project, ref: str | None = None) -> Outline:
     long = has_more_events(project.store, id, _EVENTS)
     story = _with_latest_steps(project, id) if long else stories.story(project, id)
     page = outline(story, chapters=_CHAPTERS)
-    page.earlier_choices = len(page.choices[:-_DECISIONS])
-    page.choices = page.choices[-_DECISIONS:]
+    page.earlier_choices = len(page.featured[:-_DECISIONS])
+    page.featured = page.featured[-_DECISIONS:]
     page.abridged = bool(long or page.earlier_choices or page.earlier_sections)
     _keep_latest_lines(page)
     return page

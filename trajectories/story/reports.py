@@ -20,7 +20,7 @@ _ITEM_LENGTH = 240
 _ITEMS = 7
 _LEFT = 5
 _CODE = "|code|"
-_ITEM = re.compile(r"(\s*)(?:[-*+•]|\d{1,2}[.)]) +")
+_ITEM = re.compile(r"(\s*)(?:[-*+•✅✓✔]|\d{1,2}[.)]) +")
 _HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]+)\*\*:?(?: \([^()]*\):?)?")
 _NOT_PROSE = re.compile(r"[|>━─═│┌└╭╰<]|[-=*_]{3}|`?★|[\w-]+-[Bb]y: |[\w-]+: \w{12,}$|🤖")
 _SYMBOLS = re.compile(r"[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
@@ -46,16 +46,18 @@ _TALK = re.compile(
     | ^(?:here(?:'s|\ is|\ are)|let\ me|let's|now\ (?:I|let)|I(?:'ll|\ will|\ see))\b
     | \b(?:you(?:'re|\ are|\ were)\ (?:\w+\ )?(?:right|correct)|let\ me\ know|want\ me|would\ you
       |if\ you(?:'d|\ want|\ like)|(?:good|great|fair)\ (?:catch|point|question|call|idea)|sorry
+      |you(?:'ll|\ will)\ need|being\ generated
       |ready\ (?:for|to|when)|feel\ free|(?:full|complete|clear)\ picture|my\ previous|apolog\w+)\b
     | ^\W*(?:(?:committed|pushed|merged|rebased)\b|(?:commit|branch|PR|status|duration):)
     | ^\W*(?:the\ )?(?:PR|pull\ request)\b.{0,24}(?:\ up|created|open|updated|http)
-    | ^https?://\S+$ | ^(?:closes|fixes|resolves|refs)\ \S+$"""
+    | ^summary\ of\b.{0,30}$ | ^https?://\S+$ | ^(?:closes|fixes|resolves|refs)\ \S+$"""
 )
 #: The record of the checks says this better.
 _STATUS = re.compile(
     r"""(?ix) \b(?:tests?|checks?|lint\w*|builds?|CI|everything|all|type-?check\w*|suite|both)\b
       [^.]{0,40} \b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succe\w+|compiles?|good|work(?:s|ing))\b
     | \b(?:complete|completed|done|finished|in\ place|applied|verified)\b(?:,\ \w+|\ \w+ly)?\W*$
+    | ^the\ \w+\ (?:works|is\ working|looks?\ good)\b
     | \b(?:is|are)\ (?:now\ )?(?:complete|done)\b | \b0\ (?:errors|issues|fail\w*)"""
 )
 _LEADS_ON = re.compile(
@@ -76,12 +78,12 @@ _LEFT_HEADING = re.compile(
     r"not (?:yet )?(?:done|implemented|addressed|included|covered)|future work|deferred|"
     r"known (?:issues|limitations|gaps))(?: \(.*\))?"
 )
+_LEFT_LABEL = re.compile(r"(?i)^(?:still to do|left to do|remaining work|to-?do|follow-up): ")
 _LEFT_SENTENCE = re.compile(
-    r"(?i)^(?:still to do|left to do|remaining work|next step|to-?do|follow-up):"
-    r"|\b(?:still needs? to be|(?:is|are) not yet (?:implemented|done|supported|covered)|"
+    r"(?i)\b(?:still needs? to be|(?:is|are) not yet (?:implemented|done|supported|covered)|"
     r"(?:for|in|as) a (?:follow-up|(?:separate|later) (?:PR|change))|remains? to be done)\b"
 )
-_CHORE_LEFT = re.compile(r"(?i)\b(?:commit|push|merge|PR|pull request|review)\b|^\W*/")
+_CHORE_LEFT = re.compile(r"(?i)\b(?:commit|push|merge|PR|pull request|review)\b|^\W*/|^To ")
 
 
 class Block(Struct):
@@ -216,12 +218,25 @@ def joined(lines: list[str]) -> str:
     return "\n\n".join(("\n" if is_list else "\n\n").join(run) for is_list, run in runs)
 
 
+def first_sentence(account: str) -> str:
+    return sentences(account.partition("\n")[0].removeprefix("- "))[0].rstrip(":")
+
+
+def lead_of(account: str) -> str:
+    """Its first sentence that tells of a change and can stand alone, or nothing."""
+    lines = (line.removeprefix("- ") for line in account.splitlines())
+    said = (each for line in lines for each in _closed(sentences(line)))
+    return next(
+        (s for s in said if len(s.split()) > 5 and (DONE.match(s) or _CHANGED.search(s))), ""
+    )
+
+
 def tells_of_change(account: str) -> bool:
     return bool(_CHANGED.search(account) or DONE.match(account.removeprefix("- ")))
 
 
 def _is_left(sentence: str) -> bool:
-    return bool(_LEFT_SENTENCE.search(sentence))
+    return bool(_LEFT_LABEL.match(sentence) or _LEFT_SENTENCE.search(sentence))
 
 
 def left_in(text: str) -> list[str]:
@@ -233,5 +248,5 @@ def left_in(text: str) -> list[str]:
             found += [each for each in listed if not _CHORE_LEFT.search(each)]
         else:
             said = (each for block in body for each in _closed([*statements(block.text)]))
-            found += filter(_is_left, said)
+            found += [_LEFT_LABEL.sub("", each) for each in said if _is_left(each)]
     return found[:_LEFT]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from trajectories.model import CHECKS, Event
+from trajectories.payloads import Todo
 from trajectories.store import stories
 from trajectories.store.log import Store
 
@@ -59,6 +60,22 @@ def covers(passed: str, failed: str) -> bool:
 
 def is_finished_check(event: Event) -> bool:
     return event.kind in CHECKS and event.outcome in ("ok", "failed")
+
+
+def open_todos(calls: list[Event]) -> list[Todo]:
+    """The unfinished items of the lead agent's list, from the calls that changed it."""
+    items: dict[object, Todo] = {}
+    for call in calls:
+        if call.by_subagent or call.outcome not in ("ok", "unknown"):
+            continue
+        if "todos" in call.as_call:
+            items = dict(enumerate(call.as_call["todos"]))
+        elif change := call.as_call.get("todo"):
+            # Each session numbers its tasks from one.
+            key = (call.session, change.get("id") or call.id)
+            items[key] = items.get(key, {}) | change
+    ended = ("completed", "deleted", "cancelled")
+    return [item for item in items.values() if item.get("text") and item.get("status") not in ended]
 
 
 def _commands(run: Event) -> list[str]:

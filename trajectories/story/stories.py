@@ -5,7 +5,6 @@ At the `story` level only story records count, so every machine that has them sh
 
 from __future__ import annotations
 
-import os
 import re
 from bisect import bisect_right
 
@@ -28,14 +27,17 @@ from trajectories.model import (
     event_id,
 )
 from trajectories.project import Project
-from trajectories.store import events
+from trajectories.store import events, trajectories
 from trajectories.store import stories as queries
 from trajectories.store.log import Store
 from trajectories.story import decisions, derived
+from trajectories.story.turns import changed_in_checkout
 from trajectories.text import count, some
 
 #: A chapter given this soon after an automatic one replaces it.
 _RENAME_WITHIN = times.MINUTE
+#: A summary is read from this many of the latest replies, changes and checks.
+_SUMMED_UP = 2000
 #: Where Claude Code keeps an agent's scratch files, plans and memories.
 _AGENT_FILES = re.compile(r"/(?:private/)?tmp/claude-\d+/-|/.*/\.claude/(?:plans|projects)/")
 
@@ -51,12 +53,6 @@ def retrospective_of(store: Store, trajectory: str) -> Retrospective | None:
         written = Retrospective(summary=event.content)
     written.outdated = bool(changed_after_retrospective(store, trajectory))
     return written
-
-
-def changed_in_checkout(event: Event) -> list[str]:
-    """An agent's plans, memories and scratch files lie outside it, and are no part of the work."""
-    paths = event.files if event.type == "file_change" else []
-    return [path for path in paths if not os.path.isabs(path)]
 
 
 def without_rewritten(found: list[Event]) -> list[Event]:
@@ -101,16 +97,21 @@ def tokens_by_model(turns: list[Event]) -> dict[str, Tokens]:
 
 
 def derived_summary(story: Story) -> Retrospective:
-    """The facts, for a trajectory that nobody wrote a retrospective for."""
+    """For a trajectory that nobody wrote a retrospective for. With nothing to quote, the facts."""
+    from trajectories.story.summary import carried_by
+
+    summary = carried_by(story.trajectory)
     changed = f"Changed {count(len(story.files), 'file')}" if story.files else "Changed no files"
     subjects = [commit.subject for commit in story.commits if commit.subject]
     if story.commits:
         changed += f" in {count(len(story.commits), 'commit')}"
     what = [f"“{subject}”" for subject in subjects] or story.files
-    sentences = [f"{changed}: {some(what)}" if what else changed]
-    if decided := sum(event.type == "decision" for event in story.events):
-        sentences.append(f"Recorded {count(decided, 'decision')}")
-    return Retrospective(summary=". ".join(sentences) + ".", derived=True)
+    facts = f"{changed}: {some(what)}." if what else f"{changed}."
+    return Retrospective(
+        summary=summary.outcome.text if summary.outcome else facts,
+        suggestions=[each.text for each in summary.left],
+        derived=True,
+    )
 
 
 def _openings_among(found: list[Event]) -> list[Event]:
@@ -189,7 +190,41 @@ def story(project: Project, ref: str | None = None, detail: Detail = "steps") ->
     """The trajectory with this id, prefix or issue key; else the current or the latest one."""
     id = lookup.find(project, ref).id
     derived.update(project, id)
-    return as_last_read(project, id, detail)
+    result = as_last_read(project, id, detail)
+    _sum_up(project.store, result)
+    return result
+
+
+def _sum_up(store: Store, story: Story) -> None:
+    """Give it its summary, and its automatic chapters their titles."""
+    from trajectories.story.summary import SUMMARY, carried_by, summarize
+
+    task = story.trajectory
+    found = without_rewritten(queries.for_summary(store, task.id, _SUMMED_UP))
+    summary = carried_by(task)
+    if SUMMARY not in task.extra or any(e.session and e.type not in STORY_TYPES for e in found):
+        events.with_excerpts(store, [each for each in found if each.kind == "commit"])
+        summary = summarize(found, story.chapters).over(summary)
+    task.extra.pop(SUMMARY, None)
+    if fields := msgspec.to_builtins(summary):
+        task.extra[SUMMARY] = fields
+    for chapter in story.chapters:
+        if title := summary.chapters.get(chapter.id):
+            chapter.title, chapter.title_source = title.text, title.source
+    if story.retrospective and story.retrospective.derived:
+        story.retrospective = derived_summary(story)
+
+
+def share(project: Project, id: str) -> None:
+    """Log all that is derived, so that someone who lacks the steps has the same story."""
+    from trajectories.story.summary import SUMMARY, carried_by
+
+    derived.share(project, id)
+    logged, task = lookup.find(project, id), story(project, id, "story").trajectory
+    if (summary := carried_by(task)) != carried_by(logged):
+        with project.store.transaction():
+            fact = {f"extra:{SUMMARY}": task.extra.get(SUMMARY)}
+            trajectories.restate(project.store, id, project.now(), fact, parents=summary.sources)
 
 
 def as_last_read(project: Project, id: str, detail: Detail) -> Story:

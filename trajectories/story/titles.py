@@ -28,6 +28,10 @@ _WEIGHTS = {"pull_request": 2.0, "plan": 1.3, "commit": 1.8, "summary": 0.8, "pr
 _READ = 1500
 #: Of a long trajectory, only the first turn and this many of the largest offer candidates.
 _TURNS = 12
+#: What a turn loses if all other changes came before it.
+_DECAY = 0.3
+#: Of a reply to a turn that changed nothing, where other turns did.
+_ASIDE_WEIGHT = 0.5
 _PROPOSED = "Proposed a plan: "
 #: How Claude Code hands its own approved plan to a fresh session.
 _HANDED_PLAN = re.compile(r"Implement the following plan:\s+# (.+)")
@@ -55,7 +59,7 @@ _ASIDE = re.compile(r"(?i)^(?:but|maybe|or|just|stop|option|alternative|recommen
 _ASKS = re.compile(r"(?i)\b(?:(?:can|could) (?:you|we)|let'?s|I(?:'d like| want)|please)\b.*")
 _ANNOUNCES = re.compile(
     r"(?i)(?:I'll|I will|I'm going to) (?:help you )?+"
-    r"(?!start|begin|first|fetch|search|look|check|read|explore|take|run|use|need)(.+)"
+    r"(?!start|begin|first|fetch|search|look|check|read|explore|take|run|use|need|invoke)(.+)"
 )
 _GENERAL_WORDS = """
     add fix update change make use implement create remove file code test work issue problem summary
@@ -85,10 +89,11 @@ def is_chore(title: str) -> bool:
     """Whether it names upkeep that says nothing about the work, such as a merge."""
     subject = _TYPE_PREFIX.sub("", title)
     chore = _CHORE.match(subject)
-    return bool(chore and (not chore["fixes"] or len(_terms(subject[chore.end() :])) < 2))
+    return bool(chore and (not chore["fixes"] or len(terms(subject[chore.end() :])) < 2))
 
 
-def _terms(text: str) -> set[str]:
+def terms(text: str) -> set[str]:
+    """The roots of its words that say what it is about."""
     found = re.findall(r"[^\W\d_]{2,}", words.indexed(text).lower())
     return {words.root(word) for word in found if word not in words.STOP_WORDS} - _GENERAL
 
@@ -111,8 +116,8 @@ def _recorded(events: list[Event]) -> Iterator[_Candidate]:
     for event in events:
         if event.type == "commit":
             commits[event.id] = Title(event.content, "commit", event.id)
-        elif event.type == "pull_request" and (title := fact(event, "title")):
-            requests[event.id] = Title(title.replace("\\`", "`"), "pull_request", event.id)
+        elif event.type == "pull_request" and (name := fact(event, "title")):
+            requests[event.id] = Title(name.replace("\\`", "`"), "pull_request", event.id)
         elif event.kind == "plan" and event.content.startswith(_PROPOSED):
             plans[event.id] = Title(event.content.removeprefix(_PROPOSED), "plan", event.id)
         elif event.type == "prompt" and (plan := _HANDED_PLAN.match(event.content)):
@@ -177,31 +182,42 @@ def _candidates(events: list[Event], typed: bool) -> Iterator[_Candidate]:
     turns, whole = turns_of(events), size_of(events)
     first = next((t for t in turns if t.request and is_request(t.request.content)), None)
     largest = sorted(turns, key=lambda turn: -size_of(turn.changes))[:_TURNS]
+    before, total = 0.0, sum(size_of(turn.changes) for turn in turns)
     for turn in (each for each in turns if any(each is t for t in (first, *largest))):
         # The first request often names the whole task.
         size = max(size_of(turn.changes), (whole or 1) / 2 if turn is first else 0)
-        yield from _spoken(turn, size, typed)
+        for candidate in _spoken(turn, size, typed):
+            # Later turns mostly adjust what the earlier ones made.
+            candidate.weight *= 1 - _DECAY * before / (whole or 1)
+            is_aside = whole and not turn.changes and candidate.title.source == "summary"
+            candidate.weight *= _ASIDE_WEIGHT if is_aside else 1
+            yield candidate
+        before += size_of(turn.changes) * whole / (total or 1)
 
 
 def _common_terms(events: list[Event]) -> dict[str, float]:
     """How much the record speaks of each term, from 0 to 1."""
     counts: Counter[str] = Counter()
     for event in [each for each in events if each.type in ("prompt", "reply", "commit")][:400]:
-        counts.update(_terms(without_code(event.content[:_READ])))
-    counts.update(_terms(" ".join({path for e in events for path in changed_in_checkout(e)})))
+        counts.update(terms(without_code(event.content[:_READ])))
+    counts.update(terms(" ".join({path for e in events for path in changed_in_checkout(e)})))
     requests = (e.content for e in events if e.type == "prompt" and is_request(e.content))
     bonus = max(counts.values(), default=0) // 4
-    counts.update(dict.fromkeys(_terms(without_code(next(requests, "")[:400])), bonus))
+    counts.update(dict.fromkeys(terms(without_code(next(requests, "")[:400])), bonus))
     most = max(counts.values(), default=1)
     return {term: math.sqrt(number / most) for term, number in counts.items()}
 
 
 def _score(candidate: _Candidate, whole: float, common: dict[str, float]) -> float:
     text, source = candidate.title.text, candidate.title.source
-    shares = sorted((common.get(term, 0) for term in _terms(text)), reverse=True)
+    shares = sorted((common.get(term, 0) for term in terms(text)), reverse=True)
     score = _WEIGHTS[source] * candidate.weight * (0.2 + sum(shares[:4]))
     score *= 0.5 + min(candidate.size / (whole or 1), 1)
-    faults = [(0.05, is_chore(text)), (0.1, text.endswith("…")), (0.7, _SIDE_WORK.match(text))]
+    faults: list[tuple[float, object]] = [
+        (0.05, is_chore(text)),
+        (0.1, text.endswith("…")),
+        (0.7, _SIDE_WORK.match(text)),
+    ]
     if source in ("summary", "prompt"):
         faults += [(0.6, _POINTS_BACK.search(text)), (0.5, _PERSONAL.search(text))]
         faults += [(0.6, _ASIDE.search(text)), (0.5, candidate.size < whole / 10)]

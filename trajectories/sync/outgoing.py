@@ -12,7 +12,7 @@ from trajectories.store import events, history, trajectories
 from trajectories.store.derived import changed_since
 from trajectories.store.log import Store
 from trajectories.store.record import Record, decode, encode
-from trajectories.story import derived
+from trajectories.story import derived, stories
 from trajectories.story.export import from_prompts
 from trajectories.story.sharing import Sharing, is_chosen
 from trajectories.sync import queries
@@ -62,7 +62,7 @@ def share_derived(project: Project, pushed: int) -> None:
     derived.step(project, _READING_SECONDS, quick=True)
     for id in {events.surviving(store, each) for each in changed_since(store, pushed)}:
         if _shared_family(store, id):
-            derived.share(project, id)
+            stories.share(project, id)
 
 
 class Outbox:

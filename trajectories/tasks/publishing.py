@@ -11,6 +11,7 @@ from trajectories.parse.branch_names import PLAIN
 from trajectories.project import Project
 from trajectories.store import events
 from trajectories.story import export
+from trajectories.story.summary import carried_by
 from trajectories.tasks import lifecycle, trackers
 
 #: Bytes, so that it stays under GitHub's 65,536 characters however those are counted.
@@ -43,7 +44,8 @@ def _withhold_prompts(project: Project, story: Story) -> list[str]:
     task, withheld = story.trajectory, []
     if task.title_source == "prompt":
         withheld.append(task.title)
-        task.title = next(filter(None, (each.subject for each in story.commits)), "Agent's work")
+        untyped = carried_by(task).title
+        task.title = untyped.text if untyped else "Agent's work"
     for chapter in story.chapters:
         if chapter.title_source == "prompt":
             withheld.append(chapter.title)

@@ -161,7 +161,7 @@ def demo(
     with TemporaryDirectory(prefix="trajectory-demo-") as scratch:
         played = play(call.path(keep) if keep else Path(scratch), call.env)
     for title, text in (
-        ("What was recorded", played.timeline),
+        ("The story, from a session that never mentioned trajectory", played.page),
         ("What the next session is told", played.brief),
     ):
         call.console.rule(title)

@@ -1,0 +1,109 @@
+"""Titles, outcomes and what is left, from sessions with no markers."""
+
+import pytest
+
+from trajectories import api
+from trajectories.story.reports import account_of, left_in
+from trajectories.story.titles import is_chore
+
+REPORT = """Done! Here's a summary:
+
+`add` now returns the sum of its arguments. All 3 tests pass.
+
+## Next steps
+- Reject arguments that are not numbers
+- Commit and push
+
+Want me to open a pull request?"""
+
+
+def fix(repo, request="hm, why is my total off? my boss is cross", report=REPORT):
+    session = repo.session()
+    session.prompt(request)
+    session.edit("app.py", "a - b", "a + b")
+    session.bash("pytest", "3 passed in 0.1s")
+    session.stop(report)
+    return session
+
+
+def titled(repo):
+    task = api.story(repo.project()).trajectory
+    return task.title, task.title_source
+
+
+def test_each_better_source_takes_over_the_title(repo):
+    session = fix(repo, report="I fixed the sign of the total in add.")
+    assert titled(repo) == ("Fixed the sign of the total in add", "summary")
+    session.bash("git commit -am 'Correct the sign of totals'")
+    session.prompt("Now bump it")
+    session.edit("app.py", "def add", "VERSION = 2\n\n\ndef add")
+    session.bash("git commit -am 'Bump version to 2'")
+    session.stop()
+    assert titled(repo) == ("Correct the sign of totals", "commit")
+    session.bash("gh pr create -t 'Make totals right'", "https://x.invalid/a/b/pull/5")
+    session.stop()
+    assert titled(repo) == ("Make totals right", "pull_request")
+
+
+def test_a_pasted_plan_titles_it_as_typed_words(repo):
+    fix(repo, "Implement the following plan:\n\n# Plan: Signed totals in add\n\nSwap it.", "Done.")
+    assert titled(repo) == ("Signed totals in add", "prompt")
+    assert "Signed totals" not in repo.run("publish", "--dry-run").stdout
+
+
+@pytest.mark.parametrize(
+    ("title", "chore"),
+    [
+        ("Merge branch 'main' into totals", True),
+        ("Rebase with main", True),
+        ("fix: address review feedback", True),
+        ("chore(release): bump version to 1.2", True),
+        ("Merge duplicate customers on import", False),
+        ("Address review feedback on invoice rounding", False),
+        ("Push notifications for late invoices", False),
+    ],
+)
+def test_chores_are_told_from_work(title, chore):
+    assert is_chore(title) == chore
+
+
+def test_an_account_has_no_talk_checks_or_code():
+    assert account_of(REPORT) == "`add` now returns the sum of its arguments."
+    assert left_in(REPORT) == ["Reject arguments that are not numbers"]
+    body = (
+        "## Summary\n- **Totals** are rounded\n  once\n- Added a flag:\n```\n--exact\n```\n"
+        "## Test plan\n- [ ] Try it on staging\n\nCo-Authored-By: A <a@example.invalid>"
+    )
+    assert account_of(body) == "- Totals are rounded once\n- Added a flag."
+
+
+def test_later_changes_follow_the_main_account(repo):
+    session = fix(repo)
+    session.prompt("call it plus")
+    session.edit("app.py", "def add", "def plus")
+    session.stop("Renamed the function to `plus` everywhere.")
+    page = api.export(repo.project())
+    assert "its arguments.\n\nLater:\n\n- Renamed the function to `plus` everywhere." in page
+    assert "Left to do" not in page and "before the last edits" in page
+
+
+def test_a_teammate_reads_the_same_page_from_the_story_file(repo):
+    fix(repo).bash("git commit -am 'Correct the sign of totals'")
+    repo.run("complete")
+    (file,) = repo.root.glob(".trajectory/*/*.md")
+    page = file.read_text()
+    for part in ("sign of totals", "returns the sum", "`pytest` (3 passed)", "Reject arguments"):
+        assert page.count(part) == 1
+    assert "boss" not in page + file.with_suffix(".json").read_text()
+    elsewhere = {"TRAJECTORY_HOME": str(repo.root.parent / "teammate")}
+    theirs = repo.run("export", file.name.partition(".")[0], env=elsewhere).stdout
+    assert theirs.split("\n", 3)[3] == page.split("\n", 3)[3]
+
+
+def test_forgetting_a_reply_takes_it_out_of_the_logged_summary(repo):
+    fix(repo)
+    repo.run("complete")
+    story = api.story(repo.project())
+    (reply,) = (each for each in story.events if each.type == "reply")
+    repo.run("forget", reply.id, "--yes")
+    assert "returns the sum" not in api.export(repo.project(), story.trajectory.id, "json")

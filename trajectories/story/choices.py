@@ -1,0 +1,129 @@
+"""A story's decisions, and the few of them that its page shows."""
+
+from __future__ import annotations
+
+import re
+
+import msgspec
+from msgspec import Struct
+
+from trajectories.model import Decision, Event, Story
+from trajectories.parse.markdown import sentences, unmarked
+from trajectories.story.lines import fact
+from trajectories.story.titles import terms
+
+#: A page has every stated decision, and at most this many quoted ones.
+_QUOTED = 5
+_GIVES_REASON = re.compile(
+    r"(?i)\b(?:because|since|instead of|rather than|so that|cause|to avoid)\b"
+)
+#: Where the first clause of a quoted decision ends, if that is soon enough to set it in bold.
+_LEAD = re.compile(
+    r"(?:[^`]|`[^`]*`){15,130}?(?:[.:](?= |$)|,?(?= (?:because|since|so|is that|was that|—) ))"
+)
+_DERIVED_FROM = {
+    "question": "an answered question",
+    "plan": "a plan",
+    "reply": "a reply",
+    "commit": "a commit",
+    "pull_request": "a pull request",
+}
+
+
+class Choice(Struct, kw_only=True):
+    #: From 1, in the order in which they were made.
+    number: int
+    decision: Decision
+    #: None if only the retrospective lists it.
+    event: Event | None = None
+    replaced: bool = False
+    #: Whether it is derived or replaced, in words.
+    marks: list[str] = []
+    #: The earlier ones on this page that it overturned.
+    replaces: list[Choice] = []
+
+    @property
+    def lead(self) -> str:
+        """The question, or the first clause of a quotation."""
+        question = self.decision.question
+        clause = _LEAD.match(question) if self.decision.derived and not self.answer else None
+        return (
+            clause[0] if clause else "" if self.decision.derived and not self.answer else question
+        )
+
+    @property
+    def rest(self) -> str:
+        return self.decision.question.removeprefix(self.lead).strip()
+
+    @property
+    def answer(self) -> str:
+        """What was chosen, unless the question already says it."""
+        return "" if self.decision.chosen == self.decision.question else self.decision.chosen
+
+
+def decision_of(event: Event) -> Decision:
+    try:
+        return msgspec.convert(event.raw, Decision)
+    except msgspec.ValidationError:
+        return Decision(question=event.content)
+
+
+def choices_of(story: Story) -> list[Choice]:
+    made = [event for event in story.events if event.type == "decision"]
+    numbers = {event.id: number for number, event in enumerate(made, 1)}
+    choices = []
+    for number, event in enumerate(made, 1):
+        choice = Choice(number=number, decision=decision_of(event), event=event)
+        if how := choice.decision.derived:
+            choice.marks.append(f"derived from {_DERIVED_FROM.get(how, 'the record')}")
+        if later := fact(event, "replacedBy"):
+            choice.replaced = True
+            elsewhere = "a lesson" if later.startswith("les_") else "a later decision"
+            by = f"decision {numbers[later]}" if later in numbers else elsewhere
+            choice.marks.append(f"replaced by {by}")
+        choices.append(choice)
+    for choice in reversed(choices):
+        # A chain of replacements is listed under the one that stands.
+        later = fact(choice.event, "replacedBy") if choice.event else ""
+        holders = (
+            c for c in choices[::-1] if numbers.get(later) in [e.number for e in (c, *c.replaces)]
+        )
+        if (holder := next(holders, None)) and holder.number > choice.number:
+            holder.replaces.append(choice)
+    known = {choice.decision.sentence for choice in choices}
+    for decision in story.retrospective.decisions if story.retrospective else []:
+        if decision.sentence not in known:
+            choices.append(Choice(number=len(choices) + 1, decision=decision))
+    return choices
+
+
+def _is_told(text: str, told: str) -> bool:
+    """Whether most of it is in what the page says already."""
+    parts = [unmarked(each).rstrip(".:") for each in sentences(text)]
+    return 2 * sum(len(each) for each in parts if each in told) >= sum(map(len, parts))
+
+
+def featured(choices: list[Choice], opening: str) -> list[Choice]:
+    """Those for the page, in their order. `opening`: its title and outcome."""
+    nested = {each.number for choice in choices for each in choice.replaces}
+    listed = [choice for choice in choices if choice.number not in nested]
+    told, topic = unmarked(opening), terms(opening)
+
+    def is_quoted(choice: Choice) -> bool:
+        return bool(
+            choice.event and choice.decision.derived and not fact(choice.event, "corrected")
+        )
+
+    def worth(choice: Choice) -> float:
+        text = choice.decision.sentence
+        for_reviewers = choice.decision.derived in ("commit", "pull_request")
+        reasoned = bool(_GIVES_REASON.search(text)) + for_reviewers + 2 * bool(choice.replaces)
+        return reasoned + min(len(topic & terms(text)), 6) / 3
+
+    new = [
+        each
+        for each in filter(is_quoted, listed)
+        if not each.replaced and (each.replaces or not _is_told(each.decision.sentence, told))
+    ]
+    best = {each.number for each in sorted(new, key=worth, reverse=True)[:_QUOTED]}
+    return [each for each in listed if each.number in best or not is_quoted(each)]
