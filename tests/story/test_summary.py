@@ -78,7 +78,12 @@ def test_an_account_has_no_talk_checks_or_code():
 
 
 def test_later_changes_follow_the_main_account(repo):
-    session = fix(repo)
+    session = repo.session()
+    session.prompt("The sum that add returns is wrong")
+    session.edit("app.py", "a - b", "a * b")
+    session.edit("app.py", "a * b", "a + b")
+    session.bash("pytest", "3 passed in 0.1s")
+    session.stop(REPORT)
     session.prompt("call it plus")
     session.edit("app.py", "def add", "def plus")
     session.stop("Renamed the function to `plus` everywhere.")
