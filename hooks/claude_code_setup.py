@@ -71,7 +71,25 @@ class ClaudeCodeInstaller(BaseInstaller):
                     f"{override.path} makes hooks record into {theirs}, which commands do not read."
                 )
                 findings.append(Finding(False, text, "Set the same TRAJECTORY_HOME in your shell."))
-        return findings
+        return findings + _sandbox_findings(site, files)
+
+
+def _sandbox_findings(site: Site, files: list[SettingsFile]) -> list[Finding]:
+    """The first scope that sets `enabled` decides, and the lists of all scopes add up."""
+    tables = [file.table("sandbox") for file in files]
+    if not next((table["enabled"] for table in tables if "enabled" in table), False):
+        return []
+    home = Path(data_folder(site.env))
+    for file in files:
+        for folder in file.table("sandbox", "filesystem").get("allowWrite") or ():
+            # It is spelled as TRAJECTORY_HOME may be, or with a doubled first slash.
+            spelled = str(folder).replace("//", "/").removesuffix("/**")
+            if spelled and home.is_relative_to(
+                data_folder({**site.env, "TRAJECTORY_HOME": spelled})
+            ):
+                return []
+    text = "In Claude Code's sandbox the agent's commands cannot record. Its MCP tools can."
+    return [Finding(True, text, f"To allow them too, add {home} to sandbox.filesystem.allowWrite.")]
 
 
 installer = ClaudeCodeInstaller()

@@ -30,6 +30,7 @@ _INSTRUCTIONS = (
 )
 #: Claude Code cuts a tool's reply past 25,000 tokens.
 _LONGEST_REPLY = 40_000
+_TASK = "A trajectory's id, issue key, pull request number or branch."
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 
@@ -56,7 +57,7 @@ class Tools:
     def _project(self) -> Project:
         return open_project(self._folder, self._env)
 
-    def _read(self, *words: str) -> str:
+    def _command(self, *words: str) -> str:
         return clip(self._run(list(words), self._env), _LONGEST_REPLY)
 
     def search(
@@ -69,24 +70,24 @@ class Tools:
     ) -> str:
         """Find past decisions, fixes, requests and lessons by their words or meaning."""
         given = {"type": type, "file": file, "since": since, "limit": limit}
-        return self._read("search", *(f"--{k}={v}" for k, v in given.items() if v), "--", query)
+        return self._command("search", *(f"--{k}={v}" for k, v in given.items() if v), "--", query)
 
     def expand(
         self,
-        id: Annotated[
-            str, Field(description="An event, lesson or trajectory id, or an issue key.")
-        ],
+        id: Annotated[str, Field(description=f"An event's or lesson's id. Or: {_TASK}")],
         detail: Annotated[
             Literal["compact", "steps", "full"],
             Field(description="steps: a line for each action. full: with diffs and output."),
         ] = "compact",
     ) -> str:
         """Open a search hit with the events around it, or tell a trajectory's story."""
-        return self._read("show", *([] if detail == "compact" else ["--detail", detail]), "--", id)
+        return self._command(
+            "show", *([] if detail == "compact" else ["--detail", detail]), "--", id
+        )
 
     def why(self, target: Annotated[str, Field(description="PATH, PATH:LINE or a commit.")]) -> str:
         """The request, decisions and rejected alternatives behind a file, a line or a commit."""
-        return self._read("why", "--limit=3", "--", target)
+        return self._command("why", "--limit=3", "--", target)
 
     def record_decision(
         self,
@@ -123,6 +124,24 @@ class Tools:
     def record_chapter(self, title: str) -> str:
         """Open a new phase of the current task."""
         return _recorded(notes.chapter(self._project(), title))
+
+    def record_note(self, text: str) -> str:
+        """Leave a fact for the current task's next session."""
+        return _recorded(notes.note(self._project(), text))
+
+    def start_task(self, title: str) -> str:
+        """Start a named task for this session's work, when the user begins a different one."""
+        return self._command("new", "--", title)
+
+    def switch_task(self, id: Annotated[str, Field(description=_TASK)]) -> str:
+        """Go back to an earlier task, and get its brief."""
+        return self._command("switch", "--", id)
+
+    def complete_task(
+        self, summary: Annotated[str, Field(description="What was done.")] = ""
+    ) -> str:
+        """Close the current task once the user agrees, and write its story into .trajectory/."""
+        return self._command("complete", f"--summary={summary}")
 
     def record_retrospective(
         self,

@@ -19,7 +19,7 @@ from trajectories import __version__
 from trajectories.cli import commands
 from trajectories.cli.command import declared
 from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
-from trajectories.errors import TrajectoryError
+from trajectories.errors import StoreError, TrajectoryError
 from trajectories.home import data_folder
 from trajectories.text import one_line
 
@@ -112,6 +112,13 @@ def _usage_message(error: typer.TyperException) -> str:
     return f"{problem}{stop} See `{ctx.command_path if ctx else PROGRAM} --help`."
 
 
+def _sandbox_message(call: Invocation) -> str:
+    from trajectories.app import sandbox
+
+    found = sandbox.blocked(call.env)
+    return f"{found.text} {found.fix}" if found else ""
+
+
 def run(words: list[str], call: Invocation) -> int:
     """Return a command line's exit code. `NeedsCaller` and `ImportError` are the client's."""
     code = _FAILED
@@ -126,6 +133,8 @@ def run(words: list[str], call: Invocation) -> int:
         return _PIPE_CLOSED
     except typer.TyperException as error:
         message, code = _usage_message(error), error.exit_code
+    except StoreError as error:
+        message = _sandbox_message(call) or str(error)
     except TrajectoryError as error:
         message = str(error)
     except ImportError:
@@ -135,6 +144,8 @@ def run(words: list[str], call: Invocation) -> int:
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""
         message = f"{subject}{error.strerror or error}. Fix that and try again."
+        if str(error.filename).startswith(data_folder(call.env)):
+            message = _sandbox_message(call) or message
     except Exception as error:
         from trajectories import error_log
 

@@ -21,7 +21,7 @@ Id = Annotated[
     str | None,
     typer.Argument(
         metavar="ID",
-        help="An id, a unique prefix or an issue key. By default the current trajectory.",
+        help="An id or prefix, issue, pull request or branch. By default the current one.",
         show_default=False,
     ),
 ]

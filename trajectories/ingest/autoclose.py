@@ -29,30 +29,34 @@ class _Branches:
         self.unmerged: dict[str, str] = seen["unmerged"] if seen.get("tips") == self.tips else {}
         self._comparisons = _MOST_COMPARED
 
-    def _is_merged(self, task: Trajectory, branch: str, last: Event) -> bool:
+    def _is_merged(self, task: Trajectory, branch: str, last: Event | None) -> bool:
+        """`last`: its latest commit there. With none, only a merge that names it can tell."""
         git_dir = self._checkout.common_dir
-        tip = resolve_ref(git_dir, f"refs/heads/{branch}") or last.as_commit.get("sha", "")
-        if not self.tips or not tip.isalnum() or self.unmerged.get(task.id) == tip:
+        tip = resolve_ref(git_dir, f"refs/heads/{branch}") or (last and last.as_commit.get("sha"))
+        if not self.tips or self.unmerged.get(task.id) == (tip or ""):
             return False
         from trajectories.git import merges
 
         history = merges.history(git_dir, tuple(self.tips), self._since)
         names = lookup.merge_names(self._store, task, branch)
-        if history.has(tip) or history.merged_between(names, last.ts, times.END_OF_TIME):
+        if history.merged_between(names, last.ts if last else task.started_at, times.END_OF_TIME):
             return True
-        if not self._comparisons:
+        if not (last and tip and tip.isalnum()):
+            self.unmerged[task.id] = tip or ""
             return False
+        if history.has(tip) or not self._comparisons:
+            return history.has(tip)
         self._comparisons -= 1
         self.unmerged[task.id] = tip
         return merges.is_applied(git_dir, tip, self.tips)
 
     def end_of(self, task: Trajectory, branch: str, idle: bool) -> str:
-        commits = events.of_type(self._store, task.id, "commit", _LATEST_COMMITS)
-        made_there = [each for each in commits if each.as_commit.get("branch", branch) == branch]
-        if made_there and self._is_merged(task, branch, made_there[-1]):
+        commits = reversed(events.of_type(self._store, task.id, "commit", _LATEST_COMMITS))
+        last = next((e for e in commits if e.as_commit.get("branch", branch) == branch), None)
+        if self._is_merged(task, branch, last):
             return "merged"
         # Work that is not committed outlives its branch.
-        ends = made_there or idle or task.status != "active"
+        ends = last or idle or task.status != "active"
         return "deleted" if ends and git.is_gone(self._checkout, branch) else ""
 
 

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from trajectories import error_log, lookup, plugins, registry, spool, times
+from trajectories.app import sandbox
 from trajectories.app.projects import open_project
 from trajectories.app.refresh import drain
 from trajectories.errors import TrajectoryError
@@ -51,6 +52,8 @@ _RECENT_BUG_SECONDS = 7 * 24 * 3600
 
 def examine(folder: str | Path, env: Mapping[str, str]) -> list[Finding]:
     """Takes a folder, since a project that cannot be opened is one of the findings."""
+    if blocked := sandbox.blocked(env):
+        return [blocked]
     findings = list(_permissions(Path(data_folder(env))))
     try:
         project = open_project(folder, env, drain=False)

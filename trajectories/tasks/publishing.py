@@ -68,6 +68,7 @@ def publish(
     project: Project, ref: str | None = None, *, to: str = "", dry_run: bool = False
 ) -> Publication:
     """Post the story, or update the comment that was posted for it before."""
+    ref = lookup.or_just_completed(project, ref)
     # A foreign story would choose both the words and the issue, and post with the user's token.
     trajectory = lookup.find(project, ref) if dry_run else lifecycle.own(project, ref)
     issue = trackers.parse_reference(project, to) if to else _target(project, trajectory)

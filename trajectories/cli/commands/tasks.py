@@ -109,7 +109,7 @@ def edit(
     call: Invocation,
     ref: Id = None,
     title: Annotated[
-        str | None, typer.Option(help="A new title. With --split, the new part's.")
+        str | None, typer.Option(help="A new title. With --split or --move, the receiving one's.")
     ] = None,
     description: Annotated[str | None, typer.Option(help="A new description.")] = None,
     tags: Tags = None,
@@ -119,11 +119,16 @@ def edit(
     split: Annotated[
         str, option("AT", "Move the rest into a new one, from an event id, a chapter or a time on.")
     ] = "",
+    move: Annotated[str, option("CHAPTER", "Move one chapter, by number, title or an event.")] = "",
+    to: Annotated[str, option("ID", "Where --move puts it. By default a new trajectory.")] = "",
 ) -> None:
-    """Retitle, tag, merge or split a trajectory."""
+    """Retitle, tag, merge or split a trajectory, or move a chapter."""
     from trajectories.tasks import editing, lifecycle
 
-    if title is None and description is None and not (tags or untag or unlink or merge or split):
+    if (to and not move) or (move and split):
+        raise BadInput("--move goes with --to, and not with --split. See `trajectory edit --help`.")
+    changes = tags or untag or unlink or merge or split or move
+    if title is None and description is None and not changes:
         raise BadInput("Say what to change. See `trajectory edit --help`.")
     project = call.project()
     with project.store.transaction():
@@ -131,6 +136,8 @@ def edit(
             ref = editing.merge(project, merge, ref).id
         if split:
             ref = editing.split(project, split, ref).id
+        if move:
+            ref = editing.move_chapter(project, move, ref, to=to or None).id
         changed = editing.edit(
             project,
             ref,
@@ -140,4 +147,8 @@ def edit(
             untag=untag or (),
             unlink=unlink or (),
         )
-    report(call, "Split off" if split else "Updated", lifecycle.Outcome(changed))
+    report(
+        call,
+        "Split off" if split else "Moved it to" if move else "Updated",
+        lifecycle.Outcome(changed),
+    )
