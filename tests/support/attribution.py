@@ -15,3 +15,14 @@ def files_by_title(repo):
     return {
         each.title: api.story(project, each.id).files for each in api.list_trajectories(project)
     }
+
+
+def states_by_files(repo):
+    """Each trajectory's state, under the names of the files that it changed."""
+    project = repo.project()
+    found = [
+        (" ".join(api.story(project, each.id).files), each.state)
+        for each in api.list_trajectories(project)
+    ]
+    assert len(dict(found)) == len(found), found
+    return dict(found)
