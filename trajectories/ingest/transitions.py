@@ -10,7 +10,7 @@ import os
 from trajectories import lookup, times
 from trajectories.git import commands as git
 from trajectories.git import reflog
-from trajectories.git.checkout import Checkout
+from trajectories.git.checkout import Checkout, find_checkout
 from trajectories.ingest import states
 from trajectories.ingest.attribution import Attribution
 from trajectories.ingest.states import Action, State, Trigger
@@ -108,6 +108,10 @@ class Transition:
             self.checkout, self.ts = after, self.ts + 1
             self._note_branch(switched=True, committed=True)
         return owner
+
+    def follow_edit(self, call: Event) -> str:
+        """As `follow`, for a call that has been followed already."""
+        return self._owner(call, BranchSteps())
 
     def _branch_during(self, steps: BranchSteps) -> str:
         """Where a command commits. A hook sees the branch after it, and a transcript before."""
@@ -284,3 +288,23 @@ class Transition:
         seed = f"{own.id}:{self.checkout.branch}:{since}"
         opened = self.attribution.open(self.session, self.checkout, since, seed, past=self.past)
         self.attribution.take_over(self.session, since, opened)
+
+
+def changed_by_command(attribution: Attribution, call: Event, changed: list[str]) -> None:
+    """A recorded command has turned out to change files. Updates `call.trajectory`."""
+    session = attribution.session(call.session)
+    own = attribution.trajectory(session.trajectory)
+    if (
+        own is None
+        or own.id != call.trajectory
+        or max(session.moved_at, session.request_at) > call.ts
+    ):
+        return
+    if not own.lapsed and (own.completed_at or -1) >= session.request_at:
+        # It was ended during this request, whose remaining work stays with it.
+        return
+    call.as_call["changed"] = changed
+    checkout = find_checkout(session.root).on(session.branch)
+    call.trajectory = Transition(attribution, session, checkout, call.ts, past=False).follow_edit(
+        call
+    )
