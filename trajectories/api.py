@@ -53,6 +53,10 @@ from trajectories.story.export import write_story as write_story
 from trajectories.story.stories import around as around
 from trajectories.story.stories import story as story
 from trajectories.sync.membership import stop_syncing as stop_syncing
+from trajectories.tasks.corrections import confirm_decision as confirm_decision
+from trajectories.tasks.corrections import dismiss_decision as dismiss_decision
+from trajectories.tasks.corrections import restore_decision as restore_decision
+from trajectories.tasks.corrections import reword_decision as reword_decision
 from trajectories.tasks.editing import edit as edit
 from trajectories.tasks.editing import merge as merge
 from trajectories.tasks.editing import split as split

@@ -108,3 +108,9 @@ def test_rules_as_people_type_them_are_told_from_requests_and_bug_reports():
     assert [it for it in PASSING.split("\n") if extract.asked(it)] == []
     assert extract.asked("I told you not to add comments") == ["Do not add comments"]
     assert extract.asked("I keep telling you not to add comments") == ["Do not add comments"]
+
+
+@pytest.mark.parametrize("table", ["user", "account", "plan", "review", "branch"])
+def test_a_rule_is_kept_whatever_its_subject_is_called(table):
+    rule = f"The {table} table requires a tenant_id column on every inserted row."
+    assert extract.constraints(rule) == [rule]

@@ -102,7 +102,7 @@ def catch_up(
         watching.follow_stories(project, _STORY_SECONDS if project.session else math.inf)
         steps.step(project, _MINING_SECONDS)
         if backlog is None:
-            derived.step(project, _READING_SECONDS, quick=True)
+            derived.step(project, _READING_SECONDS, wait)
         if backlog is None and not store.in_transaction and store.local("unscrubbed"):
             from trajectories.app.scrub import scrub
 

@@ -9,6 +9,7 @@ from trajectories import times
 from trajectories.cli.screen import Screen
 from trajectories.lessons.model import Lesson, Neighbour
 from trajectories.model import Tokens
+from trajectories.story import decisions
 from trajectories.text import count, one_line, some
 
 if TYPE_CHECKING:
@@ -86,7 +87,8 @@ def draw_decisions(screen: Screen, log: Sequence[LoggedDecision]) -> None:
         why = one_line(str(entry.event.as_decision.get("reasoning", "")), 300)
         screen.put(
             (f"[replaced by {entry.replaced_by}] " if entry.replaced_by else "", "yellow"),
-            (one_line(entry.event.content, 300), "bold"),
+            (f"[{decisions.label(entry.event)}] " if "readFrom" in entry.event.raw else "", "dim"),
+            (one_line(entry.event.content, 600), "bold"),
             why and f"\nWhy: {why}",
             (f"\n{entry.event.id} in {entry.event.trajectory} {one_line(entry.title, 60)}", "dim"),
             lead=f"{times.local_day(entry.event.ts)}  ",

@@ -23,6 +23,7 @@ def _label(match: Match) -> Text:
     day = times.local_day(match.ts)
     cautions = [
         "foreign" if match.foreign else "",
+        match.read_from and f"derived from {match.read_from}",
         match.replaced_by and f"replaced by {match.replaced_by}",
         f"changed since: {some(match.changed_files)}" if match.changed_files else "",
     ]

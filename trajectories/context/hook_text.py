@@ -24,7 +24,6 @@ from trajectories.story import derived
 from trajectories.text import clip
 
 _LOCK_WAIT_SECONDS = 0.5
-_READING_SECONDS = 0.01
 #: Claude Code cuts a hook's context past 10,000 characters.
 _CONTEXT_LIMIT = 9500
 _SHORTEST_BRIEF = 1500
@@ -55,9 +54,7 @@ def _brief(project: Project, task: Trajectory | None, session: Session) -> list[
     from trajectories.context.brief import compose
 
     with _optional(project):
-        if task:
-            derived.update(project, task.id, quick=True)
-        derived.step(project, _READING_SECONDS, quick=True)
+        derived.update_for_hook(project, task.id if task else "")
     text = compose(project, task and trajectories.get(project.store, task.id), session)
     session.mark_briefed(task.id if task else "")
     _log_briefed_lessons(project, session, text)

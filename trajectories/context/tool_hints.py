@@ -35,6 +35,9 @@ def _names_file(store: Store, decision: Event, path: str) -> bool:
     """A bare `index.ts` means the one that its trajectory changed, if it changed any."""
     if not decisions.mentions(decision, path):
         return False
+    if "readFrom" in decision.raw and len(decision.files) > _FEW_FILES:
+        # Its files may be all those of its turn.
+        return path in decision.files and basename(path) in decision.content
     same_name = [
         each for each in decisions.files_of(store, decision) if basename(each) == basename(path)
     ]

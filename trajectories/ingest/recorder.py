@@ -19,7 +19,7 @@ from trajectories.settings import Privacy
 from trajectories.store import events, messages, recent
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
-from trajectories.story import steps
+from trajectories.story import decisions, steps
 from trajectories.text import some
 
 #: A `->relay:` line in an older reply is history, and is not delivered.
@@ -145,6 +145,8 @@ class Recorder:
         if known is None:
             self._prepare(event)
         self.store.append(events.event_record(event, rank))
+        if known is None and event.type == "decision":
+            decisions.supersede_skewed(self.store, event, self.project.now())
         if known is None and event.type == "message_sent":
             self._post(event)
         outcome_arrived = known is not None and known[2] == "unknown" != event.outcome

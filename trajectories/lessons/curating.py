@@ -30,7 +30,7 @@ from trajectories.store import events, listings, names, sessions
 from trajectories.store.record import Audience
 from trajectories.story import decisions
 from trajectories.story.sharing import is_in_repository
-from trajectories.tasks.notes import PERSON, author, checked
+from trajectories.tasks.notes import PERSON, author, checked, require_person
 from trajectories.text import some
 from trajectories.times import END_OF_TIME
 
@@ -50,8 +50,7 @@ def _key(project: Project, key: str) -> str:
 
 
 def _change_by_person(project: Project, action: str, why: str) -> Change:
-    if project.by_agent:
-        raise BadInput("That takes a person. Ask the user to run it in their own terminal.")
+    require_person(project)
     name = user_name(project.root)
     reason = checked(project, "reason", why, TEXT_LIMIT) if why.strip() else ""
     return Change(action=action, by=name or PERSON, why=reason)
@@ -66,7 +65,7 @@ def _reload(project: Project, id: str) -> Lesson:
     return View(project, agent=PERSON).find(id)
 
 
-def _is_event(ref: str) -> bool:
+def is_event(ref: str) -> bool:
     return ref.strip().lower().startswith("evt_")
 
 
@@ -99,7 +98,7 @@ def _cite(project: Project, id: str, cited: list[Event], by: str) -> None:
 
 def _replaceable(view: View, ref: str, owner: str) -> str:
     """The id of the lesson or decision that a new lesson of this owner is to supersede."""
-    if _is_event(ref):
+    if is_event(ref):
         decision = _event(view.project, ref)
         if decision.type != "decision":
             raise BadInput(f"{decision.id} is no decision. See `trajectory lessons --decisions`.")
@@ -372,7 +371,7 @@ def resolve(view: View, ref: str) -> str:
     """The whole id of a lesson, an event or a trajectory."""
     if is_lesson(ref):
         return view.find(ref).id
-    if _is_event(ref):
+    if is_event(ref):
         return _event(view.project, ref).id
     return lookup.find(view.project, ref).id
 
@@ -389,7 +388,7 @@ def connect(
     if relation == "supersedes":
         owners = [lesson.agent for lesson in view.each(ends)]
         for end in ends:
-            if not (is_lesson(end) or _is_event(end)):
+            if not (is_lesson(end) or is_event(end)):
                 raise BadInput(f"{end} is no lesson or decision, and only those are superseded.")
             _replaceable(view, end, owners[0] if owners else "")
     writing.connect(project, ends[0], relation, ends[1], change, holds)

@@ -11,11 +11,13 @@ from collections.abc import Iterator
 
 from trajectories.lessons import similarity
 from trajectories.parse import coerce, markdown
+from trajectories.parse.quotations import own_words
 from trajectories.payloads import RetrospectivePayload
 
 _LONGEST = 320
 #: Past this a prompt is a specification or a paste, whose rules are for its own task.
 _TYPED_PROMPT = 1500
+_SHORT_PROMPT = 500
 _MOST = 3
 
 
@@ -23,7 +25,14 @@ def _any(*alternatives: str) -> re.Pattern[str]:
     return re.compile("|".join(alternatives), re.IGNORECASE)
 
 
-_PASTED = re.compile(r"<(\w[\w-]*)>.*?</\1>|^(?:[>$|]|\t|    )[^\n]*", re.S | re.M)
+#: The headings, labels and fields of an issue, a message or a document.
+_DOCUMENT = re.compile(
+    r"^\s*(?:#{1,6} |[-*] \[[ x]\]|[-=]{3,}\s*$|\*\*[^*\n]+\*\*:?\s*$|@\w|\[?[A-Z]{2,10}-\d+\b"
+    r"|(?i:title|subject|from|to|description|summary|body|author|reporter|labels?|steps[\w ]*):)"
+    r"|(?i:\b(?:issue|ticket|e-?mail|message|comment|readme|pasted?)\b[^.\n]{0,60}(?::|\.?\n))"
+    r"|(?i:\b(?:says?|said|wrote|writes|according to)\b)",
+    re.M,
+)
 _CLAUSE_END = re.compile(r"; |, so | [-—] ")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 #: It makes sense only beside what came before it.
@@ -39,11 +48,9 @@ _TEMPORARY = _any(
     r"\b(?:this|that|the current) (?:pr|branch|task|change|commit|ticket|issue|session|fix|bug)\b",
     r"\[REDACTED|\[private",
 )
-#: A workflow runner's report on its steps, the state of some work, or praise.
+#: It is empty, or only gives a verdict.
 _NO_LESSON = _any(
-    r'\(\d+ attempts?\)|\(expected "|^(?:none|n/a|nothing)\b',
-    r"\balready (?:exist|cover|ha[sd]|done|implement)|\bjust need|\bour\b.*\btheir\b",
-    r"\b(?:went (?:well|smoothly)|is (?:great|good|important|key)|killer|pioneer\w*|amazing)\b",
+    r"^(?:none|n/a|nothing)\b", r"\b(?:went \w+|(?:is|are|was) (?:great|good|important|key))\W*$"
 )
 
 _CORRECTING = _any(
@@ -78,11 +85,12 @@ _DONT = r"(?:don'?t|do not)"
 _OFTEN = r"(?:always |really |generally |usually |much )?"
 _RULE = _any(
     rf"^(?:(?:you|we) (?:should |must )?)?{_HABIT}",
-    rf"^(?:when|if|before|after|for|in) (?!I\b)[^,]{{3,60}}, {_HABIT}",
+    rf"^(?:when|if(?= (?:you|we)\b)|before|after|for|in) (?!I\b)[^,]{{3,60}}, {_HABIT}",
     r"^(?:whenever|every time|any ?time) you\b[^,]{3,80}, (?!it\b|the\b|I\b|you\b)\w",
     rf"^{_DONT} (?:ever\b|.*\b(?:ever|any ?more)[.!]*$)",
     r"^(?:make sure|be sure) (?:to|you) (?:always|never)\b",
-    rf"^(?:I|we)(?:'d| would)? {_OFTEN}(?:prefer|like to use)\b|^prefer (?!not\b)",
+    rf"^(?:I|we)(?:'d| would)? {_OFTEN}prefer\b|^prefer (?!not\b)",
+    rf"^(?:I|we) {_OFTEN}like to use\b",
     r"^I(?:'d| would) rather\b.* than |^I always want\b|^my preference is\b",
     r"^I (?:don'?t like|dislike|hate) (?!the\b|how\b|what\b|your\b|my\b|th[ei]se?\b)[\w -]+s[.!]*$",
     r"^stop (?:us|add|writ|putt|creat|mock|leav)ing (?!the\b)",
@@ -92,10 +100,13 @@ _RULE = _any(
     r"\b(?:from now on|going forward)[.!]*$",
     rf"^(?:use|{_DONT}|avoid|keep|put|write)\b(?!.* to \w).*\b(?:{_HERE}|in (?:the )?future)\b",
     # Of a class of things. "The button should always..." is this task's requirement.
-    r"^(?!the\b)[\w`./ -]{3,50} (?:should|must) (?:always|never) \w",
+    r"^(?!the\b)[\w`./ -]{3,50}(?<!there) (?:should|must) (?:always|never) \w",
 )
+#: After "we" these tell how things are, and not how they are done.
+_OBSERVED = r"(?:seem|are|were|have|had|get|got|see|still|\w+[^e]ed)\b"
 _CORRECTION = _any(
-    r"^(?:use|call|put|keep|write|we \w+)\b.*\b(?:not|instead of|rather than|never)\b",
+    rf"^(?:use|call|put|keep|write|we (?!{_OBSERVED})\w+)\b"
+    r".*\b(?:not|instead of|rather than|never)\b",
     rf"^(?:{_DONT}|not to|stop|avoid) (?:us|add|writ|put|commit|edit|mock|import|run)\w* (?!the\b)",
     rf"^we (?:{_DONT} )?use\b",
     r"^[\w ]{3,40} (?:lives?|belongs?|go(?:es)?|(?:is|are) \w+) (?:in|under|with|by) .*, not \w",
@@ -124,21 +135,18 @@ _NARRATIVE = _any(
     r"^(?:\w+ed|\w+ing|kept|built|made|ran|found|set|wrote|left|chose|need|needs|must|cannot)\b",
     r"\b(?:was|were|had|did|would|could|will|should|might|may|we|I|our|my|you|this|these)\b",
     r"\b(?:current(?:ly)?|now|already|existing|previous(?:ly)?|still|new|old|original|prior)\b",
-    r"\b(?:user|reviewer?|reviews?|finding|feedback|request(?:ed)?|task|brief|spec|plan|lead)\b",
-    r"\b(?:PRs?|issue|branch|fix(?:es)?|bug|patch|regression|phase|wave|step|scope|proof|gate)\b",
-    r"#\d|\b[0-9a-f]{7,40}\b|\b(?:failed|attempts?|exited|error:)|/(?:Users|home|tmp)/",
-    r"^(?:tests?|tdd|prevents?|ensures?|avoids?|keeps?|allows?|codif\w+|track|shows?)\b",
-    r"\bbe (?:checked|verified)\b",
-    r"(?:;| -) \w+ed \w",
-    r"\b(?:occurs|happens|root cause|failure mode)\b|\bbut \S+ (?:ignores|used|uses)\b",
+    r"\b(?:said|says|asked|asks|wants?|wanted|requested|according to)\b",
+    # The work itself is what it is about. "The issue tracker must..." is about something else.
+    r"\bthe (?:PR|issue|task|plan|spec|fix|patch|review|user) (?:must|requires|does|can|only|is)",
+    r"#\d|\b[0-9a-f]{7,40}\b|\b(?:failed|exited|error:)|/(?:Users|home|tmp)/",
+    # It has no subject, or a second clause in the past tense.
+    r"^(?:prevents|ensures|avoids|keeps|allows|shows)\b|(?:;| -) \w+ed \w",
 )
 _PROPER = re.compile(r"(?<=\s)[A-Z][A-Za-z]+|\b[A-Z]{2,}|--\w|\w[./]\w")
 
 
 def _sentences(text: str) -> Iterator[str]:
-    # People type fences in the middle of a line too.
-    prose = markdown.without_code(text.replace("’", "'").replace("```", "\n```\n"), "\n")
-    for line in _PASTED.sub("\n", prose).split("\n"):
+    for line in own_words(text.replace("’", "'"), typed=True).split("\n"):
         for part in markdown.sentences(line):
             if 0 < len(sentence := " ".join(_BULLET.sub("", part).split())) <= _LONGEST:
                 yield sentence
@@ -173,6 +181,13 @@ def asked(prompt: str) -> list[str]:
         if (lasting or (typed and rule)) and not vague and _stands_alone(sentence, 1):
             found.append(_capital(re.sub(r"^not to ", "do not ", sentence)))
     return found[:_MOST]
+
+
+def may_be_pasted(prompt: str) -> bool:
+    """Whether its rules may be someone else's, so that only a person can make lessons of them."""
+    own = own_words(prompt, typed=True).strip()
+    paragraphs = len(re.findall(r"\n\s*\n", own)) + 1
+    return len(own) > _SHORT_PROMPT or paragraphs > 2 or bool(_DOCUMENT.search(own))
 
 
 def _is_constraint(text: str) -> bool:

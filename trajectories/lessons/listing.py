@@ -23,7 +23,7 @@ from trajectories.lessons.reduce import records_of
 from trajectories.model import Event, Trajectory
 from trajectories.project import Project
 from trajectories.store import events, listings, trajectories
-from trajectories.story import decisions
+from trajectories.story import decisions, derived
 from trajectories.times import END_OF_TIME
 
 _FLAGS = ("conflict", "stale", "rejected", "merged", "superseded")
@@ -167,6 +167,8 @@ def decision_log(
 ) -> list[LoggedDecision]:
     """The project's own decisions, newest first. `replaced`: with those that no longer stand."""
     store, until = project.store, END_OF_TIME if as_of is None else as_of
+
+    derived.step(project, derived.PATIENCE_SECONDS)
 
     def logged() -> Iterator[LoggedDecision]:
         for id in listings.decision_ids(store, text.strip(), until):

@@ -10,11 +10,13 @@ import time
 
 from trajectories import error_log
 from trajectories.errors import TrajectoryError
-from trajectories.lessons import global_store
+from trajectories.lessons import global_store, queries
 from trajectories.project import Project
 from trajectories.store import listings
+from trajectories.store.log import Store
 
 _POSITION = "lessons:mined"
+_RULES, _RULES_VERSION = "lessons:rules", 2
 _PATIENCE_SECONDS = 2
 _RECORDS = 2000
 #: With nothing to mine, the position is saved only this often, so that a hook takes no lock.
@@ -41,8 +43,21 @@ def _mine(project: Project, event: str) -> None:
         error_log.report(project.home, "proposing lessons", error)
 
 
+def _apply_new_rules(store: Store, wait: float | None) -> None:
+    """To the few lessons that they may change. Rebuilding the tables would read the whole log."""
+    with store.transaction(wait):
+        if ids := queries.from_fixes_or_in_conflict(store):
+            from trajectories.lessons.projection import refresh_lessons
+
+            refresh_lessons(store, {id: [] for id in ids})
+            refresh_lessons(store, store.records(ids))
+        store.set_local(_RULES, _RULES_VERSION)
+
+
 def step(project: Project, seconds: float, wait: float | None = None) -> bool:
     """Mine for about so long. Returns whether there may be more."""
+    if project.store.local(_RULES) != _RULES_VERSION:
+        _apply_new_rules(project.store, wait)
     after, through, found = _waiting(project)
     if not found and through - after < _UNSAVED:
         return False

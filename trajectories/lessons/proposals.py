@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from trajectories.lessons import extract, similarity, writing
 from trajectories.lessons.model import KINDS, TEXT_LIMIT, Support, normalise
 from trajectories.model import FOREIGN_SOURCE, PRIVATE_NOTE, Event, Proposal, lead_agent
-from trajectories.parse.calls.failures import is_generic
+from trajectories.parse.calls.looking import only_looks
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
 from trajectories.store import events, sessions, trajectories
@@ -20,12 +20,6 @@ from trajectories.text import one_line
 FROM_CAPSULE = "capsule"
 #: Tool output never becomes a lesson, so a failure is named only by words that we know already.
 _FAILURES = {name for name in dir(builtins) if name.endswith("Error")} | {*errno.errorcode.values()}
-_MOST_FILES = 3
-#: A command that only looks or waits is no part of a remedy.
-_READ_ONLY = re.compile(
-    r"^(?:sleep|echo|which|env|printenv|pwd|ps|lsof|netstat|ss|curl|ping|df)\b"
-    r"|^\S+ (?:\S+ )?(?:ps|logs?|status|list|ls|show|info|inspect|freeze|-*version)(?: |$)"
-)
 #: What a test runner lacks is the same whichever tests it was given.
 _CHOSEN_TESTS = re.compile(r"\b(\w*test|jest|rspec|mocha)(?: (?:-\S+|\S*[/.:]\S*|tests?))+$")
 
@@ -48,15 +42,12 @@ def _from_marker(project: Project, event: Event) -> Support:
 def _from_fix(event: Event) -> Iterator[Support]:
     fix = event.as_fix
     command, error = str(fix.get("command") or ""), str(fix.get("error"))
-    steps = [step for step in map(str, fix.get("steps") or []) if not _READ_ONLY.search(step)]
-    if not command or not fix.get("fingerprint") or len(event.files) > _MOST_FILES:
+    steps = [step for step in map(str, fix.get("steps") or []) if not only_looks(step)]
+    # Changing files until a check passes is ordinary work, however often it is the same file.
+    if event.files or not (command and steps and fix.get("fingerprint")):
         return
-    # Fixing the code that a test checks is ordinary work, however often it is the same file.
-    if not steps and (not event.files or is_generic(error)):
-        return
-    command = _CHOSEN_TESTS.sub(r"\1", command) if steps else command
+    command = _CHOSEN_TESTS.sub(r"\1", command)
     how = [f"running `{one_line(step, 120)}`" for step in steps]
-    how += [f"changing {', '.join(sorted(event.files))}"] if event.files else []
     known = (word for word in re.findall(r"\w+", error) if word in _FAILURES)
     symptom = next((f" with {word}" for word in known), "")
     text = f"When `{one_line(command, 120)}` fails{symptom}, {' and '.join(how)} has fixed it."
@@ -82,6 +73,8 @@ def _drafts(project: Project, event: Event) -> Iterator[Support]:
 
 def propose_from(project: Project, id: str) -> None:
     event = events.by_id(project.store, [id])[id]
+    if event.raw.get("undone"):
+        return
     drafts = [draft for draft in _drafts(project, event) if draft.text.replace(PRIVATE, "").strip()]
     trajectory = trajectories.get(project.store, event.trajectory) if drafts else None
     if trajectory is None or trajectory.foreign or event.source == FOREIGN_SOURCE:
@@ -94,7 +87,8 @@ def propose_from(project: Project, id: str) -> None:
             event.id,
             event.trajectory,
         )
-        draft.counts = draft.source != "model" and FROM_CAPSULE not in trajectory.extra
+        pasted = draft.source == "prompt" and extract.may_be_pasted(event.content)
+        draft.counts = not (pasted or draft.source == "model" or FROM_CAPSULE in trajectory.extra)
         draft.files = writing.files_in(project, draft.text)
         writing.propose(project, draft, event.ts, event.session)
 

@@ -46,6 +46,12 @@ def starting_with(store: Store, prefix: str, limit: int) -> list[tuple[str, str]
     return store.rows(f"{sql} ORDER BY standing DESC LIMIT ?", prefix, limit)
 
 
+def from_fixes_or_in_conflict(store: Store) -> list[str]:
+    sql = """SELECT id FROM lesson WHERE json_extract(data, '$.source') = 'fix'
+             UNION SELECT lesson FROM lesson_pair WHERE relation = 'conflict'"""
+    return store.column(sql)
+
+
 def has_active(store: Store) -> bool:
     return bool(store.value("SELECT 1 FROM lesson WHERE status = 'active' LIMIT 1"))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 import msgspec
@@ -21,6 +22,8 @@ _CHANGEABLE = (
 _LABELS = ("kind", "key")
 #: A fix becomes a proposal only once this many trajectories have made it.
 _SEVERAL = 2
+#: Release 0.1.0 logged these, which say nothing about the next failure.
+_FIXED_BY_EDIT = re.compile(r"(?:,|` and) changing .* has fixed it\.$")
 
 
 class Records:
@@ -103,7 +106,8 @@ def build_lesson(store: Store, id: str, records: Records) -> Lesson | None:
         return None
     occasions = records.occasions
     support = _support(store, occasions)
-    if not records.changes and fields["source"] == "fix" and support < _SEVERAL:
+    is_unjudged_fix = not records.changes and fields["source"] == "fix"
+    if is_unjudged_fix and (support < _SEVERAL or _FIXED_BY_EDIT.search(fields["text"])):
         return None
     accepted = [
         record.ts for record, change in records.changes if change.fields.get("status") == "active"

@@ -33,10 +33,23 @@ _CHOICES = {
         *("tabs/spaces", "before/after", "enable/disable", "true/false", "sync/async"),
         *("npm/pnpm/yarn/bun", "pip/uv/poetry/pipenv", "pytest/unittest", "jest/vitest/mocha"),
         *("squash/rebase", "snake_case/camelcase/kebab-case", "single/double", "main/master"),
-        *("postgres/postgresql/mysql/sqlite/mongodb", "absolute/relative", "required/optional"),
+        *(
+            "postgres/postgresql/mysql/sqlite/mongo/mongodb",
+            "absolute/relative",
+            "required/optional",
+        ),
     )
     for word in group.split("/")
 }
+#: Short names that are not simply the start of the long one.
+_LONG_NAMES = {
+    _stem(short): _stem(long)
+    for short, long in (
+        *(("pg", "postgresql"), ("psql", "postgresql"), ("k8s", "kubernetes"), ("go", "golang")),
+        *(("js", "javascript"), ("ts", "typescript"), ("py", "python"), ("db", "database")),
+    )
+}
+_SHORTEST_PREFIX = 4
 #: A number after one of these is a value. Elsewhere it is more likely a name, as in "step 2".
 _VALUE = re.compile(r"(?:\b(?:is|are|to|at|of|port|version|uses?|under|most|least)|=) v?\d", re.I)
 _FILE = re.compile(r"(?<![\w/:.@~-])(?:\.?[\w-]+/)*\.?[\w-][\w.-]*\.[A-Za-z]\w{0,7}\b(?![/(])")
@@ -85,7 +98,8 @@ def analyse(text: str) -> Analysis:
                 terms[term] = None
                 if re.search(r"[\d_./]", term):
                     names.add(term)
-    frame = frozenset("#" if term[0].isdigit() else _CHOICES.get(term, term) for term in terms)
+    spelled = (_LONG_NAMES.get(term, term) for term in terms)
+    frame = frozenset("#" if term[0].isdigit() else _CHOICES.get(term, term) for term in spelled)
     ordered = not _ORDERING.isdisjoint(tokens)
     return Analysis(tuple(terms), frozenset(denied), frame, frozenset(names), ordered)
 
@@ -125,13 +139,31 @@ def _disagree(one: str, other: str) -> bool:
     )
 
 
+def _long_name(term: str, others: frozenset[str]) -> str:
+    term = _LONG_NAMES.get(term, term)
+    longer = (each for each in others if len(term) >= _SHORTEST_PREFIX and each.startswith(term))
+    return max(longer, key=lambda each: (len(each), each), default=term)
+
+
+def _differ_in_spelling(a: Analysis, b: Analysis) -> bool:
+    """Whether they say the same, but one with a short name such as "postgres"."""
+    names = frozenset(_LONG_NAMES.get(term, term) for term in {*a.terms} ^ {*b.terms})
+    spelled = frozenset(name for name in names if re.fullmatch(r"[a-z]+\d?", name))
+    ours, theirs = (
+        [(_long_name(term, spelled), term in each.denied) for term in each.terms] for each in (a, b)
+    )
+    return bool(names) and ours == theirs
+
+
 def compare(one: str, other: str) -> Literal["same", "duplicate", "conflict", ""]:
     """`same` is safe to merge unasked. A `duplicate` is for a person to judge."""
     if one.casefold() == other.casefold():
         return "same"
+    a, b = analyse(one), analyse(other)
+    if _differ_in_spelling(a, b):
+        return "duplicate"
     if _disagree(one, other):
         return "conflict"
-    a, b = analyse(one), analyse(other)
     ours, theirs = frozenset(a.terms), frozenset(b.terms)
     alike = _overlap(ours, theirs)
     if alike < _SIMILAR or (a.names - b.names and b.names - a.names):

@@ -14,7 +14,7 @@ TASK = "task"
 #: Found by their words alone: they are many, and say nothing that a model could paraphrase.
 STEPS = frozenset({"tool_call", "tool_result", "file_change", "thinking"})
 #: Embedded before the rest, since most questions are about them.
-CONCLUSIONS = frozenset({TASK, "decision", "retrospective", "fix", "lesson"})
+CONCLUSIONS = frozenset({TASK, "decision", "dead_end", "retrospective", "fix", "lesson"})
 _DETAILS = {
     "decision": ("question", "chosen", "reasoning", "alternatives"),
     "retrospective": ("approach", "decisions", "challenges", "learnings", "suggestions"),
@@ -75,9 +75,15 @@ def load(
 def _strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, list):
+        for each in value:
             yield from _strings(each)
+    elif isinstance(value, dict):
+        for name, each in value.items():
+            if name == "alternatives" and isinstance(each, list):
+                yield from (f"Rejected: {': '.join(_strings(option))}" for option in each)
+            else:
+                yield from _strings(each)
 
 
 def prose(document: Event) -> str:
@@ -92,7 +98,7 @@ def prose(document: Event) -> str:
         half = len(text) // 2 - 1
         text = text[:half] if text[half:] == f": {text[:half]}" else text
     for name in _DETAILS.get(document.type, ()):
-        for part in _strings(document.raw.get(name)):
+        for part in _strings({name: document.raw.get(name)}):
             if part not in text:
                 text += f"\n{part}"
     if _has_prose(document):

@@ -15,6 +15,7 @@ from trajectories.story import decisions
 _TYPES = (
     *("decision", "lesson", "retrospective", "fix", "error", "prompt", "reply", "note", "chapter"),
     *("commit", "pull_request", "task", "tool_call", "message_sent", "message_received"),
+    "dead_end",
 )
 _MOST_DECISIONS = 200
 

@@ -67,13 +67,10 @@ def _clear_matches(project: Project, index: Index, prompt: str, warm: bool, own:
 
 def _current(project: Project, events: list[Event]) -> list[Event]:
     """Swap each replaced decision for its successor, if an agent may be shown that."""
-    successors = decisions.replaced_by(project.store, events)
-    keys = [successors.get(each.id, each).id for each in events]
-    current = (
-        documents.load(project, keys, "hint") if successors else {each.id: each for each in events}
-    )
-    replaced = decisions.replaced_by(project.store, current.values()) if successors else {}
-    return [current[key] for key in dict.fromkeys(keys) if key in current and key not in replaced]
+    keys = [each.id for each in decisions.standing(project.store, events)]
+    current = {each.id: each for each in events}
+    current |= documents.load(project, [key for key in keys if key not in current], "hint")
+    return [current[key] for key in keys if key in current]
 
 
 def _may_hint(project: Project, event: Event) -> bool:

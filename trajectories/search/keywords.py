@@ -8,7 +8,7 @@ from hashlib import blake2b
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from trajectories.model import Event
+from trajectories.model import KINDS_WITH_PROSE, Event
 from trajectories.parse import words
 from trajectories.project import Project
 from trajectories.search import documents
@@ -165,6 +165,11 @@ def catch_up(project: Project, index: Index) -> None:
     goal = project.store.last_seq
     while _position(project, index) < goal:
         advance(project, index, _BULK_RECORDS)
+    if not index.state("prose"):
+        # An index from release 0.1.0 has only the first line of plans and commit messages.
+        with index.transaction():
+            _refresh(project, index, listings.ids_of_kinds(project.store, KINDS_WITH_PROSE))
+            index.set_state("prose", 1)
 
 
 def update(project: Project) -> None:

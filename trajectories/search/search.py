@@ -15,7 +15,7 @@ from trajectories.search.database import Condition, Index, with_index
 from trajectories.search.filters import Filters, condition
 from trajectories.search.query import is_only_quoted, parse
 from trajectories.store import trajectories
-from trajectories.story import decisions
+from trajectories.story import decisions, derived
 from trajectories.text import printable
 from trajectories.times import END_OF_TIME
 
@@ -45,6 +45,8 @@ class Match(Struct, kw_only=True, rename="camel"):
     replaced_by: str = ""
     #: Of a decision: those of its files that have changed since.
     changed_files: list[str] = []
+    #: Of a derived decision or dead end: the id of the event that it quotes.
+    read_from: str = ""
 
 
 class Hit(Match, kw_only=True, rename="camel"):
@@ -133,6 +135,7 @@ def _match(scored: _Scored, marks: re.Pattern[str], foreign: bool) -> Match:
         score=round(scored.score, 4),
         foreign=foreign or document.source == FOREIGN_SOURCE,
         replaced_by=scored.replaced_by,
+        read_from=document.as_decision.get("readFrom", ""),
     )
 
 
@@ -166,6 +169,7 @@ def _hits(project: Project, scored: list[_Scored], marks: re.Pattern[str], limit
 def _search(
     project: Project, index: Index, text: str, filters: Filters, limit: int, effort: semantic.Effort
 ) -> Results:
+    derived.step(project, derived.PATIENCE_SECONDS)
     where = condition(project, filters)
     keywords.catch_up(project, index)
     notices: list[str] = []

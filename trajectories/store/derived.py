@@ -33,11 +33,11 @@ def set_stale_mark(store: Store, trajectory: str, mark: int) -> None:
     store.set_local(_STALE + trajectory, mark or None)
 
 
-def stale(store: Store, limit: int, *, partly_read: bool) -> list[str]:
-    """Those with the latest changes first. `partly_read`: also those with a negative mark."""
+def stale(store: Store, limit: int = -1) -> list[str]:
+    """Those with the latest changes first, and last those that have been partly read."""
     sql = f"""SELECT substr(key, {len(_STALE) + 1}) FROM local WHERE {_ANY_STALE}
-              AND (? OR CAST(value AS INTEGER) > 0) ORDER BY CAST(value AS INTEGER) DESC LIMIT ?"""
-    return store.column(sql, partly_read, limit)
+              ORDER BY CAST(value AS INTEGER) DESC LIMIT ?"""
+    return store.column(sql, limit)
 
 
 def adopt_version(store: Store, version: int, wait: float | None) -> None:

@@ -43,15 +43,19 @@ def _audience(event: Event) -> Audience:
     return "story" if event.type in STORY_TYPES else "detail"
 
 
-def event_record(event: Event, rank: int = Rank.STATED) -> Record:
-    body = msgspec.to_builtins(event)
+def body_of(event: Event) -> Json:
+    body: Json = msgspec.to_builtins(event)
     for name in _IN_RECORD_COLUMNS:
         body.pop(name, None)
+    return body
+
+
+def event_record(event: Event, rank: int = Rank.STATED) -> Record:
     return new_record(
         "event",
         event.id,
         event.ts,
-        body,
+        body_of(event),
         audience="private" if rank in LOCAL_RANKS else _audience(event),
         rank=rank,
         trajectory=event.trajectory,
@@ -197,6 +201,8 @@ def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
         ts, fields = _merged(trusted) if records else (0, {})
         if "type" not in fields or (fields["type"] == HIDDEN and "content" not in fields):
             continue
+        if fields["type"] == "decision" and fields.get("raw", {}).get("undone"):
+            fields["type"] = HIDDEN
         first = last = records[0]
         n = first.seq
         if len(records) > 1:

@@ -42,6 +42,10 @@ def has_type(store: Store, type: str) -> bool:
     return bool(store.value("SELECT 1 FROM event WHERE type = ?", type))
 
 
+def ids_of_kinds(store: Store, kinds: Iterable[str]) -> list[str]:
+    return store.column(f"SELECT id FROM event WHERE kind {IN_LIST}", encode(list(kinds)))
+
+
 def last_event_id(store: Store, trajectory: str) -> str:
     sql = f"SELECT id FROM event WHERE trajectory = ? AND type != 'usage' {events.NEWEST_FIRST}"
     return store.value(f"{sql} LIMIT 1", trajectory) or ""

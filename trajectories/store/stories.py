@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from trajectories.model import CHECKS, FOREIGN_SOURCE, KINDS_WITH_PROSE, Event, Json
 from trajectories.store.events import NEWEST_FIRST, OLDEST_FIRST, select
@@ -56,12 +56,15 @@ def changes_after_retrospective(store: Store, trajectory: str) -> list[Event]:
     return select(store, clause, trajectory)
 
 
-def changed_paths(store: Store, trajectory: str, start: int, end: int) -> list[str]:
-    """The first few hundred changes between two times, as distinct paths."""
-    sql = """SELECT path FROM event CROSS JOIN touch ON touch.event = n
-             WHERE type = 'file_change' AND trajectory = ? AND ts >= ? AND ts < ?
-             ORDER BY ts LIMIT 300"""
-    return list(dict.fromkeys(store.column(sql, trajectory, start, end)))
+def changed_paths(
+    store: Store, trajectory: str, limit: int, start: int, end: int, names: Sequence[str] = ()
+) -> list[str]:
+    """The first paths changed between two times. `names`: only those that end in one of these."""
+    named = "SELECT 1 FROM json_each(?5) WHERE substr('/' || touch.path, -length(value)) = value"
+    sql = f"""SELECT DISTINCT path FROM event CROSS JOIN touch ON touch.event = n
+              WHERE type = 'file_change' AND trajectory = ?1 AND ts >= ?2 AND ts < ?3
+              AND (?5 = '[]' OR EXISTS ({named})) ORDER BY ts LIMIT ?4"""
+    return store.column(sql, trajectory, start, end, limit, encode([f"/{each}" for each in names]))
 
 
 def decisions_on(store: Store, topics: list[str], since: int, until: int) -> list[Event]:
@@ -79,8 +82,13 @@ def linked_successors(store: Store, decision: str, until: int) -> list[str]:
 
 
 def accepted_lesson(store: Store, id: str, until: int) -> Json | None:
-    """A lesson as it is stored, if a person had accepted it by then."""
-    data = store.value("SELECT data FROM lesson WHERE id = ? AND accepted_at <= ?", id, until)
+    """A lesson as it is stored, if a person had accepted it by then and not rejected it since."""
+    verdict = """SELECT json_extract(body, '$.fields.retired_as')
+                 FROM record WHERE key = ?1 AND ts <= ?2
+                 AND json_extract(body, '$.fields.status') NOT NULL
+                 ORDER BY clock DESC, id DESC LIMIT 1"""
+    sql = "SELECT data FROM lesson WHERE id = ?1 AND accepted_at <= ?2"
+    data = store.value(f"{sql} AND ({verdict}) IS NOT 'rejected'", id, until)
     return decode(data) if data else None
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import filterfalse
+from itertools import filterfalse, takewhile
 
 from trajectories.git import commands as git
 from trajectories.model import FOREIGN_SOURCE, Event, Json
@@ -13,9 +13,12 @@ from trajectories.project import Project
 from trajectories.store import events, names, stories, trajectories
 from trajectories.store.log import Store
 from trajectories.text import one_line
-from trajectories.times import END_OF_TIME, SECOND
+from trajectories.times import END_OF_TIME, HOUR, SECOND
 
 _MOST_FILES = 8
+#: A decision that is recorded later than this comes from an import, and knew of nothing here.
+_JUST_MADE = HOUR
+_QUOTE_CHARACTERS = 600
 
 
 def _alternatives(decision: Event) -> list[tuple[str, str]]:
@@ -27,6 +30,9 @@ def _alternatives(decision: Event) -> list[tuple[str, str]]:
 
 def summary(event: Event) -> str:
     """A decision in one line, with why and what was rejected."""
+    if "readFrom" in event.raw:
+        # Cut short, a quotation could name only the option that it goes on to reject.
+        return one_line(event.content, _QUOTE_CHARACTERS)
     line = one_line(event.content, 200)
     if reasoning := event.as_decision.get("reasoning"):
         line += f". Why: {one_line(str(reasoning), 220)}"
@@ -37,24 +43,44 @@ def summary(event: Event) -> str:
     return line.rstrip(".") + (f". Rejected: {rejected}" if rejected else "")
 
 
+def label(event: Event) -> str:
+    """Where a derived decision or dead end is from, and what a person has made of it."""
+    raw = event.as_decision
+    return ", ".join(filter(None, [f"derived from {raw.get('readFrom')}", raw.get("corrected")]))
+
+
 def _choice(event: Event) -> str:
     """A decision that has only a title states its choice there."""
     said = event.as_decision.get("chosen") or event.as_decision.get("question") or ""
     return str(said).casefold().strip(" .")
 
 
-def _same_topic(old: Event, new: Event) -> bool:
-    """For two that share a key or question. One word is too vague across trajectories."""
+def _related(store: Store, old: Event, new: Event) -> bool:
+    """Whether two trajectories' answers to one question are about the same thing."""
+    files = [set(files_of(store, each)) for each in (old, new)]
+    tasks = trajectories.by_id(store, [old.trajectory, new.trajectory])
+    issues = [(issue.system, issue.id) for task in tasks for issue in task.issues]
+    if files[0] & files[1] or len(set(issues)) < len(issues):
+        return True
+    rejected = [option.casefold().strip(" .") for option, _ in _alternatives(new)]
+    return not all(files) and _choice(old) in rejected
+
+
+def _same_topic(store: Store, old: Event, new: Event) -> bool:
+    """For two that share a key or question. Many tasks have their own "Error handling"."""
     keys = [names.name("key", each.as_decision.get("key")) for each in (old, new)]
     if all(keys):
         return keys[0] == keys[1]
-    derived = [each.as_decision.get("derived") for each in (old, new)]
-    if "plan" in derived:
+    if any(each.as_decision.get("derived") for each in (old, new)):
         return False
-    rejected = [option.casefold().strip(" .") for option, _ in _alternatives(new)]
-    specific = len(str(old.as_decision.get("question", "")).split()) > 1
-    same_task = old.trajectory == new.trajectory
-    return _choice(old) in rejected or (not any(derived) and (same_task or specific))
+    return old.trajectory == new.trajectory or _related(store, old, new)
+
+
+def _decided_at(store: Store, decision: Event) -> int:
+    """It came after the one that it supersedes, whatever the two machines' clocks said."""
+    id = decision.as_decision.get("supersedes")
+    older = events.by_id(store, [id]).values() if id else ()
+    return max([decision.ts, *(each.ts + 1 for each in older if each.ts > decision.ts)])
 
 
 def _replacement(
@@ -65,12 +91,24 @@ def _replacement(
     for later in candidates:
         if later.as_decision.get("supersedes") == old.id:
             return later
-    for later in candidates:
-        if later.id == old.id:
-            break
-        if _same_topic(old, later):
-            return later if _choice(later) != _choice(old) else None
+    for later in takewhile(lambda each: each.id != old.id, candidates):
+        differs = _choice(later) != _choice(old) and _same_topic(store, old, later)
+        if differs and _decided_at(store, later) >= _decided_at(store, old):
+            return later
     return None
+
+
+def supersede_skewed(store: Store, event: Event, now: int) -> None:
+    """For an event just recorded: it replaces a known decision that a fast clock dated later."""
+    if event.type != "decision" or event.raw.get("supersedes") or now - event.ts > _JUST_MADE:
+        return
+    topics = names.topics(event.raw | {"supersedes": event.id})
+    for known in stories.decisions_on(store, topics, event.ts + 1, END_OF_TIME):
+        elsewhere = store.records([known.id])[known.id][0].origin != store.origin
+        if (elsewhere or known.ts > now) and _same_topic(store, known, event):
+            event.as_decision["supersedes"] = known.id
+            events.amend(store, event, {"raw": {"supersedes": known.id}})
+            return
 
 
 def _lesson_event(lesson: Json) -> Event:
@@ -133,6 +171,19 @@ def replaced_by(
     return found
 
 
+def standing(store: Store, found: Iterable[Event]) -> Iterator[Event]:
+    """Each of these, or if it was replaced what stands in its place, once."""
+    seen = set()
+    for first in found:
+        event: Event | None = first
+        while event and event.id not in seen:
+            seen.add(event.id)
+            later = replaced_by(store, [event]).get(event.id)
+            if later is None:
+                yield event
+            event = later
+
+
 def mark_replaced(store: Store, found: list[Event], counts: Callable[[Event], bool] = bool) -> None:
     """Give each replaced decision among these a `raw.replacedBy`."""
     replaced = replaced_by(store, found, counts=counts)
@@ -152,9 +203,9 @@ def files_of(store: Store, decision: Event) -> list[str]:
     if decision.files:
         return decision.files
     task = decision.trajectory
-    changed = partial(stories.changed_paths, store, task)
-    ends = tuple(f"/{each}" for each in names.mentioned_files(decision.content, decision.raw))
-    if ends and (named := [path for path in changed(0, END_OF_TIME) if f"/{path}".endswith(ends)]):
+    changed = partial(stories.changed_paths, store, task, _MOST_FILES + 1)
+    mentioned = names.mentioned_files(decision.content, decision.raw)
+    if mentioned and (named := changed(0, END_OF_TIME, mentioned)):
         return named[:_MOST_FILES]
     request = events.latest(store, task, "prompt", until=decision.ts)
     start = request.ts if request else 0

@@ -13,26 +13,30 @@ from trajectories import error_log
 from trajectories.errors import StoreError, TrajectoryError
 from trajectories.model import DERIVED_TYPES, HIDDEN, Json, Rank
 from trajectories.project import Project
-from trajectories.store import derived, stories
+from trajectories.store import derived, stories, trajectories
 from trajectories.store.record import Record, decode, new_record
+from trajectories.times import MINUTE
 
 #: Raise it when the rules for decisions, dead ends or titles change, and all are read again.
 VERSION = 1
-#: When an agent is waiting, only so many of a trajectory's latest events are read.
+#: How long a command that looks through the whole record spends on stale prose.
+PATIENCE_SECONDS = 2
+#: Of a trajectory that there is no time for, only so many of the latest events are read.
 _LATEST_EVENTS = 600
-_QUICK_WAIT_SECONDS = 0.05
-_AT_ONCE = 50
+#: One this long is read whole only on request, or once work on it has paused.
+_LONG = 3000
+_PAUSE = 10 * MINUTE
+_HOOK_WAIT_SECONDS, _COMMAND_WAIT_SECONDS = 0.05, 2.0
 
 
-def _read(project: Project, trajectory: str, *, quick: bool) -> None:
+def _read(project: Project, trajectory: str, *, partly: bool, wait: float | None) -> None:
     """The write lock is not held while reading, which can take a second."""
     store = project.store
     mark = derived.stale_mark(store, trajectory)
-    if not mark or (quick and mark < 0):
+    if not mark or (partly and mark < 0):
         return
     from trajectories.story.findings import changed_records
 
-    partly = quick and stories.has_more_events(store, trajectory, _LATEST_EVENTS)
     try:
         records = changed_records(store, trajectory, _LATEST_EVENTS if partly else None)
     except TrajectoryError:
@@ -41,33 +45,48 @@ def _read(project: Project, trajectory: str, *, quick: bool) -> None:
         # Prose that cannot be read must not stop every later command.
         error_log.report(project.home, "reading decisions", error)
         records = []
-    with store.transaction(_QUICK_WAIT_SECONDS if quick else None):
-        meanwhile = derived.stale_mark(store, trajectory)
-        if meanwhile:
+    with store.transaction(wait):
+        # With no mark left, another process has read it meanwhile.
+        if meanwhile := derived.stale_mark(store, trajectory):
             derived.replace(store, records)
             done = -mark if partly else 0
             derived.set_stale_mark(store, trajectory, done if meanwhile == mark else meanwhile)
 
 
-def update(project: Project, trajectory: str, *, quick: bool = False) -> None:
-    """Read one trajectory if it is stale. If the log is locked, the last reading stays."""
+def update(project: Project, trajectory: str) -> None:
+    """Read all of one trajectory if it is stale. If the log is locked, the last reading stays."""
     with suppress(StoreError):
-        derived.adopt_version(project.store, VERSION, _QUICK_WAIT_SECONDS if quick else None)
-        _read(project, trajectory, quick=quick)
+        derived.adopt_version(project.store, VERSION, _COMMAND_WAIT_SECONDS)
+        _read(project, trajectory, partly=False, wait=_COMMAND_WAIT_SECONDS)
 
 
-def step(project: Project, seconds: float = math.inf, *, quick: bool = False) -> bool:
-    """Read stale trajectories for about so long. Returns whether there may be more.
+def update_for_hook(project: Project, trajectory: str) -> None:
+    """Read the end of this trajectory, or failing that of the one that changed last."""
+    store = project.store
+    derived.adopt_version(store, VERSION, _HOOK_WAIT_SECONDS)
+    own = [trajectory] if derived.stale_mark(store, trajectory) > 0 else []
+    for id in own or derived.stale(store, limit=1):
+        partly = stories.has_more_events(store, id, _LATEST_EVENTS)
+        _read(project, id, partly=partly, wait=_HOOK_WAIT_SECONDS)
 
-    `quick`: read only the end of a long one, and do not wait for the write lock.
-    """
-    store, deadline = project.store, time.monotonic() + seconds
-    derived.adopt_version(store, VERSION, _QUICK_WAIT_SECONDS if quick else None)
-    while waiting := derived.stale(store, _AT_ONCE, partly_read=not quick):
-        for trajectory in waiting:
-            _read(project, trajectory, quick=quick)
+
+def _is_long_and_busy(project: Project, trajectory: str) -> bool:
+    task = trajectories.get(project.store, trajectory)
+    busy = task is not None and project.now() - task.last_at < _PAUSE
+    return busy and stories.has_more_events(project.store, trajectory, _LONG)
+
+
+def step(
+    project: Project, seconds: float = math.inf, wait: float | None = _COMMAND_WAIT_SECONDS
+) -> bool:
+    """Read stale trajectories for about so long, latest first. Returns whether there are more."""
+    deadline = time.monotonic() + seconds
+    with suppress(StoreError):
+        derived.adopt_version(project.store, VERSION, wait)
+        for id in derived.stale(project.store):
             if time.monotonic() > deadline:
                 return True
+            _read(project, id, partly=_is_long_and_busy(project, id), wait=wait)
     return False
 
 

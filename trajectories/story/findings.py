@@ -36,7 +36,7 @@ def _sources(store: Store, found: list[Event]) -> list[Event]:
     sources = [
         msgspec.structs.replace(each, type="decision") if _is_pick(each) else each
         for each in found
-        if "readFrom" not in each.raw
+        if "readFrom" not in each.raw and (each.kind or not each.raw.get("undone"))
     ]
     events.with_excerpts(store, [each for each in sources if each.kind in KINDS_WITH_PROSE])
     return sources

@@ -19,7 +19,6 @@ from trajectories.sync import queries
 from trajectories.sync.checking import is_well_addressed
 from trajectories.text import some
 
-_READING_SECONDS = 2
 _FROM_PROMPTS = ("prompt", "client")
 _PROMPT_TITLE = '"titleSource":"prompt"'
 #: Text that marks a body as holding words of a prompt, and how to read those words.
@@ -59,7 +58,7 @@ def _shared_family(store: Store, trajectory: str) -> list[str]:
 def share_derived(project: Project, pushed: int) -> None:
     """Log what has been read from the prose of shared trajectories since the last push."""
     store = project.store
-    derived.step(project, _READING_SECONDS, quick=True)
+    derived.step(project, derived.PATIENCE_SECONDS)
     for id in {events.surviving(store, each) for each in changed_since(store, pushed)}:
         if _shared_family(store, id):
             stories.share(project, id)

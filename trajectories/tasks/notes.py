@@ -13,7 +13,7 @@ from trajectories.model import STORY_TYPES, Alternative, Decision, Event, Retros
 from trajectories.project import GEMINI_VARIABLE, Project
 from trajectories.store import events, sessions, stories
 from trajectories.store.record import encode
-from trajectories.story import story_files
+from trajectories.story import decisions, story_files
 from trajectories.text import one_line
 
 TITLE_LIMIT = 500
@@ -46,6 +46,11 @@ def author(project: Project) -> tuple[str, str]:
     return named or (client if project.by_agent else PERSON), project.session
 
 
+def require_person(project: Project) -> None:
+    if project.by_agent:
+        raise BadInput("That takes a person. Ask the user to run it in their own terminal.")
+
+
 def checked_author(project: Project) -> tuple[str, str]:
     """As `author`, or refused if the session is not being recorded."""
     agent, session = author(project)
@@ -76,6 +81,7 @@ def record(project: Project, event: Event, ref: str | None = None) -> Event:
         event.agent, event.session = event.agent or agent, session
         event.trajectory = trajectory.id
         store.append(events.event_record(event))
+        decisions.supersede_skewed(store, event, project.now())
     if event.type in STORY_TYPES:
         story_files.refresh(project, [trajectory.id])
     return event

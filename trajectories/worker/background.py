@@ -40,7 +40,7 @@ def _read_stories(project: Project) -> bool:
 
 
 def _read_prose(project: Project) -> bool:
-    return derived.step(project, _MINING_SECONDS, quick=True)
+    return derived.step(project, _MINING_SECONDS)
 
 
 def _sync(project: Project) -> None:

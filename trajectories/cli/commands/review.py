@@ -12,6 +12,8 @@ from trajectories.errors import BadInput
 
 if TYPE_CHECKING:
     from trajectories.lessons.model import Lesson
+    from trajectories.model import Event
+    from trajectories.project import Project
 
 
 def _queue(call: Invocation, limit: int, ask: bool, as_json: bool) -> None:
@@ -26,17 +28,38 @@ def _queue(call: Invocation, limit: int, ask: bool, as_json: bool) -> None:
         present(call, queue, lesson_view.draw_queue, as_json, "Nothing needs review.")
 
 
+def _accept(project: Project, id: str, why: str) -> tuple[str, Lesson | Event]:
+    from trajectories.lessons import curating
+    from trajectories.tasks import corrections
+
+    if curating.is_event(id):
+        return "Confirmed", corrections.confirm_decision(project, id)
+    return "Accepted", curating.accept_lesson(project, id, why=why)
+
+
+def _reject(project: Project, id: str, why: str) -> tuple[str, Lesson | Event]:
+    from trajectories.lessons import curating
+    from trajectories.tasks import corrections
+
+    if curating.is_event(id):
+        return "Dismissed", corrections.dismiss_decision(project, id)
+    return "Rejected", curating.reject_lesson(project, id, why=why)
+
+
 @command("Learn", caller=True, greedy=["--accept", "--reject", "--share", "--no-share"])
 def review(
     call: Invocation,
     accept: Annotated[
-        list[str] | None, option("ID", "Make active, over any that disagree.")
+        list[str] | None, option("ID", "Make active, over any that disagree. Confirm a decision.")
     ] = None,
-    reject: Annotated[list[str] | None, option("ID", "Retire for good.")] = None,
+    reject: Annotated[
+        list[str] | None, option("ID", "Retire for good. Dismiss a decision.")
+    ] = None,
     edit: Annotated[str, option("ID", "Change with --text, --kind or --key, and accept.")] = "",
     text: Annotated[str, typer.Option(help="The new wording.")] = "",
     kind: Annotated[str, typer.Option(help="The new kind.")] = "",
     key: Annotated[str, typer.Option(help="The new key.")] = "",
+    undo: Annotated[str, option("ID", "Take back the verdicts on a derived decision.")] = "",
     merge: Annotated[str, option("ID", "Give its evidence to --into, and retire it.")] = "",
     into: Annotated[str, option("ID", "The lesson that stays.")] = "",
     keep: Annotated[tuple[str, str] | None, option("ID ID", "Both stand as they are.")] = None,
@@ -54,21 +77,32 @@ def review(
     limit: Annotated[int, typer.Option(min=1, help="The most items to take.")] = 50,
     as_json: AsJson = False,
 ) -> None:
-    """Judge proposals, duplicates, conflicts, stale lessons and idle trajectories."""
+    """Judge proposals, duplicates, conflicts, stale lessons and idle trajectories.
+
+    --accept, --reject and --edit also take the id of a derived decision or dead end.
+    """
     from trajectories.lessons import curating
+    from trajectories.model import Event
+    from trajectories.tasks import corrections
 
     if bool(merge) != bool(into) or (not edit and (text or kind or key)):
         raise BadInput("Give --merge ID with --into ID, and --text, --kind or --key with --edit.")
-    if not any((accept, reject, edit, merge, keep, share, no_share, link, unlink)):
+    if not any((accept, reject, edit, undo, merge, keep, share, no_share, link, unlink)):
         _queue(call, limit, call.interactive and not (only_list or as_json), as_json)
         return
     project = call.project()
-    done: list[tuple[str, Lesson]] = []
+    done: list[tuple[str, Lesson | Event]] = []
     # One mistyped id must not leave half of a script's verdicts given.
     with project.store.transaction():
-        done += [("Accepted", curating.accept_lesson(project, id, why=why)) for id in accept or ()]
-        done += [("Rejected", curating.reject_lesson(project, id, why=why)) for id in reject or ()]
-        if edit:
+        done += [_accept(project, id, why) for id in accept or ()]
+        done += [_reject(project, id, why) for id in reject or ()]
+        if undo:
+            done.append(("Restored", corrections.restore_decision(project, undo)))
+        if curating.is_event(edit):
+            if kind or key:
+                raise BadInput("A derived decision has no kind or key. Give only --text.")
+            done.append(("Reworded", corrections.reword_decision(project, edit, text)))
+        elif edit:
             lesson = curating.edit_lesson(project, edit, text, kind=kind, key=key, why=why)
             done.append(("Edited", lesson))
         if merge:
@@ -81,8 +115,8 @@ def review(
                 done.append((verb, lesson))
         for stated in filter(None, (link, unlink)):
             curating.connect(project, *stated, holds=stated is link, why=why)
-    call.answer(
-        [lesson for _, lesson in done],
-        "\n".join(f"{verb} {lesson.id}: {lesson.text}" for verb, lesson in done) or "Noted.",
-        as_json,
+    lines = (
+        f"{verb} {each.id}: {each.content if isinstance(each, Event) else each.text}"
+        for verb, each in done
     )
+    call.answer([each for _, each in done], "\n".join(lines) or "Noted.", as_json)

@@ -9,11 +9,14 @@ from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.settings import BriefSettings
 from trajectories.store.sessions import Session
+from trajectories.story import derived
 from trajectories.text import clip
 
 _SUBAGENT_CHARACTERS = 1200
 #: A first line is cut to fit, unless less than this would be left of it.
 _SHORTEST_CUT = 80
+#: A marker, and a derived decision, whose start may name the option that it goes on to reject.
+_NEVER_CUT = ("]]", "(derived)")
 
 
 def _text(section: BriefSection, lines: list[str]) -> str:
@@ -25,7 +28,7 @@ def _within(section: BriefSection, room: int) -> list[str]:
     lines: list[str] = []
     for line in section.lines:
         if len(line) + 1 > room:
-            if not lines and room > _SHORTEST_CUT and not line.endswith("]]"):
+            if not lines and room > _SHORTEST_CUT and not line.endswith(_NEVER_CUT):
                 lines.append(clip(line, room - 1))
             break
         lines.append(line)
@@ -66,4 +69,7 @@ def compose(
 def brief(project: Project, ref: str | None = None) -> str:
     """The brief of a trajectory, by default the current one."""
     trajectory = lookup.current(project) if ref is None else lookup.find(project, ref)
+    if trajectory:
+        derived.update(project, trajectory.id)
+        trajectory = lookup.find(project, trajectory.id)
     return compose(project, trajectory, None)

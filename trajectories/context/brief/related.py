@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from trajectories.context.brief import choices
 from trajectories.context.brief.sections import BriefSection
 from trajectories.context.quoting import quoted
 from trajectories.lessons import queries
@@ -9,7 +10,7 @@ from trajectories.model import Trajectory
 from trajectories.project import Project
 from trajectories.store import sessions, trajectories
 from trajectories.store.sessions import Session
-from trajectories.story import decisions, stories
+from trajectories.story import stories
 from trajectories.team import plans
 from trajectories.text import count, some
 
@@ -31,7 +32,7 @@ def _outcome(project: Project, task: Trajectory) -> tuple[str, list[str]]:
         for each in story.events
         if each.type == "decision" and "replacedBy" not in each.as_decision
     ]
-    details += [f"- {task.id} decided: {decisions.summary(each)}" for each in in_force[::-1][:_FEW]]
+    details += [f"- {task.id} decided: {choices.text(each)}" for each in in_force[::-1][:_FEW]]
     if story.files and not (written and written.derived):
         details.append(f"- {task.id} changed: {quoted(some(story.files, 8), 300)}")
     return line, details

@@ -1,0 +1,172 @@
+"""Decisions that are read from prose: when they are read, shared, corrected and erased."""
+
+import json
+
+import msgspec
+import pytest
+
+from tests.support.prose import CHOICE, OTHER_CHOICE, decided, work
+from trajectories import api
+from trajectories.errors import BadInput, NotFound
+from trajectories.model import Decision, Event, Rank, event_id
+from trajectories.store import derived as marks
+from trajectories.store import events
+from trajectories.story import derived
+
+
+def test_a_derived_decision_reaches_every_reader_with_its_source(repo):
+    task = work(repo)
+    (decision,) = decided(repo, task)
+    source = decision.as_decision["readFrom"]
+    assert CHOICE in api.around(repo.project(), source, 0)[0].content
+    assert decision.content in json.dumps(repo.json("export", task, "--format", "json"))
+    (hit,) = api.search(repo.project(), "scheduler thread", api.Filters(types=("decision",))).hits
+    assert (hit.event_id, hit.read_from) == (decision.id, source)
+    assert f"derived from {source}" in repo.run("lessons", "--decisions").stdout
+    assert f'{decision.content}" (derived)' in repo.session().context
+
+
+def test_a_tool_call_reads_nothing_and_a_session_start_does(repo):
+    client = repo.session()
+    client.prompt("Retry the jobs that fail in the scheduler")
+    client.write("retry.py", "TRIES = 5\n")
+    client.stop(CHOICE)
+    client.prompt("Now show me the file")
+    client.read("retry.py")
+    store = api.open_project(repo.root, repo.environment(), drain=False).store
+    assert store.value("SELECT count(*) FROM event WHERE type = 'decision'") == 0
+    assert "instead of sleeping" in client.start("compact").partition("Decisions that stand")[2]
+
+
+def test_reading_again_changes_nothing(repo, monkeypatch):
+    task = work(repo)
+    before = decided(repo, task), repo.project().store.last_seq
+    monkeypatch.setattr(derived, "VERSION", derived.VERSION + 1)
+    assert (decided(repo, task), repo.project().store.last_seq) == before
+
+
+def test_an_old_record_gains_decisions_and_loses_process_answers(repo):
+    task = work(repo)
+    store, reply = repo.project().store, events.latest(repo.project().store, task, "reply")
+    pick = Decision(
+        question="Which PR would you like me to review?", chosen="#7", derived="question"
+    )
+    old = Event(id=event_id("pick"), ts=reply.ts, type="decision", content=pick.sentence)
+    old.raw, old.trajectory, old.session = msgspec.to_builtins(pick), task, reply.session
+    with store.transaction():
+        store.append(events.event_record(old, Rank.OBSERVED))
+        store.execute("DELETE FROM record WHERE rank = ?", Rank.DERIVED)
+        store.execute("DELETE FROM event WHERE instr(rest, 'readFrom')")
+        store.execute("DELETE FROM local WHERE key GLOB 'stale:*' OR key GLOB 'derived:*'")
+    assert [each.content for each in decided(repo, task)] == [CHOICE]
+    assert not api.search(repo.project(), "review").hits
+
+
+def test_a_hook_reads_only_the_end_of_a_long_trajectory(repo):
+    task = work(repo, finish=False)
+    store = api.open_project(repo.root, repo.environment(), drain=False).store
+    last = events.newest(store, task, 1)[0]
+    with store.transaction():
+        for n in range(1, 701):
+            step = Event(id=event_id(str(n)), ts=last.ts + 1, type="tool_call", content="Read a.py")
+            step.trajectory, step.session, step.kind = task, last.session, "read"
+            store.append(events.event_record(step))
+    assert "Decisions that stand" not in repo.session().context
+    assert marks.stale_mark(store, task) < 0
+    assert [each.content for each in decided(repo, task)] == [CHOICE]
+    assert marks.stale_mark(store, task) == 0
+
+
+def test_forgetting_the_source_erases_the_decision_and_its_corrections(repo):
+    task = work(repo)
+    (decision,) = decided(repo, task)
+    api.confirm_decision(repo.project(), decision.id)
+    api.complete(repo.project(), task, write=False)
+    assert decision.id in api.forget(repo.project(), decision.as_decision["readFrom"]).events
+    assert decided(repo, task) == []
+    home = repo.project().home
+    assert not [p for p in home.rglob("*") if p.is_file() and b"one thread" in p.read_bytes()]
+
+
+def test_a_forgotten_decision_is_not_read_again(repo, monkeypatch):
+    task = work(repo)
+    api.forget(repo.project(), decided(repo, task)[0].id)
+    monkeypatch.setattr(derived, "VERSION", derived.VERSION + 1)
+    assert decided(repo, task) == []
+
+
+def test_plans_and_commit_bodies_are_searchable_even_after_a_prune(repo):
+    client = repo.session()
+    client.prompt("Plan the cache for the price list")
+    plan = "# Cache prices\n\nRead the list once.\n\n## Risks\n\nA stampede at midnight."
+    client.tool("ExitPlanMode", {"plan": plan}, {"plan": plan})
+    client.write("cache.py", "TTL = 60\n")
+    client.bash("git add . && git commit -m 'Cache prices' -m 'The wholesaler throttles us.'")
+    client.stop()
+    api.prune(repo.project(), repo.project().now() + 1000)
+    for word in ("stampede", "wholesaler"):
+        assert word in api.search(repo.project(), word).hits[0].snippet
+
+
+def test_corrections_win_over_a_new_reading_and_can_be_undone(repo, monkeypatch):
+    task = work(repo)
+    (decision,) = decided(repo, task)
+
+    def shown():
+        monkeypatch.setattr(derived, "VERSION", derived.VERSION + 1)
+        return [(e.id, e.content, e.raw.get("corrected")) for e in decided(repo, task)]
+
+    assert f"Dismissed {decision.id}" in repo.run("review", "--reject", decision.id[:10]).stdout
+    assert shown() == []
+    assert not api.search(repo.project(), "sleeping", api.Filters(types=("decision",))).hits
+    repo.run("review", "--undo", decision.id)
+    assert shown() == [(decision.id, CHOICE, None)]
+    repo.run("review", "--edit", decision.id, "--text", "Retries are requeued")
+    assert shown() == [(decision.id, "Retries are requeued", "reworded")]
+    assert api.search(repo.project(), "requeued").hits[0].event_id == decision.id
+    repo.run("review", "--undo", decision.id)
+    repo.run("review", "--accept", decision.id)
+    assert shown() == [(decision.id, CHOICE, "confirmed")]
+
+
+def test_a_dismissal_holds_when_the_matter_is_said_again(repo):
+    client = repo.session()
+    task = work(repo, client)
+    api.dismiss_decision(repo.project(), decided(repo, task)[0].id)
+    client.prompt("Commit the retries")
+    client.bash(f"git add . && git commit -m 'Queue retries' -m '{CHOICE} That keeps jobs moving.'")
+    client.stop(OTHER_CHOICE)
+    assert not [each for each in decided(repo, task) if "sleeping" in each.content]
+
+
+def test_only_a_person_corrects_and_only_what_is_derived(repo):
+    task = work(repo)
+    project, (decision,) = repo.project(), decided(repo, task)
+    stated = api.decision(project, "Tries", "Five", ref=task)
+    with pytest.raises(BadInput, match="takes a person"):
+        api.dismiss_decision(repo.session().project(), decision.id)
+    with pytest.raises(BadInput, match="--supersedes"):
+        api.dismiss_decision(project, stated.id)
+    with pytest.raises(BadInput, match="is empty"):
+        api.reword_decision(project, decision.id, " ")
+    with pytest.raises(BadInput, match="has not been"):
+        api.restore_decision(project, decision.id)
+    with pytest.raises(NotFound):
+        api.confirm_decision(project, "evt_nothing")
+
+
+def test_a_teammates_why_gives_the_reason_from_the_story_file(repo, tmp_path):
+    client = repo.session()
+    task = work(repo, client)
+    client.prompt("Commit it")
+    client.bash("git add . && git commit -m 'Retry failed jobs'")
+    client.stop()
+    assert "one thread" in repo.run("why", "retry.py").stdout
+    repo.run("complete", task)
+    repo.git("add", ".")
+    repo.git("commit", "-m", "Add the story")
+    repo.git("clone", str(repo.root), str(tmp_path / "clone"))
+    teammate = type(repo)(tmp_path / "clone", {"TRAJECTORY_HOME": str(tmp_path / "theirs")})
+    assert "one thread" in teammate.run("why", "retry.py").stdout
+    teammate.run("import", str(next(teammate.root.rglob("*.trajectory.json"))))
+    assert [each.content for each in decided(teammate, task)] == [CHOICE]

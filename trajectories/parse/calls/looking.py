@@ -1,0 +1,16 @@
+"""Commands that are no part of the work, since they only look or wait."""
+
+from __future__ import annotations
+
+import re
+
+_LOOKS = re.compile(
+    r"(?:sleep|echo|which|env|printenv|pwd|ps|lsof|netstat|ss|curl|ping|df|du|cd|date|diff|jq)\b"
+    r"|\S+ (?:\S+ )?(?:ps|logs?|status|list|ls|show|info|inspect|freeze|-*version)(?: |$)"
+    r"|git (?:-C \S+ )?(?:diff|blame|fetch|remote|reflog|describe|merge-base|(?:rev|ls|cat)-\w+)\b"
+    r"|git branch(?: -[arv]+| --show-current)*$|gh \w+ (?:view|checks|diff|watch)\b"
+)
+
+
+def only_looks(signature: str) -> bool:
+    return all(map(_LOOKS.match, re.split(r" && |; | \|\| ", signature)))
