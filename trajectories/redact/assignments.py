@@ -7,7 +7,14 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import lru_cache
 
-from trajectories.redact.values import is_keyword, is_literal, is_opaque, is_prose, words_of
+from trajectories.redact.values import (
+    is_keyword,
+    is_literal,
+    is_opaque,
+    is_prose,
+    is_term,
+    words_of,
+)
 
 #: From the keyword in a name to where its value starts. For RE2.
 ASSIGNMENT = (
@@ -47,8 +54,8 @@ _SECRET_KEYS = re.compile(
     "|deploy|subscription|admin|service|role|hmac|jwt|ssh|shared"
 )
 _ABOUT_A_SECRET = re.compile(
-    "id|ids|name|file|path|dir|url|uri|endpoint|type|kind|count|len|length|size|limit|field|label"
-    "|env|var|header|prefix|pattern|regex|sha|digest|at|ttl|expiry|policy|mode|method|ref|arn|sock"
+    "id|ids|name|file|path|dir|url|uri|endpoint|type|kind|count|len|length|size|limit|field|label|env"
+    "|var|header|prefix|pattern|regex|re|sha|digest|at|ttl|expiry|policy|mode|method|ref|arn|sock"
     "|error|message|prompt|input|enabled|required|timeout|command|provider|user|username"
 )
 _NOT_CREDENTIALS = re.compile("page|next|continuation|cancel|cancellation|eos|bos|pad|unk|max|sync")
@@ -116,6 +123,8 @@ def _is_bare_secret(name: str, operator: str, value: str, after: str) -> bool:
     """Without quotes, a value may as well be an expression or the next word of a sentence."""
     word = value.rstrip(")]}.,;")
     if operator.strip() in ("==", "===", "!=", "!==") or not is_secret(name, word):
+        return False
+    if is_term(word) and after.startswith(" "):
         return False
     if operator == "=" and name.isupper():
         return not (_CODE.match(value) and value[-1] in "([])")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from trajectories.redact.rules import REDACTED
-from trajectories.redact.values import is_literal, looks_random
+from trajectories.redact.values import is_literal, is_term, looks_random
 
 #: The Russian word lacks its first letter, whose case RE2 cannot ignore in bytes.
 _IN_OTHER_LANGUAGES = (
@@ -103,7 +103,8 @@ def _is_named_after(before: str, after: str) -> bool:
 def _could_be_secret(value: str) -> bool:
     if len(value) < (20 if _HEX.fullmatch(value) else _SHORTEST):
         return False
-    return looks_random(value) and is_literal(value) and not _NO_SECRET.match(value)
+    is_other = _NO_SECRET.match(value) or is_term(value)
+    return not is_other and looks_random(value) and is_literal(value)
 
 
 def nearby_secrets(text: str, matches: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:

@@ -28,8 +28,11 @@ _PROSE = re.compile(
 )
 _TERM = re.compile(
     r"(?i)base\d\d\b|sha-?\d+\b|[ehr]s\d{3}$|utf-?8|\d+-?(?:bit|byte|char)|argon2|pbkdf2|oauth2"
+    r"|secp\d{3}|(?:ed|x|curve)25519|aes-?\d{3}|web3"
 )
-_CAMEL_CASE = re.compile(r"[a-z]+(?:[A-Z][a-z]{2,})+")
+_CAMEL_CASE = re.compile(r"[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})+")
+#: A version, a call, or a constant that is looked up, as in `env.API_KEY`.
+_CODE = re.compile(r"[\^~v]?\d+\.\d+\.\d+(?:$|[(-])|[A-Z]+-[A-Z]+\d*\(|[a-z.]+\.[A-Z]+_[A-Z_]+$")
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 #: The letters that often follow each letter, in English and in code.
 _FOLLOWERS = """abcdgiklmnprstuvwy baeilorsuy caehiklortu dadeiorsu eacdefglmnpqrstvwxy faefilortu
@@ -45,12 +48,17 @@ def words_of(name: str) -> list[str]:
 
 
 def is_literal(value: str) -> bool:
-    """Not a variable, a template or a mask."""
-    return _PLACEHOLDER.fullmatch(value) is None
+    """Not a variable, a template, a mask or code."""
+    return not (_PLACEHOLDER.fullmatch(value) or _CODE.match(value))
 
 
 def is_keyword(value: str) -> bool:
     return _KEYWORDS.fullmatch(value.strip("*")) is not None
+
+
+def is_term(value: str) -> bool:
+    """The name of an algorithm or a format."""
+    return len(value) < 20 and _TERM.match(value) is not None
 
 
 def is_prose(value: str) -> bool:
@@ -61,12 +69,13 @@ def is_argument(value: str) -> bool:
     """Not the next word of a sentence about a flag, nor a usage line's name for the value."""
     word = value.rstrip(".,:)")
     named = word.isupper() and word.endswith(("PASSWORD", "TOKEN", "KEY", "SECRET"))
+    named |= value.startswith("(")
     return is_literal(value) and not (named or is_keyword(word) or _PROSE.fullmatch(word))
 
 
 def is_unlike_a_word(value: str) -> bool:
     mixed = re.search(r"[A-Za-z][!@#$%^&*]|[\d!@#$%^&*][A-Za-z]|[A-Za-z]\d|^\d{6}", value)
-    is_technical = "(" in value or _TERM.match(value) is not None
+    is_technical = "(" in value or is_term(value)
     return len(value) >= 6 and mixed is not None and is_literal(value) and not is_technical
 
 
