@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from httpx import Response
 
 _PUBLIC = "github.com"
+#: A server on this machine is a proxy or a mirror, whose address says nothing.
+_LOCAL = ("localhost", "127.0.0.1", "::1")
 _REPOSITORY = r"(?P<repository>\w[\w.-]*/(?!\.\.?(?:[/#]|$))[\w.-]+?)"
 _NUMBER = r"(?P<number>[1-9][0-9]{0,9})"
 _SHORT = re.compile(rf"(?:{_REPOSITORY}#|#|gh-)?{_NUMBER}", re.I | re.A)
@@ -68,10 +70,16 @@ def _host(site: Site) -> str:
     return (urlsplit(_api(site)).hostname or "").removeprefix("api.")
 
 
+def _is_cloud(host: str) -> bool:
+    return host in (_PUBLIC, *_LOCAL) or host.endswith(".ghe.com")
+
+
+def _token_advice(host: str) -> str:
+    return f"{'GITHUB_TOKEN' if _is_cloud(host) else 'GH_ENTERPRISE_TOKEN'} or run `gh auth login`"
+
+
 def _serves(site: Site, host: str) -> bool:
-    # A server on this machine is a proxy or a mirror, whose address says nothing.
-    local = _host(site) in ("localhost", "127.0.0.1", "::1")
-    return host.lower() in (_host(site), _PUBLIC if local else None)
+    return host.lower() in (_host(site), _PUBLIC if _host(site) in _LOCAL else None)
 
 
 def _remote(site: Site) -> tuple[str, str] | None:
@@ -87,8 +95,20 @@ def _remote(site: Site) -> tuple[str, str] | None:
     return min(found, key=lambda each: not _serves(site, each[0]), default=None)
 
 
+def _token_names(site: Site) -> tuple[str, ...]:
+    """As for `gh`, so that a token for github.com never goes to an Enterprise Server."""
+    host = _host(site)
+    if _is_cloud(host):
+        return "GH_TOKEN", "GITHUB_TOKEN"
+    enterprise = "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"
+    # In a workflow on that server, GITHUB_TOKEN is the server's own.
+    workflow_server = site.env.get("GITHUB_ACTIONS") and site.env.get("GITHUB_SERVER_URL")
+    is_own = urlsplit(workflow_server or "").hostname == host
+    return (*enterprise, "GITHUB_TOKEN") if is_own else enterprise
+
+
 def _token(site: Site) -> str:
-    for name in ("GITHUB_TOKEN", "GH_TOKEN"):
+    for name in _token_names(site):
         if token := site.env.get(name, "").strip():
             return token
     ask = ["gh", "auth", "token", "--hostname", _host(site)]
@@ -122,11 +142,12 @@ def _checked(response: Response) -> Response:
     if not response.is_client_error:
         return response
     message = str(json_object(response).get("message") or response.reason_phrase).rstrip(".")
+    token = _token_advice(response.url.host.removeprefix("api."))
     hidden = "Check the number, and that the token can see the repository"
     if "authorization" not in response.request.headers:
-        hidden = "If it is private, set GITHUB_TOKEN or run `gh auth login`"
+        hidden = f"If it is private, set {token}"
     advice = {
-        401: "Set a valid GITHUB_TOKEN or run `gh auth login`",
+        401: f"Set a valid {token}",
         403: "Check that the token may read and write issues there",
         404: hidden,
         410: "The issue was deleted, so link another",
@@ -174,10 +195,18 @@ def _own(server: Server, comments: list[_Comment]) -> _Comment | None:
     if not comments:
         return None
     response = server.send("GET", "/user")
-    # A workflow's token is refused here, and writes under this name.
+    # The token of an app or a workflow is refused here.
     refused = response.status_code == 403
-    me = _User("github-actions[bot]") if refused else server.read(_checked(response), _User)
+    me = _app(server) if refused else server.read(_checked(response), _User)
     return next((comment for comment in comments if comment.user == me), None)
+
+
+def _app(server: Server) -> _User:
+    """The bot that an installation's token writes as. Only GraphQL tells it its own name."""
+    url = f"{server.url.removesuffix('/v3')}/graphql"
+    answer = json_object(server.send("POST", url, {"query": "query { viewer { login } }"}))
+    viewer = (answer.get("data") or {}).get("viewer") or {}
+    return _User(f"{viewer.get('login', 'github-actions').removesuffix('[bot]')}[bot]")
 
 
 class GitHub:
@@ -217,7 +246,7 @@ class GitHub:
     def publish(self, issue: Issue, body: str, marker: str, site: Site) -> str:
         repository, number = _located(issue, site)
         if not (token := _token(site)):
-            raise RemoteError("Posting needs a token. Set GITHUB_TOKEN or run `gh auth login`.")
+            raise RemoteError(f"Posting needs a token. Set {_token_advice(_host(site))}.")
         with _connect(site, token) as server:
             # A transferred issue redirects, and its comments are then in the new repository.
             response = _checked(server.send("GET", f"/repos/{repository}/issues/{number}"))

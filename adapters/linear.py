@@ -114,13 +114,25 @@ def _connect(site: Site) -> Server:
     if not key:
         raise RemoteError("Linear needs a key. Set LINEAR_API_KEY.")
     url = site.env.get("LINEAR_API_URL", "").strip() or "https://api.linear.app/graphql"
-    # A personal key goes bare.
+    # A personal key goes bare, and an OAuth token does not.
     authorization = f"Bearer {key}" if key.startswith("lin_oauth_") else key
     return Server("Linear", url, {"Authorization": authorization}, _limited)
 
 
+def _send(server: Server, body: Json) -> Response:
+    """Older keys and tokens have no prefix, so only a refusal tells which of the two it is."""
+    response = server.send("POST", "", body)
+    kind = (_problem(response) or _Problem()).extensions.get("type")
+    key = server.headers["Authorization"]
+    is_refused = response.status_code == 401 or kind == "authentication error"
+    if not is_refused or key.startswith(("lin_api_", "Bearer ")):
+        return response
+    server.headers["Authorization"] = f"Bearer {key}"
+    return server.send("POST", "", body)
+
+
 def _ask(server: Server, query: str, field: str, shape: type[T], **variables: object) -> T:
-    response = server.send("POST", "", {"query": query, "variables": variables})
+    response = _send(server, {"query": query, "variables": variables})
     if problem := _problem(response):
         message = str(problem.extensions.get("userPresentableMessage") or problem.message)
         advice = "Check the issue's key"

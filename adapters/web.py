@@ -35,7 +35,7 @@ class Server:
         """`limited` gives the seconds to wait if an answer says that the rate limit is reached."""
         self.name = name
         self.url = url.rstrip("/")
-        self._headers = {"User-Agent": f"trajectory/{__version__}", **(headers or {})}
+        self.headers = {"User-Agent": f"trajectory/{__version__}", **(headers or {})}
         self._limited = limited
         self._client: httpx.Client | None = None
 
@@ -66,12 +66,11 @@ class Server:
         import httpx
 
         # Checked first: httpx's own complaint about a header would quote the token.
-        if not all(value.isascii() and value.isprintable() for value in self._headers.values()):
+        if not all(value.isascii() and value.isprintable() for value in self.headers.values()):
             raise RemoteError(f"The token for {self.name} has odd characters. Copy it again.")
         try:
             home, target = httpx.URL(self.url), httpx.URL(url)
             self._client = self._client or httpx.Client(
-                headers=self._headers,
                 timeout=httpx.Timeout(_ANSWER_SECONDS, connect=_CONNECT_SECONDS),
                 # A proxy cannot reach this machine's own servers, and would see their tokens.
                 trust_env=home.host not in ("localhost", "127.0.0.1", "::1"),
@@ -83,7 +82,7 @@ class Server:
                         f"{self.name} pointed to another server, {elsewhere}, which was not "
                         "contacted. Check the address."
                     )
-                response = self._client.request(method, target, json=body)
+                response = self._client.request(method, target, json=body, headers=self.headers)
                 if not response.has_redirect_location:
                     return response
                 target = target.join(response.headers["location"])

@@ -7,11 +7,13 @@ import pytest
 
 from tests.support.tracker_servers import GitHub, Linear, Loopback
 from trajectories import plugins
+from trajectories.adapters.github import _token
 from trajectories.errors import BadInput, RemoteError
 from trajectories.parse.branch_names import issue_in_branch
 from trajectories.tasks import trackers
 
 MARKER = "`marker`"
+ENTERPRISE = {"GITHUB_API_URL": "https://git.test/api/v3"}
 
 
 @pytest.fixture
@@ -135,6 +137,41 @@ def test_the_token_comes_from_gh_for_that_host_or_is_left_out(repo, github, prog
     assert sent == ["Bearer token-for-127.0.0.1", None, None]
     with pytest.raises(RemoteError, match="needs a token"):
         post(repo, "7", "github", "story", GITHUB_TOKEN="")
+
+
+@pytest.mark.parametrize(
+    ("env", "expected"),
+    [
+        ({}, "gh"),
+        ({"GH_TOKEN": ""}, "github"),
+        ({"GITHUB_API_URL": "https://api.acme.ghe.com"}, "gh"),
+        (ENTERPRISE, ""),
+        (ENTERPRISE | {"GH_ENTERPRISE_TOKEN": "own", "GITHUB_ENTERPRISE_TOKEN": "other"}, "own"),
+        (ENTERPRISE | {"GITHUB_ACTIONS": "true", "GITHUB_SERVER_URL": "https://github.com"}, ""),
+        (
+            ENTERPRISE | {"GITHUB_ACTIONS": "true", "GITHUB_SERVER_URL": "https://git.test"},
+            "github",
+        ),
+    ],
+)
+def test_each_host_gets_its_own_token(repo, program, env, expected):
+    program("gh", "sys.exit(1)")
+    site = repo.project({"GH_TOKEN": "gh", "GITHUB_TOKEN": "github"} | env).site
+    assert _token(site) == expected
+
+
+@pytest.mark.parametrize("login", ["release-app[bot]", "github-actions[bot]"])
+def test_an_app_updates_its_own_comment(repo, github, login):
+    github.login = login
+    github.comment("other-app[bot]", f"copied\n\n{MARKER}")
+    assert post(repo, "7", "github", "one") == post(repo, "7", "github", "two")
+    assert [each["body"].split()[0] for each in github.comments] == ["copied", "two"]
+
+
+def test_a_linear_oauth_token_needs_no_prefix(repo, linear):
+    linear.KEY = f"Bearer {linear.KEY}"
+    assert post(repo, "ENG-456", "linear", "one") == post(repo, "ENG-456", "linear", "two")
+    assert len(linear.comments) == 1
 
 
 def test_a_token_goes_nowhere_else(repo, github):

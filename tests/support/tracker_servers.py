@@ -73,6 +73,7 @@ class GitHub(Loopback):
         super().__init__()
         self.env = {"GITHUB_API_URL": self.url, "GITHUB_TOKEN": self.TOKEN}
         self.comments = []
+        self.login = "me"
         self.issue = {
             "title": "Totals are off by a cent",
             "body": "Large carts round the wrong way.",
@@ -94,17 +95,20 @@ class GitHub(Loopback):
             return 200, self.issue
         if request.headers.get("authorization") != f"Bearer {self.TOKEN}":
             return 404, {"message": "Not Found"}
+        if route == ("POST", "/graphql"):
+            return 200, {"data": {"viewer": {"login": self.login}}}
         if request.body and len(request.body["body"]) > 65536:
             return 422, {"message": "Validation Failed"}
         if route == ("GET", "/user"):
-            return 200, {"login": "me"}
+            is_app = self.login.endswith("[bot]")
+            return (403, {"message": "Not accessible"}) if is_app else (200, {"login": self.login})
         if route == ("GET", f"{issue}/comments"):
             page, size = int(request.query.get("page", 1)), int(request.query.get("per_page", 30))
             link = f'<{self.url}{issue}/comments?per_page={size}&page={page + 1}>; rel="next"'
             headers = {"Link": link} if page * size < len(self.comments) else {}
             return 200, self.comments[(page - 1) * size : page * size], headers
         if route == ("POST", f"{issue}/comments"):
-            return 201, self.comment("me", request.body["body"])
+            return 201, self.comment(self.login, request.body["body"])
         for comment in self.comments:
             if route == ("PATCH", f"/repos/acme/shop/issues/comments/{comment['id']}"):
                 comment["body"] = request.body["body"]

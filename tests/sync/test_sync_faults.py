@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import psycopg
 import pytest
 from freezegun import freeze_time
 
@@ -398,11 +399,15 @@ def test_no_error_repeats_the_url(postgres, repo, url, cause):
 def test_the_set_up_in_the_manual_gives_a_team_and_a_reader(team):
     blocks = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "teams.md").read_text(), re.DOTALL)
     database = "postgres"
+    # A managed service's administrator is no superuser.
+    team.postgres.sql(database, "CREATE ROLE administrator LOGIN CREATEDB CREATEROLE PASSWORD 'a'")
     for statement in re.findall(r"^\\c \w+|^[A-Z].*?;", "".join(blocks), re.DOTALL | re.MULTILINE):
         if statement.startswith("\\c"):
             database = statement.split()[1]
         else:
-            team.postgres.sql(database, statement)
+            with psycopg.connect(team.postgres.url(database, "administrator", "a")) as db:
+                db.autocommit = True
+                db.execute(statement)
     a, b, reader = machines = team.machines(3)
     for machine, user in zip(machines, ("laptop", "build_server", "dashboard"), strict=True):
         machine.env["TRAJECTORY_SYNC_URL"] = team.postgres.url(database, user, "change-me")
