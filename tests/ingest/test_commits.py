@@ -1,16 +1,15 @@
 """Each commit goes to the work that it holds, whoever looks at git first."""
 
+import os
+import shutil
+
 import pytest
 
-from tests.support.attribution import work
+from tests.support.attribution import commits_by_request, work
+from tests.support.real_client import Claude, bash
 from tests.support.repos import Repo
 from trajectories import api
-
-
-def commits_by_title(repo):
-    project = repo.project()
-    told = (api.story(project, it.id) for it in api.list_trajectories(project))
-    return {each.trajectory.title: [commit.subject for commit in each.commits] for each in told}
+from trajectories.maintenance.installing import install
 
 
 def test_a_neighbour_that_only_looks_at_git_gets_no_credit(repo):
@@ -19,7 +18,7 @@ def test_a_neighbour_that_only_looks_at_git_gets_no_credit(repo):
     repo.git("add", "a.py")
     repo.git("commit", "-m", "Export")
     neighbour.bash("git status")
-    assert commits_by_title(repo) == {
+    assert commits_by_request(repo) == {
         "Build the export page": ["Export"],
         "Build the import page": [],
     }
@@ -32,7 +31,7 @@ def test_a_commit_noticed_before_its_call_ends_is_still_the_agents(repo, quiet, 
     work(repo.session(), "Build the import page", "b.py").end()
     repo.write(name, "x")
     session.bash(f"git add {name} && git commit {quiet} -m Export && trajectory status")
-    assert commits_by_title(repo) == {
+    assert commits_by_request(repo) == {
         "Build the export page": ["Export"],
         "Build the import page": [],
     }
@@ -46,7 +45,7 @@ def test_a_failed_commit_claims_nothing(repo):
     repo.git("add", "a.py")
     repo.git("commit", "-m", "Export")
     neighbour.bash("git commit -m Nothing")
-    assert commits_by_title(repo)["Build the import page"] == []
+    assert commits_by_request(repo)["Build the import page"] == []
 
 
 def test_an_agent_commits_in_a_worktree_that_it_does_not_stand_in(repo):
@@ -65,7 +64,7 @@ def test_a_persons_commit_in_a_worktree_shows_in_the_main_checkout(repo):
     work(side.session(), "Build the export page", "a.py").end()
     side.git("add", "a.py")
     side.git("commit", "-m", "Export")
-    assert commits_by_title(repo) == {"Build the export page": ["Export"]}
+    assert commits_by_request(repo) == {"Build the export page": ["Export"]}
 
 
 def test_a_merge_does_not_bring_other_peoples_files(repo):
@@ -136,3 +135,91 @@ def test_excluded_files_stay_out_of_commits_and_shell_changes(repo):
     assert not repo.project().store.value(
         "SELECT 1 FROM record WHERE body || excerpt LIKE '%.csv%'"
     )
+
+
+def shas(repo):
+    return [commit.sha for commit in api.story(repo.project()).commits]
+
+
+def two_commits(repo):
+    """On a branch, where the second conflicts with main."""
+    repo.commit("Theirs", {"app.py": "theirs\n"})
+    repo.git("checkout", "-b", "export", "HEAD~")
+    session = work(repo.session(), "Build the export page", "a.py")
+    session.bash("git add -A && git commit -m One")
+    session.write("app.py", "ours\n")
+    session.bash("git commit -am Two")
+    return session
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["git rebase main", "git rebase --abort"],
+        ["git rebase main; git rebase --abort"],
+        ["git pull --rebase . main", "git rebase --abort"],
+        ["git rebase -X theirs main", "git reset --hard ORIG_HEAD"],
+        ["git commit --amend -m Other", "git reset --hard HEAD@{1}"],
+        ["git commit --allow-empty -m Trial", "git reset --hard HEAD~"],
+        ["git reset --soft HEAD~2 && git commit -m Both", "git reset --hard HEAD@{2}"],
+        ["git rebase main", "git rebase --abort", "git rebase -X theirs main"],
+    ],
+)
+def test_the_story_cites_no_commit_that_was_taken_back(repo, commands):
+    session = two_commits(repo)
+    for command in commands:
+        session.bash(command)
+    assert shas(repo) == repo.git("rev-list", "--reverse", "main..").split()
+
+
+def test_an_aborted_rebase_in_the_real_client(repo):
+    two_commits(repo).end()
+    claude = Claude(repo)
+    install(repo.root, os.environ)
+    rebase = "git -c user.name=A -c user.email=a@example.com rebase"
+    claude.run("Rebase it", [bash(f"{rebase} main"), bash(f"{rebase} --abort"), "It conflicts."])
+    assert "(pick)" in repo.git("reflog")
+    assert shas(repo) == repo.git("rev-list", "--reverse", "main..").split()
+
+
+def test_a_commit_that_is_moved_to_a_branch_stays(repo):
+    session = work(repo.session(), "Build the export page", "a.py")
+    session.bash("git add -A && git commit -m One")
+    session.bash("git branch export && git reset --hard HEAD~")
+    assert shas(repo) == [repo.git("rev-parse", "export")]
+
+
+def test_commits_are_found_where_git_keeps_no_reflog(repo):
+    repo.git("config", "core.logAllRefUpdates", "false")
+    shutil.rmtree(repo.root / ".git" / "logs")
+    start = repo.git("rev-parse", "HEAD")
+    session = work(repo.session(), "Build the export page", "a.py")
+    session.bash("git add -A && git commit -qm One && git commit -qm Two --allow-empty")
+    session.write("b.py", "x")
+    session.stop()
+    repo.commit("By hand", {"b.py": "x"})
+    repo.project()
+    repo.git("commit", "--amend", "-m", "Amended")
+    assert shas(repo) == repo.git("rev-list", "--reverse", f"{start}..").split()
+
+
+@pytest.mark.parametrize("where", ["here", "on the forge"])
+def test_a_squash_merge_goes_to_the_work_in_it(repo, tmp_path, where):
+    repo.git("checkout", "-b", "export")
+    session = work(repo.session(), "Build the export page", "a.py")
+    session.bash("git add -A && git commit -m One")
+    session.bash("gh pr create --fill", "https://github.com/acme/shop/pull/51")
+    session.end()
+    repo.git("checkout", "main")
+    work(repo.session(), "Fix the crash at login", "hotfix.py")
+    merger = repo
+    if where != "here":
+        repo.git("clone", ".", str(tmp_path / "forge"))
+        merger = Repo(tmp_path / "forge")
+    merger.git("merge", "--squash", repo.git("rev-parse", "export"))
+    merger.git("commit", "-m", "Export (#51)")
+    repo.git("pull", "--ff-only", str(merger.root), "main")
+    assert commits_by_request(repo) == {
+        "Build the export page": ["One", "Export (#51)"],
+        "Fix the crash at login": [],
+    }

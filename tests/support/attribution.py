@@ -26,3 +26,15 @@ def states_by_files(repo):
     ]
     assert len(dict(found)) == len(found), found
     return dict(found)
+
+
+def commits_by_request(repo):
+    """The subjects of each trajectory's commits, by its first prompt."""
+    project = repo.project()
+    told = [api.story(project, each.id) for each in api.list_trajectories(project)]
+    return {
+        next(event.content for event in story.events if event.type == "prompt"): [
+            commit.subject for commit in story.commits
+        ]
+        for story in told
+    }

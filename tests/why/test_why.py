@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.repos import marker
+from tests.support.repos import Repo, marker
 from trajectories import api
 
 CODE = "def charge(order):\n    retry_with_backoff(order, attempts=3)\n    return order.receipt\n"
@@ -68,7 +68,13 @@ def test_it_follows_a_rename_and_reads_well(repo, task):
             assert fact in shown
 
 
+def merge(repo):
+    repo.git("checkout", "main")
+    repo.git("merge", "retries")
+
+
 def test_each_line_leads_to_its_own_trajectory(repo, task):
+    merge(repo)
     session = repo.session()
     session.prompt("Log every charge that is made")
     session.edit("pay.py", "    return", "    audit_log.write(order)\n    return")
@@ -89,6 +95,7 @@ def test_when_nothing_is_known_it_says_so(repo, task):
 
 
 def test_reading_a_file_gives_its_standing_decisions_once(repo, task):
+    merge(repo)
     session = repo.session()
     session.prompt("Have a look around the code")
     assert session.read("app.py") == ""
@@ -122,6 +129,10 @@ def titles(repo, target):
     return [reason.title for reason in api.why(repo.project(), target).reasons]
 
 
+def requests(repo, target):
+    return [reason.request.content for reason in api.why(repo.project(), target).reasons]
+
+
 def wrote(repo, request, name, text):
     session = repo.session()
     session.prompt(request)
@@ -134,8 +145,7 @@ def test_a_squash_that_an_agent_made_still_leads_to_the_work_in_it(repo, task):
     session = repo.session()
     session.prompt("Land the finished branches on main")
     session.bash("git merge --squash retries && git commit -m 'Land it'")
-    assert titles(repo, "HEAD") == ["Land the finished branches on main", "Retry payments"]
-    assert titles(repo, "pay.py:2") == ["Retry payments"]
+    assert titles(repo, "HEAD") == titles(repo, "pay.py:2") == ["Retry payments"]
 
 
 def test_a_formatter_does_not_take_a_line_over(repo):
@@ -149,7 +159,7 @@ def test_a_formatter_does_not_take_a_line_over(repo):
     session.prompt("Run the formatter over everything")
     session.write("hi.py", formatted)
     session.bash("git commit -am Format")
-    assert titles(repo, "hi.py:1") == titles(repo, "hi.py:2") == ["Greet people by their name"]
+    assert requests(repo, "hi.py:1") == requests(repo, "hi.py:2") == ["Greet people by their name"]
     repo.commit("By hand", {"hi.py": formatted.replace("30", "3")})
     assert api.why(repo.project(), "hi.py:5").commit == repo.git("rev-parse", "HEAD")
 
@@ -162,8 +172,8 @@ def test_a_line_that_two_trajectories_wrote_is_told_apart_by_its_neighbours(repo
     session.prompt("Add a way to refund orders")
     session.edit("é 支付.py", "#\n", "\n\ndef refund(order):\n    lock(order.id)\n")
     for _ in ("uncommitted", "committed"):
-        assert titles(repo, "é 支付.py:2") == ["Add a way to pay for orders"]
-        assert titles(repo, "é 支付.py:6") == ["Add a way to refund orders"]
+        assert requests(repo, "é 支付.py:2") == ["Add a way to pay for orders"]
+        assert requests(repo, "é 支付.py:6") == ["Add a way to refund orders"]
         repo.git("add", ".")
         repo.git("commit", "--allow-empty", "-m", "Both")
 
@@ -180,3 +190,82 @@ def test_it_quotes_no_file_that_is_neither_tracked_nor_recorded(repo, tmp_path):
     (tmp_path / "diary.txt").write_text("Nobody else's business\n")
     answer = api.why(repo.project(), "../diary.txt:1")
     assert (answer.text, answer.reasons) == ("", [])
+
+
+def test_a_commits_request_is_the_one_behind_its_edits(repo):
+    session = repo.session()
+    session.prompt("Make failed charges retry by themselves")
+    session.write("pay.py", CODE)
+    session.stop()
+    session.prompt("Thanks, commit it with a good message")
+    session.bash("git add -A && git commit -m 'Retry charges'")
+    for target in ("HEAD", "pay.py", "pay.py:2"):
+        assert requests(repo, target) == ["Make failed charges retry by themselves"]
+
+
+def test_a_line_cites_the_commit_that_wrote_it(repo):
+    session = repo.session()
+    session.prompt("Write down the steps of a release")
+    for n in range(1, 5):
+        session.write("steps.txt", "".join(f"This is step {each + 1}\n" for each in range(n)))
+        session.bash(f"git add -A && git commit -m 'Step {n}'")
+    (reason,) = api.why(repo.project(), "steps.txt:1").reasons
+    assert [commit.subject for commit in reason.commits] == ["Step 1"]
+
+
+def test_a_missing_list_of_revisions_to_ignore_does_not_matter(repo, task):
+    repo.git("config", "blame.ignoreRevsFile", ".git-blame-ignore-revs")
+    assert api.why(repo.project(), "pay.py:2").commit == repo.git("rev-parse", "HEAD")
+
+
+def test_when_git_refuses_the_folder_the_cause_is_named(repo, task):
+    refused = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
+    for words in (("why", "HEAD"), ("why", "app.py:1"), ("doctor",)):
+        done = repo.run(*words, env=refused, check=False)
+        assert done.returncode
+        assert "safe.directory" in done.stdout + done.stderr
+    assert task.id in repo.run("why", "pay.py", env=refused).stdout
+
+
+def decide(repo):
+    """Two requests, of which only the first concerns pay.py, and a change of mind about it."""
+    api.new(repo.project(), "Retry payments")
+    session = repo.session()
+    session.prompt("Make failed charges retry by themselves")
+    session.say(marker("decision", title="Retry policy", chosen="Backoff in pay.py"))
+    session.say(
+        marker("decision", title="Retry policy", chosen="A fixed delay", alternatives=["A queue"])
+    )
+    session.write("pay.py", CODE)
+    session.stop()
+    session.prompt("Now give the refund page its colours")
+    session.write("page.css", "body { color: black }\n")
+    session.stop("I chose plain CSS in page.css instead of Sass, because the page has one rule.")
+    session.bash("git add -A && git commit -m 'Retry charges'")
+    session.end()
+
+
+def check_decisions(repo):
+    for target in ("pay.py", "pay.py:2"):
+        rows = repo.run("why", target).stdout.partition(" · ")[2].splitlines()[1:]
+        assert rows[0].split()[0] == "Decision"
+        assert "A fixed delay. Rejected: A queue" in rows[0]
+        assert [row.split()[0] for row in rows if "Backoff" in row] == ["Replaced"]
+        assert not [row for row in rows if "Sass" in row and "Decision" in row]
+    assert "instead of Sass" in repo.run("why", "page.css").stdout
+
+
+def test_it_leads_with_the_decisions_that_bear_on_the_code(repo):
+    decide(repo)
+    check_decisions(repo)
+
+
+def test_it_answers_from_a_teammates_committed_story(repo, tmp_path):
+    decide(repo)
+    api.complete(repo.project())
+    repo.git("add", "-A")
+    repo.git("commit", "-m", "Add the story")
+    repo.git("clone", ".", str(tmp_path / "theirs"))
+    theirs = Repo(tmp_path / "theirs", {"TRAJECTORY_HOME": str(tmp_path / "their-data")})
+    check_decisions(theirs)
+    assert "[foreign]" in theirs.run("why", "HEAD~").stdout

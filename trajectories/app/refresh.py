@@ -12,7 +12,6 @@ from pathlib import Path
 from trajectories import error_log, spool, times
 from trajectories.app.projections import PROJECTIONS
 from trajectories.errors import StoreError, TrajectoryError
-from trajectories.git import commands as git
 from trajectories.home import user_folder
 from trajectories.importing import watching
 from trajectories.ingest import autoclose
@@ -20,7 +19,7 @@ from trajectories.lessons import steps
 from trajectories.project import Project
 from trajectories.settings import Privacy, Settings
 from trajectories.store import sessions
-from trajectories.store.commits import has_unread_reflog
+from trajectories.store.commits import followed, has_unread_moves
 from trajectories.story import derived
 
 #: A command that only reads must not hang on another's lock.
@@ -77,8 +76,8 @@ def _follow_transcripts(project: Project, wait: float | None, backlog: int | Non
 
 
 def _follow_commits(project: Project, wait: float | None) -> None:
-    for checkout in git.worktrees(project.checkout):
-        if has_unread_reflog(project.store, checkout):
+    for checkout in followed(project.store, project.checkout):
+        if has_unread_moves(project.store, project.checkout, checkout):
             from trajectories.ingest import commits
             from trajectories.ingest.recorder import recording
 

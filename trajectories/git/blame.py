@@ -11,8 +11,9 @@ from trajectories.git import patches
 
 _MOST_RENAMES = 20
 _MOST_REFORMATS = 3
-_LONGEST_LOG = 20_000
 _HUNK = re.compile(r"(?ms)^@@ \S+ \+(\d+)(?:,(\d+))? @@[^\n]*(.*?)(?=^@@ |\Z)")
+#: A squash has them between the messages that it lists, too.
+_TRAILER = re.compile(r"(?m)^[ \t]*(?:[A-Z]\w*|\w+(?:-\w+)+): .*\n?")
 _RENAME_SEARCH_SECONDS = 1
 
 
@@ -22,6 +23,7 @@ class GitCommit(NamedTuple):
     authored_at: int
     committed_at: int
     subject: str
+    #: Without trailers, which name people and other tools' sessions and say nothing of the work.
     body: str
 
 
@@ -36,10 +38,12 @@ class Line(NamedTuple):
 
 def commit(root: str, revision: str) -> GitCommit | None:
     format = "--format=%H%x00%at%x00%ct%x00%s%x00%b"
-    shown = git.run(root, "show", "-s", format, "--end-of-options", f"{revision}^{{commit}}", "--")
+    named = ("--end-of-options", f"{revision}^{{commit}}", "--")
+    shown = git.run(root, "show", "-s", "--no-show-signature", format, *named)
     if not shown or shown.count("\0") != 4:
         return None
     sha, authored, committed, subject, body = shown.split("\0")
+    body = _TRAILER.sub("", body)
     return GitCommit(sha, int(authored) * 1000, int(committed) * 1000, subject, body)
 
 
@@ -55,17 +59,12 @@ def unreachable(root: str, commits: list[str], tip: str) -> set[str]:
     )
 
 
-@lru_cache(maxsize=2)
-def subjects(root: str, _head: str) -> list[tuple[str, int, str]]:
-    """The hash, time and subject of the latest commits on all branches. `_head` keys the cache."""
-    listing = git.run(root, "log", "--all", f"-{_LONGEST_LOG}", "--format=%H %at %s") or ""
-    lines = (line.split(" ", 2) for line in listing.split("\n") if line)
-    return [(sha, int(at) * 1000, subject) for sha, at, subject in lines]
-
-
 def _blame(root: str, path: str, number: int, ignored: list[str]) -> Line | None:
-    how = ("--porcelain", "-w", "-M", "-C", *(f"--ignore-rev={sha}" for sha in ignored))
-    shown = git.run(root, "blame", *how, f"-L{number},{number}", "--", path)
+    skipped = (f"--ignore-rev={sha}" for sha in ignored)
+    how = ("--porcelain", "-w", "-M", "-C", f"-L{number},{number}", *skipped)
+    shown = git.run(root, "blame", *how, "--", path)
+    # It fails if `blame.ignoreRevsFile` names a file that this repository does not have.
+    shown = shown or git.run(root, "blame", "--no-ignore-revs-file", *how, "--", path)
     if not shown:
         return None
     sha, then = shown.split(" ")[:2]

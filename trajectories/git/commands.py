@@ -9,7 +9,9 @@ from pathlib import Path
 
 from trajectories.git.checkout import Checkout, find_checkout, read_line, resolve_ref, symbolic_ref
 
-_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop", "dev")
+#: For `log` and `show`: a user's settings must not add signatures or change the files listed.
+PLAIN = ("--no-show-signature", "--root", "--no-relative", "--no-renames", "--no-color")
 
 
 def run(
@@ -74,15 +76,12 @@ def default_tips(checkout: Checkout) -> list[str]:
 def refs_changed_at(checkout: Checkout) -> list[int]:
     """File times that change when a branch moves or is deleted."""
     stamps = []
-    for name in ("packed-refs", "refs/heads", "refs/remotes/origin", "reftable"):
+    # A branch such as feature/x is a file in a folder of its own.
+    folders = [folder for folder, _, _ in os.walk(os.path.join(checkout.common_dir, "refs/heads"))]
+    for name in ("packed-refs", *sorted(folders), "refs/remotes/origin", "reftable"):
         with suppress(OSError):
             stamps.append(os.stat(os.path.join(checkout.common_dir, name)).st_mtime_ns)
     return stamps
-
-
-def merged_branches(root: str, tips: list[str]) -> set[str]:
-    merged = [f"--merged={tip}" for tip in tips]
-    return set((run(root, "branch", "--format=%(refname:lstrip=2)", *merged) or "").split("\n"))
 
 
 def is_feature_branch(checkout: Checkout, branch: str) -> bool:

@@ -10,15 +10,19 @@ from trajectories.git import commands as git
 
 _SAMPLED = 16
 _DIGITS = 6
+#: The length of a sample of three lines.
+TELLING_SAMPLE = 3 * _DIGITS
 _MOST_FILES = 100
 #: A shorter line, such as a bracket or an `else`, occurs in most changes.
 _SHORTEST_LINE = 8
 _LAYOUT = re.compile(r"""[\s'",;()]+""")
-_SHOW = ("--literal-pathspecs", "show", "--format=", "--diff-merges=first-parent")
+_SHOW = ("--literal-pathspecs", "show", "--format=", "--diff-merges=first-parent", *git.PLAIN)
+_PATCH = ("-U0", "--no-ext-diff", "--no-textconv", "--no-prefix")
+_FILE = re.compile(r"^(?:---|\+\+\+) (?!/dev/null$)(.*?)\t?$", re.M)
 
 
 def files(root: str, sha: str) -> list[str]:
-    listing = git.run(root, *_SHOW, "--name-only", "-z", "--no-renames", sha)
+    listing = git.run(root, *_SHOW, "--name-only", "-z", sha)
     return [path for path in (listing or "").split("\0") if path]
 
 
@@ -38,13 +42,34 @@ def without_layout(code: str) -> str:
     return _LAYOUT.sub("", code)
 
 
+def changed(diff: str) -> set[str]:
+    """The added and removed lines of one file's hunks, each with its sign and without layout."""
+    lines = (line for line in diff.split("\n") if line[:1] in ("+", "-"))
+    return {line[0] + without_layout(line[1:]) for line in lines if distinctive(line[1:])}
+
+
 def diff(root: str, sha: str, paths: list[str]) -> str:
-    plain = ("-U0", "--no-color", "--no-ext-diff", "--no-textconv")
-    return git.run(root, *_SHOW, *plain, sha, "--", *paths[:_MOST_FILES], timeout=2) or ""
+    return git.run(root, *_SHOW, *_PATCH, sha, "--", *paths[:_MOST_FILES], timeout=2) or ""
 
 
-def added_lines(root: str, sha: str, paths: list[str]) -> set[str]:
-    return added(diff(root, sha, paths))
+def by_file(patch: str) -> dict[str, str]:
+    """Each file's hunks."""
+    found = {}
+    for part in f"\n{patch}".split("\ndiff --git ")[1:]:
+        header, _, hunks = part.partition("\n@@")
+        if named := _FILE.search(header):
+            found[named[1]] = hunks
+    return found
+
+
+def of_commits(root: str, shas: list[str]) -> dict[str, dict[str, str]]:
+    """`by_file` for each of many commits. Large files are generated ones, and are left out."""
+    args = ("-c", "core.bigFileThreshold=256k", "log", "--no-walk", "--stdin", "--format=%x00%H")
+    shown = (
+        git.run(root, *args, *git.PLAIN, *_PATCH, stdin="\n".join(shas), timeout=60) if shas else ""
+    )
+    parts = (part.partition("\n") for part in (shown or "").split("\0")[1:])
+    return {sha: by_file(patch) for sha, _, patch in parts}
 
 
 def hashes(lines: Iterable[str]) -> set[str]:
@@ -55,5 +80,7 @@ def sample(lines: Iterable[str]) -> str:
     return "".join(sorted(hashes(lines))[:_SAMPLED])
 
 
-def sampled(text: str) -> set[str]:
-    return {text[at : at + _DIGITS] for at in range(0, len(text), _DIGITS)}
+def holds_sample(whole: set[str], sample: str) -> bool:
+    """Half is enough: later work on a branch overwrites some lines before it is squashed."""
+    part = {sample[at : at + _DIGITS] for at in range(0, len(sample), _DIGITS)}
+    return bool(part) and 2 * len(part & whole) >= len(part)

@@ -3,14 +3,32 @@
 from __future__ import annotations
 
 import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from trajectories.git.checkout import find_checkout
+from trajectories.git.checkout import Checkout, find_checkout
 from trajectories.git.commands import run
 
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+).*\n(?:[^\t].*\n)*\t(.*)", re.MULTILINE)
+
+
+class Refusal(NamedTuple):
+    text: str
+    advice: str
+
+
+def refusal(checkout: Checkout) -> Refusal | None:
+    """Why git answers no question about a checkout, if it does not."""
+    if not checkout.git_dir or run(checkout.root, "rev-parse", "--git-dir") is not None:
+        return None
+    if shutil.which("git") is None:
+        return Refusal("git is not on the PATH, so commits cannot be read.", "Install it.")
+    text = f"git refuses to work in {checkout.root}, so commits cannot be read."
+    cause = "The usual cause is a folder that another user owns and `safe.directory` does not name."
+    return Refusal(text, f"Run `git status` there to see why. {cause}")
 
 
 def is_tracked(path: Path) -> bool:
@@ -62,7 +80,7 @@ def tips(root: Path, shas: list[str]) -> list[str]:
 
 def lines_from(root: Path, shas: list[str], path: str) -> dict[int, str]:
     """By number, the lines that these commits wrote in a file, as of the last of them."""
-    blame = ("blame", "--porcelain", "--ignore-revs-file=", shas[-1], "--", path)
+    blame = ("blame", "--porcelain", "--no-ignore-revs-file", shas[-1], "--", path)
     listing, wanted = run(root, *blame, timeout=30) or "", set(shas)
     found = [] if "\0" in listing else _BLAMED.findall(listing)
     return {int(number): text for sha, number, text in found if sha in wanted}

@@ -6,8 +6,9 @@ import os
 import re
 from typing import NamedTuple
 
+from trajectories import times
 from trajectories.git import commands as git
-from trajectories.git import reftable
+from trajectories.git import history, reftable
 from trajectories.git.checkout import Checkout, find_checkout, has_reftable
 
 _LINE = re.compile(r"^(\w{40,64}) (\w{40,64}) [^>\n]*> (\d+) [-+]\d{4}(?:\t(.*))?$", re.M)
@@ -15,6 +16,7 @@ _SWITCHED = re.compile(r"checkout: moving from (\S+) to (\S+)")
 _ARRIVED = re.compile(r"(?:^checkout: moving from \S+ to |: returning to refs/heads/)(\S+)")
 _RENAMED = re.compile(r"Branch: renamed refs/heads/(\S+) to ")
 _TAIL_BYTES = 256 * 1024
+_MOST_INFERRED = 50
 _CREATED = "branch: Created from "
 
 
@@ -53,6 +55,27 @@ def head_moves(checkout: Checkout) -> list[Move]:
     if has_reftable(checkout.git_dir):
         while moves and moves[-1].new != checkout.head:
             moves.pop()
+    return moves
+
+
+def inferred_moves(checkout: Checkout, last_head: str, since: int) -> list[Move]:
+    """For a repository that keeps no log: the user's commits since HEAD was last looked at."""
+    root, head = checkout.root, checkout.head
+    known = ["--ignore-missing", f"^{last_head}"] if last_head else []
+    made = history.log(root, f"-{_MOST_INFERRED}", "--first-parent", head, *known)
+    user = history.own_identity(root)[1]
+    made = [e for e in made if e.committer == user and e.committed_at + times.SECOND > since]
+    left = history.log(root, f"-{_MOST_INFERRED}", last_head, f"^{head}") if made and known else []
+    moves = []
+    for new in reversed(made):
+        # An amend keeps the parents, a rebase the subject, and both the time of writing.
+        alike = [old for old in left if old.authored_at == new.authored_at]
+        same = (
+            old.sha for old in alike if old.subject == new.subject or old.parents == new.parents
+        )
+        old = next(same, "")
+        how = " (amend)" if old else " (merge)" if len(new.parents) > 1 else ""
+        moves.append(Move(old, new.sha, new.committed_at, f"commit{how}: {new.subject}"))
     return moves
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from trajectories.errors import BadInput, StoreError
 from trajectories.home import user_folder
-from trajectories.importing import finding, placing, reading
+from trajectories.importing import commit_links, finding, placing, reading
 from trajectories.importing.finding import Job
 from trajectories.importing.report import Report
 from trajectories.ingest import autoclose, transcripts
@@ -74,6 +74,8 @@ class _Writer:
         self._project, self._selection, self._report = project, selection, report
         self._began = project.store.last_seq
         self._waiting: list[tuple[Job, list[Observation]]] = []
+        #: The times of the first and the last thing that a transcript told.
+        self.period: list[int] = []
 
     def take(self, job: Job, batches: Iterable[reading.Batch]) -> None:
         project, report, unplaced = self._project, self._report, []
@@ -120,6 +122,8 @@ class _Writer:
         store = self._project.store
         before = store.last_seq
         transcripts.record_observations(self._project, seen)
+        if moments := [*self.period, *(each.ts for each in seen)]:
+            self.period = [min(moments), max(moments)]
         # A turn's token count is given again each time that it grows.
         ids = (event.id for each in seen for event in each.events if event.type != "usage")
         self._report.tally(store, ids, self._began, before)
@@ -172,6 +176,8 @@ def import_history(
                 report.bytes_read += job.size
                 progress(report)
             writer.flush()
+            if writer.period:
+                commit_links.link(project, *writer.period)
         _name_untitled(project.store)
         autoclose.close_finished(project, None)
         derived.step(project)

@@ -1,192 +1,161 @@
-"""Commits, whoever made them, each credited to the trajectory whose work it holds."""
+"""Commits as they are made, by anyone, each credited to the trajectory whose work it holds."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
+from posixpath import dirname
 
-from trajectories import lookup, times
-from trajectories.git import blame, patches, reflog
-from trajectories.git import commands as git
+from trajectories import times
+from trajectories.git import blame, history, nesting, patches, reflog
 from trajectories.git.checkout import Checkout
+from trajectories.git.reflog import Move
+from trajectories.ingest import commit_events, commit_owners, rewrites
 from trajectories.ingest.recorder import Recorder
-from trajectories.model import Event, event_id, short_hash
-from trajectories.store import bindings, events, names
-from trajectories.store.commits import has_unread_reflog, last_change, reflog_key
-from trajectories.store.log import Store
+from trajectories.model import Event, short_hash
+from trajectories.parse.calls.paths import is_outside
+from trajectories.store import commits, events
 from trajectories.story import story_files
-from trajectories.text import one_line
 
-_MADE = re.compile(r"(?:commit|cherry-pick|revert|am)(?: \((\w+)\))?: (.*)")
-_REBASED = re.compile(r"(?:pull|rebase).*?\((pick|reword|continue|edit|fixup|squash)\): (.*)")
+_MADE = re.compile(r"(commit|cherry-pick|revert|am)(?: \((\w+)\))?: (.*)")
+_REBASED = re.compile(r"(pull|rebase).*?\((pick|reword|continue|edit|fixup|squash)\): (.*)")
+_UNDONE = re.compile(r"reset: |am --abort|rebase[^:]*(?:\(abort\)|: aborting|: updating HEAD)")
+_PULLED = re.compile(r"(?:pull|merge)[^:]*: Fast-forward|pull .*\(start\): ")
 #: These put a commit in the place of the one that HEAD was on.
 _IN_PLACE = ("amend", "fixup", "squash")
 _PRINTED = re.compile(r"^\[(.+?) (?:\(root-commit\) )?([0-9a-f]{7,64})\] (.+)$", re.M)
-_MOST_FILES = 2000
-_FILES_THAT_VOTE = 50
-_MOST_REWRITTEN = 50
+_MOST_PULLED = 200
 
 
-def _commit(recorder: Recorder, sha: str, subject: str, branch: str, ts: int) -> Event:
-    clean = recorder.project.redactor.text
-    subject = one_line(clean(subject))
-    return Event(
-        # The same for a full hash and for the short one that git prints.
-        id=event_id("commit", sha[:7], subject[:30]),
-        ts=ts,
-        type="commit",
-        content=subject or sha[:7],
-        source="git",
-        significance="high",
-        raw={"sha": sha, "branch": clean(branch)} if branch else {"sha": sha},
-    )
+class _Follower:
+    """Reads one checkout's moves up to the time `ts`, at which `call` has ended, if any has."""
 
+    def __init__(self, recorder: Recorder, checkout: Checkout, ts: int, call: Event | None) -> None:
+        self._recorder, self._store = recorder, recorder.store
+        self._checkout, self._ts, self._call = checkout, ts, call
+        self._prefix = nesting.prefix(recorder.project.checkout, checkout)
 
-def _first_unread(store: Store, checkout: Checkout, moves: list[reflog.Move]) -> int:
-    """The index of the first move that has not been read. They all count as read from now on."""
-    key = reflog_key(checkout)
-    marks = [short_hash(move.old, move.new, str(move.ts), move.message) for move in moves]
-    position = store.local(key)
-    store.set_local(
-        key, [checkout.reflog_size, marks[-1] if moves else "", moves[-1].ts if moves else 0]
-    )
-    if position is None:
-        return len(moves)
-    _, mark, ts = position
-    if mark in marks:
-        return len(marks) - marks[::-1].index(mark)
-    # Git has expired that entry, or the hook ran before the last reading.
-    return next((index for index, move in enumerate(moves) if move.ts > ts), len(moves))
+    def _moves(self) -> tuple[list[Move], int]:
+        """With the index of the first that has not been read. All count as read from now on."""
+        checkout = self._checkout
+        key = commits.reflog_key(self._recorder.project.checkout, checkout)
+        position = self._store.local(key)
+        _, mark, read_at = position or (0, "", self._call.ts if self._call else self._ts)
+        if not checkout.reflog_size:
+            self._store.set_local(key, [0, checkout.head, self._ts])
+            # Git keeps no log of HEAD here.
+            asks = checkout.head and (position or self._call)
+            last_head = mark if position and not position[0] else ""
+            return reflog.inferred_moves(checkout, last_head, read_at) if asks else [], 0
+        moves = reflog.head_moves(checkout)
+        marks = [short_hash(move.old, move.new, str(move.ts), move.message) for move in moves]
+        last = [marks[-1], moves[-1].ts] if moves else ["", 0]
+        self._store.set_local(key, [checkout.reflog_size, *last])
+        if position is None:
+            return moves, len(moves)
+        if mark in marks:
+            return moves, len(marks) - marks[::-1].index(mark)
+        # Git has expired that entry, or the hook ran before the last reading.
+        later = (n for n, move in enumerate(moves) if move.ts > read_at or not position[0])
+        return moves, next(later, len(moves))
 
+    def _is_the_calls(self, move: Move, stood_here: bool) -> bool:
+        """Whether the call made this move: by its output, else by its message or its time."""
+        call, match = self._call, _MADE.fullmatch(move.message)
+        if call is None:
+            return False
+        shas = tuple(call.as_call.get("commits", ()))
+        if match is None or move.new.startswith(shas):
+            return move.new.startswith(shas)
+        during = move.ts + 2 * times.SECOND > call.ts
+        quoted = bool(match[3]) and match[3] in call.excerpt.get("input", "")
+        last = stood_here and not shas and move.new == self._checkout.head and call.outcome == "ok"
+        return (during and quoted) or (last and (during or quoted))
 
-def _by_files(store: Store, commit: Event, worktree: str) -> str:
-    """The trajectory with the most uncommitted changes in this commit."""
-    votes: Counter[str] = Counter()
-    since = commit.ts - 2 * bindings.AUTOCLOSE_AFTER
-    for path in commit.files[:_FILES_THAT_VOTE]:
-        type, trajectory = last_change(store, path, worktree, since, commit.ts)
-        if trajectory:
-            votes[trajectory] += type == "file_change"
-    return next((trajectory for trajectory, count in votes.most_common(1) if count), "")
+    def read(self, *, stood_here: bool) -> list[str]:
+        """Returns the commits that HEAD has been on. `stood_here`: the call began here."""
+        checkout = self._checkout
+        moves, unread = self._moves()
+        branches = reflog.branches_during(moves, checkout.branch)
+        for index, move in enumerate(moves):
+            maker = self._call if self._is_the_calls(move, stood_here) else None
+            if maker or index >= unread:
+                then = checkout.on(branches[index])
+                if then.branch != checkout.branch:
+                    then = self._recorder.project.redacted(then)
+                before = moves[max(index - 1, 0)]
+                reset = before.message.startswith("reset: ") and before.old != before.new
+                self.record(then, move, maker, after_reset=reset)
+        return [move.new for move in moves]
 
+    def record(self, then: Checkout, move: Move, call: Event | None, *, after_reset: bool) -> None:
+        """`call` made the move, if any did."""
+        if match := _MADE.fullmatch(move.message) or _REBASED.fullmatch(move.message):
+            at = self._ts if call else min(self._ts, move.ts + times.SECOND - 1)
+            commit = commit_events.new(self._recorder, move.new, match[3], then.branch, at)
+            if self._credit(commit, then, move, match, call):
+                self._recorder.add_commit(commit)
+                if after_reset or match[2] in ("fixup", "squash"):
+                    rewrites.mark_squashed(self._store, then.root, commit)
+        elif move.old == move.new:
+            return
+        elif _UNDONE.match(move.message):
+            rewrites.follow_undo(self._store, then.root, move)
+        elif _PULLED.match(move.message) and not self._prefix:
+            self._record_squash_merges(then, move)
 
-def _by_place(recorder: Recorder, checkout: Checkout, ts: int) -> str:
-    current = lookup.current_in(recorder.store, checkout)
-    if current is None:
-        return ""
-    live = (each for each in recorder.attribution.watched() if each.is_live(ts))
-    held = any(events.surviving(recorder.store, each.trajectory) == current.id for each in live)
-    claims = current.named or held or git.is_feature_branch(checkout, checkout.branch)
-    return current.id if claims else ""
+    def _describe(self, commit: Event, paths: list[str]) -> dict[str, str]:
+        """Returns its hunks, by the paths that events use."""
+        shown = patches.diff(self._checkout.root, commit.as_commit["sha"], paths) if paths else ""
+        hunks = patches.by_file(shown)
+        commit_events.describe(self._recorder, commit, paths, hunks, self._prefix)
+        return {self._prefix + path: diff for path, diff in hunks.items()}
 
+    def _credit(
+        self, commit: Event, then: Checkout, move: Move, match: re.Match[str], call: Event | None
+    ) -> bool:
+        """Describe a commit and give it its trajectory. Returns whether it is to be logged."""
+        store, (command, how, _) = self._store, match.groups()
+        known = events.by_id(store, [commit.id]).get(commit.id)
+        if known and known.as_commit.get("discarded"):
+            commit.as_commit["discarded"] = False
+        # Another hook may have seen the commit before its call ended, and guessed.
+        elif known and (known.session or not call):
+            return False
+        # A merge's files are other people's work.
+        paths = [] if how == "merge" else patches.files(then.root, move.new)
+        hunks, rebased = self._describe(commit, paths), match.re is _REBASED
+        former = move.old if how in _IN_PLACE else ""
+        if (rebased or how == "amend") and (old := rewrites.replaced(store, commit, former)):
+            commit_events.credit(commit, old)
+            commit.as_commit["replaces"], commit.ts = old.as_commit["sha"], old.ts
+            return True
+        if rebased or (not commit.files and any(map(story_files.holds, paths))):
+            return False
+        owner = commit_owners.by_files(store, commit, then.worktree)
+        # After `git merge --squash`, whoever commits need not be who did the work.
+        may_squash = command == "commit" and not (call and owner == call.trajectory)
+        squashed = commit_owners.by_squash(store, then.root, commit, hunks) if may_squash else ""
+        if call:
+            commit_events.credit(commit, call)
+            commit.trajectory = squashed or call.trajectory
+            return True
+        owner = squashed or owner or commit_owners.by_lines(store, commit, hunks)
+        if not owner and not self._prefix:
+            owner = commit_owners.by_place(self._recorder, then, self._ts)
+        commit.trajectory, commit.agent = owner, "user"
+        return bool(owner)
 
-def _rewritten(store: Store, move: reflog.Move, how: str, commit: Event) -> Event | None:
-    """The recorded commit that an amend or a rebase has replaced with this one."""
-    in_place = how in _IN_PLACE
-    key = names.name("sha", move.old[:7]) if in_place else names.name("subject", commit.content)
-    named = events.named(store, [key], _MOST_REWRITTEN)
-    found = [old for old in named if old.source == "git" and old.id != commit.id]
-    # Subjects such as "wip" come again and again.
-    return max(
-        found,
-        key=lambda old: (
-            old.as_commit.get("patch") == commit.as_commit.get("patch"),
-            old.files == commit.files,
-        ),
-        default=None,
-    )
-
-
-def _mark_squashed(store: Store, root: str, commit: Event) -> None:
-    """Mark its trajectory's commits that it does not descend from and whose files it covers."""
-    earlier = {
-        old.as_commit["sha"]: old
-        for old in events.of_type(store, commit.trajectory, "commit", _MOST_REWRITTEN)
-        if old.source == "git" and old.files and set(old.files) <= set(commit.files)
-    }
-    for sha in earlier.keys() & blame.unreachable(root, list(earlier), commit.as_commit["sha"]):
-        events.amend(store, earlier[sha], {"raw": {"squashed": True}})
-
-
-def _describe(recorder: Recorder, root: str, commit: Event) -> bool:
-    """Add its files and a sample of its lines. Returns whether it holds story files."""
-    paths = recorder.recordable(patches.files(root, commit.as_commit["sha"])[:_MOST_FILES])
-    commit.files = [path for path in paths if not story_files.holds(path)]
-    lines = patches.added_lines(root, commit.as_commit["sha"], commit.files) if commit.files else ()
-    if sample := patches.sample(lines):
-        commit.as_commit["patch"] = sample
-    return len(paths) > len(commit.files)
-
-
-def _record(
-    recorder: Recorder, then: Checkout, move: reflog.Move, ts: int, call: Event | None, reset: bool
-) -> None:
-    """`call` made the move, if any did. `reset`: HEAD was set back just before it."""
-    store = recorder.store
-    match = _MADE.fullmatch(move.message) or _REBASED.fullmatch(move.message)
-    if match is None:
-        return
-    how, rebased = match[1], match.re is _REBASED
-    at = ts if call else min(ts, move.ts + times.SECOND - 1)
-    commit = _commit(recorder, move.new, match[2], then.branch, at)
-    known = events.by_id(store, [commit.id]).get(commit.id)
-    # Another hook may have seen the commit before its call ended, and guessed.
-    if known and (known.session or not call):
-        return
-    # A merge's files are other people's work.
-    has_story = how != "merge" and _describe(recorder, then.root, commit)
-    old = _rewritten(store, move, how, commit) if rebased or how == "amend" else None
-    if old:
-        _credit(commit, old)
-        commit.as_commit["replaces"], commit.ts = old.as_commit["sha"], old.ts
-    elif rebased or (has_story and not commit.files):
-        return
-    elif call:
-        _credit(commit, call)
-    else:
-        commit.trajectory = _by_files(store, commit, then.worktree) or _by_place(recorder, then, ts)
-        commit.agent = "user"
-    if not commit.trajectory:
-        return
-    recorder.add_commit(commit)
-    if reset or how in ("fixup", "squash"):
-        _mark_squashed(store, then.root, commit)
-
-
-def _made(call: Event, move: reflog.Move, head: str) -> bool:
-    """Whether a commit command made this move: by its output, else by its message or its time."""
-    if shas := call.as_call.get("commits"):
-        return move.new.startswith(tuple(shas))
-    match = _MADE.fullmatch(move.message)
-    if match is None:
-        return False
-    during = move.ts + 2 * times.SECOND > call.ts
-    quoted = bool(match[2]) and match[2] in call.excerpt.get("input", "")
-    last = move.new == head and call.outcome == "ok"
-    return during + quoted + last >= 2
-
-
-def follow(recorder: Recorder, checkout: Checkout, ts: int, call: Event | None = None) -> None:
-    """Record what was committed up to the moment of `checkout`. `call` has just ended."""
-    call = call if call and call.kind == "commit" else None
-    if not call and not has_unread_reflog(recorder.store, checkout):
-        return
-    moves = reflog.head_moves(checkout) if checkout.git_dir else []
-    unread = _first_unread(recorder.store, checkout, moves)
-    branches = reflog.branches_during(moves, checkout.branch)
-    for index, move in enumerate(moves):
-        maker = call if call and _made(call, move, checkout.head) else None
-        if maker or index >= unread:
-            then = checkout.on(branches[index])
-            then = then if then.branch == checkout.branch else recorder.project.redacted(then)
-            before = moves[max(index - 1, 0)]
-            reset = before.message.startswith("reset: ") and before.old != before.new
-            _record(recorder, then, move, ts, maker, reset)
-    for branch, sha, subject in _printed(call) if call else ():
-        if not any(move.new.startswith(sha) for move in moves):
-            # It was made in another worktree or repository, or git keeps no log of HEAD.
-            move = reflog.Move("", blame.full_hash(checkout.root, sha), ts, f"commit: {subject}")
-            _record(recorder, checkout.on(branch), move, ts, call, reset=False)
+    def _record_squash_merges(self, then: Checkout, move: Move) -> None:
+        """Of what a pull brought, the commits that a forge made of recorded pull requests."""
+        span = (f"-{_MOST_PULLED}", "--no-merges", "--grep=(#[0-9]", "--basic-regexp")
+        for each in history.log(then.root, *span, f"{move.old}..{move.new}"):
+            at = min(self._ts, each.committed_at)
+            commit = commit_events.new(self._recorder, each.sha, each.subject, then.branch, at)
+            commit.trajectory = commit_owners.by_pull_request(self._store, each.subject)
+            if commit.trajectory and not events.by_id(self._store, [commit.id]):
+                commit.agent = "user"
+                self._describe(commit, each.files)
+                self._recorder.add_commit(commit)
 
 
 def _printed(call: Event) -> list[tuple[str, str, str]]:
@@ -195,33 +164,65 @@ def _printed(call: Event) -> list[tuple[str, str, str]]:
     return [(branch.removeprefix("detached HEAD"), sha, subject) for branch, sha, subject in found]
 
 
-def _credit(commit: Event, like: Event) -> None:
-    commit.trajectory, commit.session, commit.agent = like.trajectory, like.session, like.agent
+def _follow_nested(recorder: Recorder, call: Event, ts: int) -> None:
+    """From now on, follow the repositories inside the project in which this call worked."""
+    folders = [*map(dirname, call.as_call.get("changed", ())), *call.as_call.get("folders", ())]
+    found = nesting.holding(recorder.project.checkout, folders)
+    for prefix in commits.add_nested(recorder.store, found):
+        if call.kind != "commit":
+            _Follower(recorder, found[prefix], ts, None).read(stood_here=False)
 
 
-def _made_quietly(checkout: Checkout, call: Event) -> list[tuple[str, str, str]]:
-    """The commit of a call that printed none, found by its time and subject."""
-    command = call.excerpt.get("input", "")
-    if call.outcome != "ok" or not checkout.common_dir or not command:
-        return []
-    soon = range(call.ts - times.SECOND, call.ts + 10 * times.MINUTE)
-    log = blame.subjects(checkout.root, checkout.head)
-    return [("", sha, subject) for sha, at, subject in log if at in soon and subject in command][:1]
+def follow(recorder: Recorder, checkout: Checkout, ts: int, call: Event | None = None) -> None:
+    """Record what was committed up to the moment of `checkout`. `call` has just ended."""
+    store, project = recorder.store, recorder.project
+    if call:
+        _follow_nested(recorder, call, ts)
+    if call is None or call.kind != "commit":
+        if commits.has_unread_moves(store, project.checkout, checkout):
+            _Follower(recorder, checkout, ts, None).read(stood_here=False)
+        return
+    others = [
+        each for each in commits.followed(store, project.checkout) if each.root != checkout.root
+    ]
+    unread = (each for each in others if commits.has_unread_moves(store, project.checkout, each))
+    named = nesting.holding(project.checkout, call.as_call.get("folders", ())).values()
+    ran_in = [each.root for each in named] or [checkout.root]
+    seen = [
+        sha
+        for each in (checkout, *map(project.redacted, unread))
+        if each.git_dir
+        for sha in _Follower(recorder, each, ts, call).read(stood_here=each.root in ran_in)
+    ]
+    for branch, sha, subject in _printed(call):
+        if any(each.startswith(sha) for each in seen):
+            continue
+        # Its worktree is gone, or its move was read before this call ended.
+        found = ((each, blame.full_hash(each.root, sha)) for each in (checkout, *named))
+        home, whole = next((pair for pair in found if pair[1] != sha), (checkout, sha))
+        # One that was made in another folder and is not here belongs to a throwaway clone.
+        if whole != sha or not call.as_call.get("folders"):
+            move = Move("", whole, ts, f"commit: {subject}")
+            _Follower(recorder, home, ts, call).record(
+                home.on(branch), move, call, after_reset=False
+            )
 
 
 def from_transcript(recorder: Recorder, call: Event, *, imported: bool) -> None:
-    """Record the commits of a call in a transcript, and correct any whose author was guessed."""
-    found = _printed(call)
-    if imported and not found:
-        found = _made_quietly(recorder.project.checkout, call)
-    for branch, sha, subject in found:
-        commit = _commit(
-            recorder, sha, subject, branch, call.ts + call.as_call.get("durationMs", 0)
-        )
+    """Record the commits that a call printed, and correct any whose author was guessed.
+
+    An import then asks git about them, and about those that were made outside the checkout.
+    """
+    is_here = not any(map(is_outside, call.as_call.get("folders", ())))
+    for branch, sha, subject in _printed(call):
+        at = call.ts + call.as_call.get("durationMs", 0)
+        commit = commit_events.new(recorder, sha, subject, branch, at)
         known = events.by_id(recorder.store, [commit.id]).get(commit.id)
-        if known is None and (imported or not recorder.project.checkout.common_dir):
-            _credit(commit, call)
+        if known is None and imported and is_here:
+            commit_events.credit(commit, call)
             recorder.add_commit(commit)
         elif known and not known.session:
-            _credit(known, call)
+            commit_events.credit(known, call)
+            if known.as_commit.get("linkedBy"):
+                known.as_commit["linkedBy"] = ""
             recorder.add_commit(known)

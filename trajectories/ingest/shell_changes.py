@@ -6,6 +6,7 @@ import os
 from typing import NamedTuple
 
 from trajectories import times
+from trajectories.ingest import transitions
 from trajectories.ingest.recorder import Recorder, file_change
 from trajectories.model import Event, short_hash
 from trajectories.store import events, recent
@@ -52,6 +53,14 @@ def _changed_at(root: str, path: str) -> int:
             whole = os.path.dirname(whole)
 
 
+def _is_placeholder(file: str) -> bool:
+    """While a sandboxed command runs, Claude Code keeps empty files such as `.bashrc` here."""
+    try:
+        return os.lstat(file).st_size == 0
+    except OSError:
+        return True
+
+
 def _is_accounted_for(recorder: Recorder, path: str, run: Run, at: int) -> bool:
     """Whether this call, or an edit of any session at about that time, already names the file."""
     edited_at, call = recent.last_edited_at(recorder.store, path), run.call.as_call
@@ -71,6 +80,8 @@ def record(recorder: Recorder, runs: list[Run], dirty: dict[str, str], root: str
     for path in dirty:
         if story_files.holds(path) or short_hash(path) in gone & was_gone:
             continue
+        if dirty[path] == "??" and _is_placeholder(os.path.join(root, path)):
+            continue
         at = _changed_at(root, path)
         index = next((i for i, run in enumerate(runs) if run.covers(at)), None)
         if index is not None and not _is_accounted_for(recorder, path, runs[index], at):
@@ -80,5 +91,6 @@ def record(recorder: Recorder, runs: list[Run], dirty: dict[str, str], root: str
         if call and (paths := recorder.recordable(paths[:_MOST_FILES])):
             changed = list(dict.fromkeys([*call.as_call.get("changed", []), *paths]))
             files = list(dict.fromkeys([*call.files, *paths]))
+            transitions.changed_by_command(recorder.attribution, call, changed)
             events.amend(store, call, {"files": files, "raw": {"changed": changed}})
             recorder.add(file_change(call, changed), call)

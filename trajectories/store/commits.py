@@ -1,22 +1,50 @@
-"""Queries for crediting commits, and for closing the trajectories whose commits were merged."""
+"""Queries for crediting commits to trajectories."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
+from trajectories.git import commands as git
+from trajectories.git import nesting
 from trajectories.git.checkout import Checkout
+from trajectories.model import Event
+from trajectories.store import events
 from trajectories.store.log import Store
-from trajectories.store.trajectories import OWN
 
-_OPEN_AUTOMATIC = f"status = 'active' AND named = 0 AND {OWN}"
-
-
-def reflog_key(checkout: Checkout) -> str:
-    """The `local` key for how far HEAD's log has been read: its size, last entry and its time."""
-    return f"reflog:{checkout.worktree}"
+_NESTED = "nested-repositories"
 
 
-def has_unread_reflog(store: Store, checkout: Checkout) -> bool:
-    position = store.local(reflog_key(checkout))
-    return bool(checkout.git_dir) and (position is None or position[0] != checkout.reflog_size)
+def reflog_key(project: Checkout, checkout: Checkout) -> str:
+    """The `local` key for how far HEAD's log has been read: its size, last entry and its time.
+
+    Where git keeps no log, the size is zero and the entry is HEAD's commit.
+    """
+    prefix = nesting.prefix(project, checkout)
+    return f"reflog:{project.worktree}/{prefix}" if prefix else f"reflog:{checkout.worktree}"
+
+
+def has_unread_moves(store: Store, project: Checkout, checkout: Checkout) -> bool:
+    position = store.local(reflog_key(project, checkout))
+    now = [checkout.reflog_size] if checkout.reflog_size else [0, checkout.head]
+    return bool(checkout.git_dir) and (position is None or position[: len(now)] != now)
+
+
+def nested(store: Store, project: Checkout) -> list[Checkout]:
+    """The repositories inside a project in which its work has landed."""
+    return list(nesting.holding(project, store.local(_NESTED) or ()).values())
+
+
+def add_nested(store: Store, prefixes: Collection[str]) -> list[str]:
+    """Returns those that are new."""
+    known = (store.local(_NESTED) or []) if prefixes else []
+    if new := [each for each in prefixes if each not in known]:
+        store.set_local(_NESTED, known + new)
+    return new
+
+
+def followed(store: Store, project: Checkout) -> list[Checkout]:
+    """Every checkout whose commits may hold a project's work, its own first."""
+    return git.worktrees(project) + nested(store, project)
 
 
 def last_change(store: Store, path: str, worktree: str, start: int, end: int) -> tuple[str, str]:
@@ -31,16 +59,29 @@ def last_change(store: Store, path: str, worktree: str, start: int, end: int) ->
     return next((row[:2] for row in rows if row[2] == worktree), ("", ""))
 
 
-def idle_automatic(store: Store, since: int) -> list[tuple[str, int]]:
-    """The id and last activity of each open automatic trajectory with no event since then."""
-    sql = f"SELECT id, last_at FROM trajectory WHERE {_OPEN_AUTOMATIC} AND last_at < ?"
-    return store.rows(sql, since)
+def calls_between(store: Store, start: int, end: int) -> list[Event]:
+    """The calls that changed files or may have made a commit, oldest first."""
+    clause = f"""type IN ('tool_call', 'error') AND ts BETWEEN ? AND ?
+                 AND (kind IN ('commit', 'git', 'command') OR instr(rest, '"changed":'))
+                 {events.OLDEST_FIRST}"""
+    return events.select(store, clause, start, end)
 
 
-def committed_automatic(store: Store) -> list[tuple[str, int, str]]:
-    """The id, last activity and branch of each open automatic trajectory that has a commit."""
+def recorded_since(store: Store, start: int) -> list[Event]:
+    return events.select(store, f"type = 'commit' AND ts >= ? {events.OLDEST_FIRST}", start)
+
+
+def activity_between(store: Store, start: int, end: int) -> list[tuple[int, str, str, str]]:
+    """The time, session, trajectory and that one's branch of each prompt and call, oldest first."""
     return store.rows(
-        f"""SELECT id, last_at, branch FROM trajectory JOIN place ON place.trajectory = id
-            WHERE {_OPEN_AUTOMATIC} AND EXISTS
-                (SELECT 1 FROM event WHERE type = 'commit' AND event.trajectory = trajectory.id)"""
+        """SELECT event.ts, session, event.trajectory, coalesce(branch, '') FROM event
+           LEFT JOIN place ON place.trajectory = event.trajectory
+           WHERE type IN ('prompt', 'tool_call') AND event.ts BETWEEN ? AND ? AND session != ''
+           ORDER BY event.ts""",
+        *(start, end),
     )
+
+
+def nearby_key(sha: str) -> str:
+    """The `local` key for the trajectory that was at work around a commit that none holds."""
+    return f"near-commit:{sha}"
