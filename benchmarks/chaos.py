@@ -197,7 +197,7 @@ class Harness:
         word = self.word()
         event = api.note(self.repo.project(), word, ref=self.task)
         assert api.search(self.repo.project(), word)
-        ended = self.run("forget", event.id, kill=True)
+        ended = self.run("forget", event.id, "--yes", kill=True)
         # The next command finishes one that was cut off.
         gone = bool(self.repo.project().store.forgotten([event.id]))
         assert gone or not ended
@@ -257,7 +257,7 @@ class Harness:
         steps = [
             lambda: self.turn(warm=warm),
             lambda: self.command(warm=warm),
-            lambda: self.run("forget", event.id),
+            lambda: self.run("forget", event.id, "--yes"),
             lambda: self.run("prune", "--before", "1s"),
             lambda: self.run("search", "cache", warm=warm),
             self.indexing,

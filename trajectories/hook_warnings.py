@@ -60,6 +60,10 @@ def about_error(home: str, event: str, session: str, error: Exception) -> str:
     return _add_warning(home, event, session, type(error).__name__, text)
 
 
+def about_settings(home: str, event: str, session: str, problem: str, answer: str) -> str:
+    return _add_warning(home, event, session, "BadSettings", problem, answer)
+
+
 def about_deadline(home: str, event: str, session: str) -> str:
     text = "A hook ran out of time, and its event is kept for later. Run `trajectory doctor`."
     return _add_warning(home, event, session, "deadline", text)

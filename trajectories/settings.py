@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from stat import S_ISREG
@@ -17,7 +17,10 @@ import msgspec
 
 from trajectories.errors import BadSettings
 from trajectories.model import Json
+from trajectories.text import strings_in
 
+#: How like a known key a misspelt one must be. Any two `exclude_` keys are less alike.
+_ALIKE = 0.8
 _LARGEST = 1 << 20
 _SWITCHES = {"on": True, "yes": True, "off": False, "no": False}
 
@@ -121,32 +124,77 @@ class Settings:
             raise BadSettings(f"In {path}, `{name}` must be a [{name}] table. Fix it.")
         return _lower_keys(table)
 
-    def _refuse_misplaced(self, path: Path, section: type[Section]) -> None:
-        """An exclusion that is misspelt or misplaced would silently protect nothing."""
+    def _stray(self, path: Path, section: type[Section]) -> Iterator[tuple[str, Any, str]]:
+        """Each exclusion that is misspelt or misplaced, with its value and what is wrong."""
+        known = _field_types(section)
         for name, value in read_file(path).items() if section.additive else ():
             keys = _lower_keys(value) if isinstance(value, dict) else {name: value}
-            for key in keys:
-                if name == section.name and key not in _field_types(section):
-                    known = ", ".join(_field_types(section))
-                    raise BadSettings(f"In {path}, [{name}] has no `{key}`. Use one of: {known}.")
-                if name != section.name and key in section.additive:
-                    raise BadSettings(f"In {path}, `{key}` is not under [{section.name}]. Move it.")
+            for key, given in keys.items():
+                if name == section.name and key not in known:
+                    choices = ", ".join(known)
+                    yield key, given, f"In {path}, [{name}] has no `{key}`. Use one of: {choices}."
+                elif name != section.name and key in section.additive:
+                    yield key, given, f"In {path}, `{key}` is not under [{section.name}]. Move it."
+
+    def _as_meant(self, path: Path, section: type[Section]) -> Json:
+        """A file's table, with stray exclusions obeyed: they must not silently protect nothing."""
+        table = self._table(path, section.name)
+        for key, value, problem in self._stray(path, section):
+            from difflib import get_close_matches
+
+            table.pop(key, None)
+            meant = get_close_matches(key, section.additive, 1, _ALIKE)
+            if not meant and path == self.user_file:
+                raise BadSettings(problem)
+            for name in meant or section.repository_may_set:
+                lists = (_as_typed(each, list[str]) for each in (table.get(name, []), value))
+                table[name] = list(strings_in(list(lists)))
+        return table
+
+    def _shared(self, section: type[Section]) -> Json:
+        table = self._as_meant(self.repository_file, section)
+        return {key: value for key, value in table.items() if key in section.repository_may_set}
+
+    @property
+    def withholds_calls(self) -> bool:
+        """Whether the repository's exclusions cannot be read, so that any call might be excluded.
+
+        Its transcripts and commits are then left unread, and supply the calls once it is fixed.
+        """
+        try:
+            self._merged(Privacy, {str(self.repository_file): self._shared(Privacy)})
+        except BadSettings:
+            return True
+        return False
+
+    def check(self, section: type[Section]) -> None:
+        """Raise for whatever `get` works around, too."""
+        for path in (self.user_file, self.repository_file):
+            for _, _, problem in self._stray(path, section):
+                raise BadSettings(problem)
+        self._merged(section, self._layers(section, self._shared(section)))
 
     def get(self, section: type[S]) -> S:
-        for path in (self.user_file, self.repository_file):
-            self._refuse_misplaced(path, section)
-        types = _field_types(section)
-        shared = self._table(self.repository_file, section.name)
-        prefix = f"TRAJECTORY_{section.name.upper()}_"
-        layers = {
-            str(self.user_file): self._table(self.user_file, section.name),
-            str(self.repository_file): {
-                key: value for key, value in shared.items() if key in section.repository_may_set
-            },
+        """A repository's broken file stops nothing: the defaults stand, and no call is recorded."""
+        try:
+            return self._merged(section, self._layers(section, self._shared(section)))
+        except BadSettings:
+            shared = {"exclude_tools": ["*"]} if section is Privacy else {}
+            return self._merged(section, self._layers(section, shared))
+
+    def _layers(self, section: type[Section], shared: Json) -> dict[str, Json]:
+        prefix, keys = f"TRAJECTORY_{section.name.upper()}_", _field_types(section)
+        return {
+            str(self.user_file): self._as_meant(self.user_file, section),
+            str(self.repository_file): shared,
             f"the {prefix}* variables": {
-                key: value for key in types if (value := self._env.get(prefix + key.upper()))
+                key: value for key in keys if (value := self._env.get(prefix + key.upper()))
             },
         }
+
+    @staticmethod
+    def _merged(section: type[S], layers: Mapping[str, Json]) -> S:
+        types = _field_types(section)
         result = section()
         for where, layer in layers.items():
             if not layer:

@@ -42,16 +42,20 @@ class Entry:
         return self.time_ns // 1_000_000
 
 
-def write(home: str, entry: Entry) -> str:
-    """Store an entry whole or not at all, and return its path."""
+def header(entry: Entry) -> bytes:
     fields = [f"time={entry.time_ns}", f"agent={entry.agent}", f"event={entry.event}"]
     fields += [f"{name}={getattr(entry.checkout, name)}" for name in Checkout.__slots__]
     fields += [f"${name}={value}" for name, value in entry.env.items()]
+    return os.fsencode("\0".join(fields)) + _END_OF_HEADER
+
+
+def write(home: str, entry: Entry) -> str:
+    """Store an entry whole or not at all, and return its path."""
     stem = os.path.join(private_folder(home, "spool"), f"{entry.time_ns:020}-{os.urandom(4).hex()}")
     partial = stem + ".part"
     try:
         with open(partial, "xb", opener=private_opener) as file:
-            file.write(os.fsencode("\0".join(fields)) + _END_OF_HEADER)
+            file.write(header(entry))
             file.write(entry.payload)
         os.replace(partial, stem + SUFFIX)
     except OSError:

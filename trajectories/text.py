@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 # A sequence that was cut must not take the next word's first letter, by which a token is known.
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*(?:[!-/]*[@-~]| q)|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)")
@@ -38,3 +39,12 @@ def some(names: list[str], limit: int = 3) -> str:
     """The first few names, and how many more there are."""
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Every string in nested lists and tables, without the keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(each)

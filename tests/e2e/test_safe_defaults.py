@@ -14,6 +14,7 @@ from trajectories import api
 from trajectories.errors import BadSettings
 from trajectories.ipc import link
 from trajectories.project import close_stores
+from trajectories.settings import Privacy
 
 SPY = """
 import os, sys
@@ -109,4 +110,4 @@ def test_a_commit_that_an_agent_only_claims_is_not_recorded(repo):
 def test_a_settings_file_over_the_size_limit_is_refused(repo):
     repo.write(".trajectory/other", "").with_name("config.toml").symlink_to("/dev/zero")
     with pytest.raises(BadSettings, match="at most 1 MiB"):
-        repo.project()
+        repo.project().settings.check(Privacy)

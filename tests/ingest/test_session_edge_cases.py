@@ -11,7 +11,7 @@ from tests.support.attribution import files_by_title, work
 from tests.support.leaks import WORD, files_with_word
 from tests.support.repos import Client, Repo, marker
 from trajectories import api, plugins
-from trajectories.errors import BadInput, BadSettings
+from trajectories.errors import BadInput
 from trajectories.ingest.transcripts import record_sightings
 from trajectories.plugins import Selection
 
@@ -250,17 +250,6 @@ def test_a_checkout_entered_by_a_link_keeps_its_paths_and_exclusions(repo, tmp_p
     session.bash("echo x > b.py")
     assert api.story(repo.project()).files == ["a.py", "b.py"]
     assert files_with_word(tmp_path / "data") == []
-
-
-@pytest.mark.parametrize("folder", ["data", "shop/.trajectory"])
-@pytest.mark.parametrize(
-    "start", ["[privcy]\r\nexclude_paths", "exclude_paths", "[privacy]\nexclude"]
-)
-def test_a_stray_exclusion_is_refused(repo, tmp_path, folder, start):
-    (tmp_path / folder).mkdir()
-    (tmp_path / folder / "config.toml").write_text(f'{start} = ["clients/"]')
-    with pytest.raises(BadSettings, match="exclude_paths"):
-        repo.project()
 
 
 def test_the_names_of_tools_and_agents_are_redacted(repo, tmp_path):

@@ -1,5 +1,7 @@
 """What is forgotten is in no file of ours, and stays away."""
 
+import random
+
 import pytest
 
 from tests.support.leaks import WORD, files_with_word
@@ -7,6 +9,8 @@ from tests.support.repos import marker
 from trajectories import api, plugins
 from trajectories.ingest.transcripts import record_sightings
 from trajectories.plugins import Selection
+from trajectories.project import close_stores
+from trajectories.store.salvage import salvage
 
 
 @pytest.fixture
@@ -30,10 +34,10 @@ def test_it_is_erased_and_does_not_come_back(repo, session, tmp_path, what):
 
     words = {
         "trajectory": [story.trajectory.id],
-        "session": ["--session", session.id[:8]],
+        "session": ["--session", session.id],
         "event": ["--event", story.events[0].id],
     }
-    assert str(session.transcript) in repo.run("forget", *words[what]).stdout
+    assert str(session.transcript) in repo.run("forget", *words[what], "--yes").stdout
     assert files_with_word(*places) == []
 
     project = repo.project()
@@ -59,3 +63,65 @@ def test_what_was_split_off_is_kept(repo, session, tmp_path):
         "Build the import page"
     ]
     assert files_with_word(tmp_path / "data") == []
+
+
+def test_a_script_must_say_yes_and_give_a_whole_id(repo, session):
+    id = api.find(repo.project()).id
+    for words in (
+        [id[5]],
+        [id],
+        [id[5], "--yes"],
+        [id[:-1], "-y"],
+        ["--session", session.id[:8], "-y"],
+    ):
+        refused = repo.run("forget", *words, env=session.env, check=False)
+        assert refused.returncode == 1 and "Nothing was erased" in refused.stderr
+    with pytest.raises(api.TrajectoryError, match="whole id"):
+        api.forget(repo.project(), id[:8])
+    shown = repo.run("forget", id[5], check=False)
+    assert WORD in shown.stdout and f"trajectory forget {id} --yes" in shown.stderr
+    assert api.find(repo.project()).id == id
+
+
+def test_repeats_are_erased_or_listed(repo, session):
+    said = "The customer is Quillfeather Holdings"
+    session.prompt(said)
+    session.bash(f"echo '{said}' > /dev/null")
+    session.bash("echo quillfeather > /dev/null")
+    session.stop(f"Noted: {said.lower()}.")
+    session.prompt("Now the import page")
+
+    def saying(text):
+        found = api.story(repo.project(), None, "full").events
+        return [event for event in found if text in f"{event.content}{event.excerpt}".lower()]
+
+    printed = repo.run("forget", "--event", saying("holdings")[0].id, "--yes").stdout
+    (kept,) = saying("quillfeather")
+    assert kept.id in printed.partition("were kept")[2] and saying("import page")
+
+
+def test_a_salvaged_log_goes_too(repo, session, tmp_path):
+    project = repo.project()
+    _, kept = salvage(project.store.path, project.projections)
+    close_stores()
+    assert files_with_word(kept.parent)
+    assert kept.name in repo.run("forget", api.find(repo.project()).id, "--yes").stdout
+    assert files_with_word(tmp_path / "data") == []
+
+
+@pytest.mark.parametrize("secure", [True, None])
+def test_no_copy_stays_where_sqlite_moved_a_row(repo, tmp_path, secure):
+    project, rng = repo.project(), random.Random(1)
+    project.store.set_local("secure", secure)
+    project.store.execute(f"PRAGMA secure_delete = {bool(secure):d}")
+    ids = [api.new(project, title).trajectory.id for title in ("Export", "Import")]
+    with project.store.transaction():
+        for number in range(1500):
+            id = rng.choices(ids, (3, 1))[0]
+            words = [WORD if id == ids[0] else "kept"] * rng.randint(1, 60)
+            api.note(project, f"{number} {' '.join(words)}", ref=id)
+    assert api.search(project, WORD).hits
+    api.forget(project, ids[0])
+    assert files_with_word(tmp_path / "data") == []
+    assert project.store.value("PRAGMA integrity_check") == "ok"
+    assert api.search(project, "kept").hits

@@ -257,6 +257,25 @@ def test_forget_reaches_the_server_and_every_machines_files(team):
     assert not any(path.exists() for path in written)
 
 
+@pytest.mark.parametrize("how", ["pull", "import", "sync"])
+def test_forgetting_a_copy_leaves_its_author_the_original(team, how):
+    a, b = team.machines(2)
+    id = api.new(a.project(), "Project Xylophone").trajectory.id
+    note = api.note(a.project(), "Not shared")
+    written = api.complete(a.project()).written
+    if how == "sync":
+        settle(a, b)
+    else:
+        for path in written:
+            b.write(path.relative_to(a.root), path.read_text())
+    if how == "import":
+        b.run("import", ".trajectory")
+    assert "this machine's copy" in b.run("forget", id, "--yes").stdout
+    settle(b, a)
+    assert (a.titles(), b.titles()) == (["Project Xylophone"], [])
+    assert note.id in [event.id for event in api.story(a.project(), id, "full").events]
+
+
 def test_a_forgotten_event_leaves_another_machines_story_files(team):
     a, b = team.machines(2)
     id = api.new(a.project(), "Login").trajectory.id

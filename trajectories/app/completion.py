@@ -12,6 +12,7 @@ from trajectories.importing.enrichment import enrich
 from trajectories.model import Json, Retrospective
 from trajectories.project import Project
 from trajectories.story import stories, story_files
+from trajectories.story.file_versions import EditedStory
 from trajectories.story.summary import carried_by
 from trajectories.tasks import lifecycle
 from trajectories.tasks.lifecycle import Outcome
@@ -63,7 +64,11 @@ def complete(
         remarks.append(
             f"Its retrospective is outdated: files changed later. Renew it with {again}."
         )
-    written = story_files.write(project, task.id) if write else []
+    try:
+        written = story_files.write(project, task.id) if write else []
+    except EditedStory as refusal:
+        written = []
+        remarks.append(str(refusal))
     if written:
         from trajectories.story.export import from_prompts
 

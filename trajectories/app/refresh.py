@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from trajectories import error_log, spool, times
 from trajectories.app.projections import PROJECTIONS
-from trajectories.errors import StoreError, TrajectoryError
+from trajectories.errors import BadSettings, StoreError, TrajectoryError
 from trajectories.home import user_folder
 from trajectories.importing import watching
-from trajectories.ingest import autoclose
+from trajectories.ingest import autoclose, held
 from trajectories.lessons import steps
 from trajectories.project import Project
 from trajectories.settings import Privacy, Settings
@@ -47,8 +48,34 @@ def project_of(home: Path, entry: spool.Entry) -> Project | None:
     return Project(checkout, entry.env, PROJECTIONS, home=home)
 
 
+def _has_valid_settings(home: Path, entry: spool.Entry) -> bool:
+    try:
+        if project := project_of(home, entry):
+            from trajectories.ingest.drain import check_patterns
+
+            check_patterns(project)
+    except (BadSettings, StoreError):
+        return False
+    return True
+
+
+def settings_problem(project: Project) -> str:
+    """What is wrong with the privacy settings, if anything."""
+    try:
+        project.settings.check(Privacy)
+        # Patterns are slow to compile, and a bad one has made sessions wait.
+        if held.waiting(project.home):
+            from trajectories.ingest.drain import check_patterns
+
+            check_patterns(project)
+    except BadSettings as error:
+        return str(error)
+    return ""
+
+
 def drain(home: Path, wait: float | None = None) -> list[Project]:
     """Record the spool's entries, and return the projects that got any."""
+    held.release(home, partial(_has_valid_settings, home))
     if not spool.waiting(str(home)):
         return []
     from trajectories.ingest import drain as draining
@@ -89,13 +116,12 @@ def catch_up(
     project: Project, wait: float | None = COMMAND_WAIT_SECONDS, backlog: int | None = None
 ) -> None:
     """`backlog`: a transcript with more unread bytes than this is left for later."""
-    # Entries wait while the settings are broken, so the user must hear of it.
-    project.settings.get(Privacy)
     store = project.store
     drain(project.home, wait)
-    with suppress(StoreError):
-        _follow_transcripts(project, wait, backlog)
-        _follow_commits(project, wait)
+    with suppress(StoreError, BadSettings):
+        if not project.settings.withholds_calls:
+            _follow_transcripts(project, wait, backlog)
+            _follow_commits(project, wait)
         autoclose.close_finished(project, wait)
         watching.follow_relay(project)
         watching.follow_stories(project, _STORY_SECONDS if project.session else math.inf)

@@ -7,7 +7,7 @@ from pathlib import Path
 from trajectories import plugins, spool
 from trajectories.app import refresh
 from trajectories.context.hook_text import text_for
-from trajectories.errors import BadInput, NotFound
+from trajectories.errors import BadInput, BadSettings, NotFound
 from trajectories.ingest.parsed import ParsedHook
 from trajectories.project import Project
 from trajectories.sightings import Answer, Hook
@@ -53,7 +53,12 @@ def respond(home: Path, entry: spool.Entry, warm: bool) -> str:
         payload = ParsedHook(entry)
     except (BadInput, NotFound):
         payload = None
-    project = refresh.project_of(home, entry) if payload else None
+    try:
+        project = refresh.project_of(home, entry) if payload else None
+    except BadSettings:
+        # So that the payload does not wait unredacted.
+        refresh.drain(home, _LOCK_WAIT_SECONDS)
+        raise
     if payload is None or project is None:
         refresh.drain(home, _LOCK_WAIT_SECONDS)
         return ""
@@ -64,4 +69,9 @@ def respond(home: Path, entry: spool.Entry, warm: bool) -> str:
         return answer
     payload.keep_for_drain()
     refresh.catch_up(project, _LOCK_WAIT_SECONDS, _BACKLOG_BYTES)
-    return _answer(project, payload, entry, warm)
+    answer = _answer(project, payload, entry, warm)
+    if problem := refresh.settings_problem(project):
+        from trajectories.hook_warnings import about_settings
+
+        return about_settings(str(home), entry.event, payload.hook.session, problem, answer)
+    return answer

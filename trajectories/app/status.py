@@ -7,7 +7,8 @@ from msgspec import Struct
 from trajectories import lookup
 from trajectories.model import Trajectory
 from trajectories.project import Project
-from trajectories.store import events, sessions, trajectories
+from trajectories.store import events, sessions, trajectories, upkeep
+from trajectories.story import story_files
 from trajectories.story.stories import current_commits
 from trajectories.sync.membership import membership
 from trajectories.team import plans
@@ -42,6 +43,10 @@ class ProjectStatus(Struct, kw_only=True):
     mail: dict[str, int] = {}
     #: Why the last background sync failed, if it did.
     sync_trouble: str = ""
+    #: Trajectories whose story files lack something, or hold what was forgotten.
+    behind: list[str] = []
+    #: Advice, if nothing is recorded here and an earlier record may be this project's.
+    earlier_record: str = ""
 
 
 def _live(project: Project) -> list[LiveSession]:
@@ -79,6 +84,9 @@ def status(project: Project) -> ProjectStatus:
         mail=undelivered(store),
         sync_trouble=membership(store).trouble,
     )
+    found.behind = story_files.behind(project)
+    if not (current or upkeep.own_trajectory_count(store)):
+        found.earlier_record = lookup.earlier_record(project)
     if current:
         chapter = events.current_chapter(store, current.id)
         found.chapter = chapter.content if chapter else ""

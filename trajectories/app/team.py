@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from trajectories.errors import BadSettings, RemoteError
 from trajectories.project import Project
+from trajectories.story import story_files
 from trajectories.sync.membership import Synced, is_set_up, membership
 
 if TYPE_CHECKING:
@@ -28,15 +29,21 @@ def syncing(project: Project, *, background: bool = False) -> Iterator[Exchange]
         try:
             yield exchange
         finally:
-            if not background:
-                exchange.refresh_story_files()
-            if project.store.local("unscrubbed"):
-                from trajectories.app.scrub import scrub
+            _update_files(project, exchange, in_repository=not background)
 
-                exchange.report.remarks += [
-                    "What another machine forgot has been erased here too.",
-                    *(f"A copy may remain in {place}." for place in scrub(project)),
-                ]
+
+def _update_files(project: Project, exchange: Exchange, *, in_repository: bool) -> None:
+    remarks = exchange.report.remarks
+    if project.store.local("unscrubbed"):
+        from trajectories.app.scrub import scrub
+
+        remarks.append("What another machine forgot has been erased here too.")
+        copies = scrub(project, in_repository=in_repository)
+    else:
+        copies = story_files.erase(project, [], in_repository=True) if in_repository else []
+    remarks += [f"A copy may remain in {place}." for place in copies]
+    if in_repository:
+        exchange.refresh_story_files()
 
 
 def sync(project: Project, name: str = "") -> Synced:

@@ -63,8 +63,11 @@ class Invocation:
         """The caller's project, with everything that hooks have sent so far."""
         if self.opened is None:
             from trajectories.app.projects import open_project
+            from trajectories.app.refresh import settings_problem
 
             self.opened = open_project(self.cwd, self.env, create=not self.reads)
+            if problem := settings_problem(self.opened):
+                self.warn(f"trajectory: {problem}")
         return self.opened
 
     def path(self, typed: str | Path) -> Path:

@@ -63,6 +63,7 @@ def status_json(status: ProjectStatus) -> Json:
         "queue": [summary(each) for each in status.planned],
         "mail": status.mail,
         "syncTrouble": status.sync_trouble,
+        "storiesBehind": status.behind,
     }
 
 
@@ -100,6 +101,10 @@ def status_text(status: ProjectStatus, now: int, width: int) -> str:
     lines = ['No current trajectory. Run your agent, or start one with `trajectory new "TITLE"`.']
     if trajectory:
         lines = _current(status, trajectory, now)
+    if status.earlier_record:
+        lines += [status.earlier_record]
+    for id in status.behind:
+        lines += ["", f"The story files of {id} are behind. Run `trajectory complete {id}`."]
     if status.sessions:
         lines += ["", "Live sessions"]
     for each in status.sessions:

@@ -150,6 +150,8 @@ def import_history(
     Importing again adds only what is new, so after Ctrl-C, which ends it with
     `Report.interrupted` set, the same call does the rest.
     """
+    # What is passed over for the sake of broken settings would count as imported.
+    project.settings.check(Privacy)
     privacy, selection = project.settings.get(Privacy), selection or Selection()
     if is_excluded(str(project.root), privacy, user_folder(project.env)):
         raise BadInput("This project is in `exclude_projects`. Take it out of there to import.")

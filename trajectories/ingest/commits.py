@@ -176,6 +176,8 @@ def _follow_nested(recorder: Recorder, call: Event, ts: int) -> None:
 def follow(recorder: Recorder, checkout: Checkout, ts: int, call: Event | None = None) -> None:
     """Record what was committed up to the moment of `checkout`. `call` has just ended."""
     store, project = recorder.store, recorder.project
+    if project.settings.withholds_calls:
+        return
     if call:
         _follow_nested(recorder, call, ts)
     if call is None or call.kind != "commit":

@@ -13,16 +13,23 @@ from msgspec.structs import replace
 from trajectories import error_log, spool
 from trajectories.errors import BadInput, BadSettings, NotFound, StoreError
 from trajectories.git import commands as git
-from trajectories.ingest import hook_events, parsed, rejects, shell_changes, transcripts
+from trajectories.ingest import held, hook_events, parsed, rejects, shell_changes, transcripts
 from trajectories.ingest.hook_events import ParsedEntry
 from trajectories.ingest.recorder import recording
+from trajectories.parse.describe import Describer
 from trajectories.parse.observations import Observer
 from trajectories.project import Project
+from trajectories.settings import Privacy
 
 _PER_TRANSACTION = 500
 
 #: Gives the project of a spool entry, or None if the entry is not to be recorded.
 ProjectOf = Callable[[Path, spool.Entry], Project | None]
+
+
+def check_patterns(project: Project) -> None:
+    """Raise `BadSettings` now for a pattern that would fail later, while recording."""
+    Describer(str(project.root), project.settings.get(Privacy))
 
 
 class _Reader:
@@ -37,6 +44,8 @@ class _Reader:
         key = (entry.checkout.root, entry.checkout.common_dir, *entry.env.items())
         if key not in self._places:
             project = self._project_of(self._home, entry)
+            if project:
+                check_patterns(project)
             self._places[key] = (project, transcripts.observer(project)) if project else None
         return self._places[key]
 
@@ -59,7 +68,11 @@ class _Reader:
             entry.payload, hook = b"", replace(payload.hook, sightings=[])
             kept = list(filter(None, seen))
             return project, ParsedEntry(path, entry, checkout, hook, kept, len(kept) < len(seen))
-        except (OSError, StoreError, BadSettings):
+        except BadSettings:
+            with suppress(OSError):
+                held.hold(self._home, path, spool.read(path))
+            return None
+        except (OSError, StoreError):
             return None
         except (BadInput, NotFound):
             cause = "The payload is not one that this agent sends."

@@ -59,5 +59,5 @@ def forget_erased(project: Project) -> bool:
         return False
     key = f"tombstone:{short_hash('global', *ids)}"
     shared.append(new_record("tombstone", key, project.now(), ids, audience="private"))
-    upkeep.compact(shared)
+    upkeep.wipe(shared)
     return True

@@ -7,6 +7,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -19,6 +20,7 @@ from trajectories.app.refresh import drain
 from trajectories.errors import TrajectoryError
 from trajectories.home import data_folder
 from trajectories.importing import teammates
+from trajectories.ingest.drain import check_patterns
 from trajectories.ipc import control, link
 from trajectories.lessons.model_command import ModelSettings
 from trajectories.maintenance.installing import site_of
@@ -28,6 +30,7 @@ from trajectories.search import upkeep as search_upkeep
 from trajectories.search.settings import HintSettings, SearchSettings
 from trajectories.settings import BriefSettings, Privacy, RetrospectiveSettings, WorkerSettings
 from trajectories.store import salvage, upkeep
+from trajectories.store.log import SUSPECT
 from trajectories.sync.membership import SyncSettings, membership
 from trajectories.text import count
 
@@ -44,14 +47,19 @@ SECTIONS = (
     SyncSettings,
 )
 _LOW_SPACE_MIB = 200
+_QUICKLY_READ_BYTES = 32 << 20
+_LATEST_RECORDS = 1000
 #: No hook runs this long, so an older spool file is not still being written.
 _STALE_SECONDS = 60
 _PROBE_SECONDS = 30
 _RECENT_BUG_SECONDS = 7 * 24 * 3600
 
 
-def examine(folder: str | Path, env: Mapping[str, str]) -> list[Finding]:
-    """Takes a folder, since a project that cannot be opened is one of the findings."""
+def examine(folder: str | Path, env: Mapping[str, str], *, full: bool = False) -> list[Finding]:
+    """Takes a folder, since a project that cannot be opened is one of the findings.
+
+    `full`: read all of the log and the index, however large and sound they seem.
+    """
     if blocked := sandbox.blocked(env):
         return [blocked]
     findings = list(_permissions(Path(data_folder(env))))
@@ -60,12 +68,29 @@ def examine(folder: str | Path, env: Mapping[str, str]) -> list[Finding]:
     except TrajectoryError as error:
         advice = "Make that folder yours and free some space, or set TRAJECTORY_HOME."
         return [*findings, Finding(False, _failure(error).text, advice)]
-    basics = (_settings, _data_folder, _worker, _database, _global_store, _clock, _wiring, _spool)
-    for check in (*basics, _story_files, _sync, search_upkeep.check):
+    full = full or _needs_full_check(project)
+    database, search = partial(_database, full=full), partial(search_upkeep.check, full=full)
+    basics = (_settings, _data_folder, _worker, database, _global_store, _clock, _wiring, _spool)
+    for check in (*basics, _story_files, _sync, search):
         findings += _guarded(partial(check, project), project)
     findings += _bugs(project)
     # One cause, such as a locked database, fails several checks in the same words.
     return list({finding.text: finding for finding in findings}.values())
+
+
+def _needs_full_check(project: Project) -> bool:
+    """Whether that is quick, or there is a sign of damage: a failed query, or a logged bug."""
+    path = project.folder / DATABASE
+    try:
+        if path.stat().st_size < _QUICKLY_READ_BYTES or path.with_suffix(SUSPECT).exists():
+            return True
+        project.store.records_after(project.store.last_seq - _LATEST_RECORDS, _LATEST_RECORDS)
+        upkeep.record_count(project.store)
+        checked_at: int = project.store.local("checked") or 0
+    except Exception:
+        return True
+    log = project.home / error_log.LOG
+    return log.exists() and log.stat().st_mtime_ns > checked_at
 
 
 def _failure(error: TrajectoryError) -> Finding:
@@ -132,9 +157,13 @@ def _settings(project: Project) -> Iterator[Finding]:
     problems = []
     for section in SECTIONS:
         try:
-            project.settings.get(section)
+            project.settings.check(section)
         except TrajectoryError as error:
             problems.append(_failure(error))
+    try:
+        check_patterns(project)
+    except TrajectoryError as error:
+        problems.append(_failure(error))
     yield from problems or [Finding(True, "The settings are valid.")]
 
 
@@ -188,15 +217,22 @@ def _clock(project: Project) -> Iterator[Finding]:
         yield Finding(True, text, "Check the clock. Nothing is lost, but that work sorts last.")
 
 
-def _database(project: Project) -> Iterator[Finding]:
+def _database(project: Project, full: bool) -> Iterator[Finding]:
     advice = "Run `trajectory import --claude-code` for anything lost"
-    if findings := _salvaged(project, project.folder / DATABASE, "The database", advice):
+    path = project.folder / DATABASE
+    findings = _salvaged(project, path, "The database", advice) if full else []
+    path.with_suffix(SUSPECT).unlink(missing_ok=True)
+    if findings:
         yield from findings
     elif restored := salvage.restore_tables(project.store):
         yield Finding(True, f"Tables were missing ({', '.join(restored)}), and are rebuilt.")
     else:
-        records = upkeep.record_count(project.store)
-        yield Finding(True, f"The database is sound, with {count(records, 'record')}.")
+        records = count(upkeep.record_count(project.store), "record")
+        if full:
+            project.store.set_local("checked", time.time_ns())
+            yield Finding(True, f"The database is sound, with {records}.")
+        else:
+            yield Finding(True, f"The database has {records}. `doctor --full` reads them all.")
 
 
 def _wiring(project: Project) -> Iterator[Finding]:

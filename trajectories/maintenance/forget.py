@@ -12,17 +12,22 @@ from trajectories.errors import BadInput, NotFound
 from trajectories.lessons.model import is_lesson
 from trajectories.lessons.reading import View
 from trajectories.lessons.reduce import records_of
-from trajectories.model import Event, short_hash
+from trajectories.maintenance import repeats
+from trajectories.model import Event, Rank, short_hash
 from trajectories.project import Project
 from trajectories.store import events, sessions, upkeep
 from trajectories.store.log import Store
-from trajectories.store.record import new_record
+from trajectories.store.record import Audience, new_record
 from trajectories.store.trajectories import with_merged
-from trajectories.story import story_files
+from trajectories.story import story_import
+from trajectories.sync.membership import membership
+from trajectories.sync.queries import on_server
 from trajectories.team.projection import message_id
 from trajectories.text import one_line
 
 _CALLS_AT_ONCE = 10
+_ON_SERVER = "the sync server's backups, and the server and other machines until they sync"
+_WITH_AUTHOR = "the original and whatever it was shared with: run `forget` where it was recorded"
 
 
 class Erasure(Struct, kw_only=True):
@@ -36,6 +41,14 @@ class Erasure(Struct, kw_only=True):
     lessons: list[str] = []
     #: Once it is done: copies that are not ours to erase.
     elsewhere: list[str] = []
+    #: Events that stay, and may repeat a part of it.
+    similar: list[str] = []
+    #: It is a copy of work that was recorded elsewhere, and only this copy goes.
+    local: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.subject.partition(" ")[2]
 
 
 def _command_behind(store: Store, event: Event) -> list[str]:
@@ -92,6 +105,12 @@ def _of_lesson(project: Project, ref: str) -> Erasure:
     )
 
 
+def _of_event(store: Store, event: Event) -> Erasure:
+    found = repeats.find(store, event)
+    ids = [event.id, *_command_behind(store, event), *found.whole]
+    return Erasure(subject=f"event {event.id}", events=ids, similar=found.possible)
+
+
 def covered(project: Project, ref: str = "", *, session: str = "") -> Erasure:
     """What forgetting a trajectory, an event, a lesson or a session would erase."""
     store = project.store
@@ -102,8 +121,7 @@ def covered(project: Project, ref: str = "", *, session: str = "") -> Erasure:
     elif is_lesson(ref):
         erasure = _of_lesson(project, ref)
     elif event := lookup.find_event(project, ref):
-        ids = [event.id, *_command_behind(store, event)]
-        erasure = Erasure(subject=f"event {event.id}", events=ids)
+        erasure = _of_event(store, event)
     elif sent := message_id(store, ref):
         erasure = Erasure(subject=f"message {sent}", events=[sent])
     elif ref.strip() in _session_ids(store, ref.strip()):
@@ -116,34 +134,71 @@ def covered(project: Project, ref: str = "", *, session: str = "") -> Erasure:
             events=events.ids_in(store, [id]),
         )
     erasure.events = upkeep.with_derived(store, erasure.events)
+    erasure.similar = [id for id in erasure.similar if id not in erasure.events]
+    erasure.local = not _is_own(store, erasure)
     return erasure
 
 
-def forget(project: Project, ref: str = "", *, session: str = "") -> Erasure:
-    """Erase for good: neither a transcript, an import nor a sync brings it back."""
+def _is_own(store: Store, erasure: Erasure) -> bool:
+    """Whether this machine recorded it first. Only then is it erased for the team too."""
+    origins = upkeep.own_origins(store)
+    keys = erasure.events if erasure.sessions else [erasure.id]
+    records = [each for found in store.records(keys).values() for each in found]
+    first = min(records, key=lambda each: each.seq, default=None)
+    if first is None:
+        return True
+    if first.rank == Rank.FOREIGN or first.origin not in origins:
+        return False
+    # An import logs a story as if it were made here.
+    stated = store.records([first.trajectory])[first.trajectory]
+    if not first.session and any(map(story_import.is_imported, stated)):
+        is_sent = bool(on_server(store, [first.key]))
+        return is_sent and all(each.origin in origins for each in stated)
+    return True
+
+
+def _write_tombstone(project: Project, erasure: Erasure) -> None:
+    """Appending a tombstone deletes the records that it names."""
+    ids = [*erasure.trajectories, *erasure.sessions, *erasure.events, *erasure.lessons]
+    audience: Audience = "private" if erasure.local else "story"
+    key = f"tombstone:{short_hash(audience, *ids)}"
+    project.store.append(new_record("tombstone", key, project.now(), ids, audience=audience))
+
+
+def erase(project: Project, erasure: Erasure) -> Erasure:
+    """Carry out what `covered` gave, and add the copies that remain."""
     store = project.store
     with store.transaction():
-        erasure = covered(project, ref, session=session)
         owners = events.owners(store, erasure.events).values()
         involved = sessions.by_id(store, [session for _, session, _ in owners])
         if erasure.trajectories:
             # A branch is often named after its task. The next hook sends it again.
             sessions.clear_branch(store, [session.id for session in involved])
-        # Appending a tombstone deletes the records that it names.
-        ids = [*erasure.trajectories, *erasure.sessions, *erasure.events, *erasure.lessons]
-        key = f"tombstone:{short_hash(*ids)}"
-        store.append(new_record("tombstone", key, project.now(), ids, audience="story"))
-    changed = {trajectory for trajectory, _, _ in owners} - set(erasure.trajectories)
-    story_files.refresh(project, changed)
+        _write_tombstone(project, erasure)
     transcripts = [path for each in involved for path in each.cursors]
+    if erasure.local:
+        erasure.elsewhere.append(_WITH_AUTHOR)
+    elif membership(store).name:
+        erasure.elsewhere.append(_ON_SERVER)
     erasure.elsewhere += [
         *(f"the agent's transcript {path}" for path in transcripts if os.path.exists(path)),
-        *(
-            f"git's history of {path}, if it was committed"
-            for trajectory in changed
-            for path in story_files.written(project, trajectory)
-        ),
-        *scrub(project),
+        *scrub(project, in_repository=True),
         "any export, backup or published comment that you made",
     ]
     return erasure
+
+
+def check_whole(erasure: Erasure, typed: str) -> None:
+    """Where nobody confirms, a prefix or an issue's key might name the wrong thing."""
+    if typed.strip().lower() != erasure.id.lower():
+        raise BadInput(
+            f"Nothing was erased: {typed[:80]!r} is not a whole id. "
+            f"If you mean {erasure.subject}, give that id."
+        )
+
+
+def forget(project: Project, ref: str = "", *, session: str = "") -> Erasure:
+    """Erase for good, by a whole id: neither a transcript, an import nor a sync brings it back."""
+    erasure = covered(project, ref, session=session)
+    check_whole(erasure, ref or session)
+    return erase(project, erasure)

@@ -117,8 +117,18 @@ class Index:
             if not definition.startswith("INDEX"):
                 self.execute(f"DROP TABLE IF EXISTS {name}")
             self.execute(f"CREATE {definition}")
-        totals = "'seq', 'documents', 'conclusions', 'dead', 'length'"
+        totals = "'seq', 'documents', 'conclusions', 'dead', 'length', 'wordless'"
         self.execute(f"DELETE FROM state WHERE key IN ({totals})")
+
+    def empty_words(self) -> None:
+        """Keep the documents, and note that those up to the latest one have no words."""
+        # `compact` follows, so zeroing the pages first would be wasted.
+        self.execute("PRAGMA secure_delete = OFF")
+        for name in ("word", "conclusion", "spelling"):
+            self.execute(f"DROP TABLE {name}")
+            self.execute(f"CREATE {_KEYWORD_TABLES[name]}")
+        self.set_state("wordless", self.value("SELECT max(n) FROM document") or 0)
+        self.set_state("dead", 0)
 
     @contextmanager
     def transaction(self, wait: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:

@@ -29,6 +29,16 @@ def text_hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
+def _add_words(
+    index: Index, every: list[tuple[int, str]], conclusions: list[tuple[int, str]]
+) -> None:
+    new_words = words.spellings(" ".join(text for _, text in every))
+    sql = "INSERT OR IGNORE INTO spelling SELECT length(value), value FROM json_each(?)"
+    index.execute(sql, encode(sorted(new_words)))
+    index.execute_many("INSERT INTO word (rowid, text) VALUES (?, ?)", every)
+    index.execute_many("INSERT INTO conclusion (rowid, text) VALUES (?, ?)", conclusions)
+
+
 class _Story(Struct):
     """A row of the `story` table."""
 
@@ -87,11 +97,7 @@ class _Batch:
         index.execute_many(_INSERT, self._rows)
         stories = map(astuple, self._stories.values())
         index.execute_many("UPDATE story SET places = ?2, length = ?3 WHERE n = ?1", stories)
-        new_words = words.spellings(" ".join(text for _, text in self._words))
-        sql = "INSERT OR IGNORE INTO spelling SELECT length(value), value FROM json_each(?)"
-        index.execute(sql, encode(sorted(new_words)))
-        index.execute_many("INSERT INTO word (rowid, text) VALUES (?, ?)", self._words)
-        index.execute_many("INSERT INTO conclusion (rowid, text) VALUES (?, ?)", self._conclusions)
+        _add_words(index, self._words, self._conclusions)
         added = {
             "conclusions": len(self._conclusions),
             "documents": len(self._rows) - len(self._dead),
@@ -127,6 +133,30 @@ def _refresh(project: Project, index: Index, keys: list[str]) -> None:
     batch.write()
 
 
+def erase(project: Project, index: Index, keys: list[str]) -> None:
+    """In a transaction. No row can be taken out of the words, so all go, and `advance` adds the
+    others again."""
+    sql = f"SELECT key FROM document WHERE key {IN_LIST}"
+    _refresh(project, index, [key for (key,) in index.rows(sql, encode(keys))])
+    index.empty_words()
+
+
+def _restore_words(project: Project, index: Index, limit: int) -> None:
+    """For the latest documents that have none."""
+    sql = "SELECT n, key FROM document WHERE n <= ? ORDER BY n DESC LIMIT ?"
+    due = index.rows(sql, index.state("wordless"), limit)[::-1]
+    loaded = documents.load(project, [key for _, key in due], "index")
+    every, conclusions = [], []
+    for n, key in due:
+        if document := loaded.get(key):
+            text = documents.with_files(document, documents.prose(document))
+            every.append((n, words.indexed(text)))
+            if document.type in documents.CONCLUSIONS:
+                conclusions.append(every[-1])
+    _add_words(index, every, conclusions)
+    index.set_state("wordless", due[0][0] - 1 if len(due) == limit else 0)
+
+
 def _log_identity(project: Project, seq: int) -> str:
     """A log that was restored, or lost its last writes, gives the same numbers to other records."""
     return f"{project.store.origin} {listings.record_id(project.store, seq)}"
@@ -142,8 +172,9 @@ def _position(project: Project, index: Index) -> int:
 
 
 def backlog(project: Project, index: Index) -> int:
-    """How many records the index has yet to read."""
-    return project.store.last_seq - _position(project, index)
+    """About how many records the index has yet to read."""
+    wordless: int = index.state("wordless")
+    return project.store.last_seq - _position(project, index) + wordless
 
 
 def advance(project: Project, index: Index, records: int, wait: float = 30) -> None:
@@ -157,13 +188,15 @@ def advance(project: Project, index: Index, records: int, wait: float = 30) -> N
             index.empty_keywords()
         through = min(after + records, project.store.last_seq)
         _refresh(project, index, listings.changed_keys(project.store, after, through))
+        if index.state("wordless") and through - after < records:
+            _restore_words(project, index, records - (through - after))
         index.set_state("seq", through)
         index.set_state("origin", _log_identity(project, through))
 
 
 def catch_up(project: Project, index: Index) -> None:
     goal = project.store.last_seq
-    while _position(project, index) < goal:
+    while _position(project, index) < goal or index.state("wordless"):
         advance(project, index, _BULK_RECORDS)
     if not index.state("prose"):
         # An index from release 0.1.0 has only the first line of plans and commit messages.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -22,6 +23,7 @@ from trajectories.text import count
 Progress = Callable[[str, int, int], None]
 
 _CHROMA_WAIT_SECONDS = 10
+_INDEXING_SECONDS = 0.5
 _STEP_RECORDS, _STEP_TEXTS, _STEP_VECTORS = 200, 8, 32
 _BULK_TEXTS, _BULK_VECTORS = 256, 1000
 
@@ -113,24 +115,32 @@ def _erase_chroma(project: Project, index: Index) -> list[str]:
     return []
 
 
-def _scrub(project: Project, index: Index) -> list[str]:
-    """Rows cannot be taken out of the keyword index, so it is made again from the log."""
+def _is_caught_up(project: Project, index: Index) -> bool:
+    """Index for a moment. The worker or the next search does the rest."""
+    deadline = time.monotonic() + _INDEXING_SECONDS
+    while keywords.backlog(project, index) and time.monotonic() < deadline:
+        keywords.advance(project, index, _STEP_RECORDS * 10)
+    return not keywords.backlog(project, index)
+
+
+def _scrub(project: Project, index: Index, keys: list[str]) -> list[str]:
     with index.transaction():
-        index.empty_keywords()
-        vectors.new_epoch(index)
-    keywords.catch_up(project, index)
-    with index.transaction():
+        keywords.erase(project, index, keys)
         vectors.delete_unused(index)
     compacted = index.compact()
     left = _erase_chroma(project, index) if index.state("model") else []
     if not compacted:
         raise StoreError("Another process is reading the search index. Run the command again.")
+    _is_caught_up(project, index)
     return left
 
 
-def _check(project: Project, index: Index) -> list[Finding]:
-    index.verify()
-    keywords.catch_up(project, index)
+def _check(project: Project, index: Index, full: bool) -> list[Finding]:
+    if full:
+        index.verify()
+        keywords.catch_up(project, index)
+    elif not _is_caught_up(project, index):
+        return [Finding(True, "Search has more to index", "`trajectory index` does it now.")]
     try:
         status = _status(project, index)
     except BadSettings as error:
@@ -141,8 +151,9 @@ def _check(project: Project, index: Index) -> list[Finding]:
         return [Finding(True, f"{text}, and goes by keywords alone{later}")]
     waiting = f", {status.waiting:,} of them waiting to be embedded" if status.waiting else ""
     try:
-        with suppress(chroma.Busy):
-            _fill_chroma(project, index, lambda *_: None)
+        if full:
+            with suppress(chroma.Busy):
+                _fill_chroma(project, index, lambda *_: None)
     except chroma.Unavailable as error:
         return [Finding(False, "Chroma cannot be used", str(error))]
     return [Finding(True, text + waiting)]
@@ -153,11 +164,11 @@ def step(project: Project) -> bool:
     return with_index(project, lambda index: _step(project, index))
 
 
-def scrub(project: Project) -> list[str]:
-    """Erase what was forgotten. Returns the copies that cannot be reached."""
-    return with_index(project, lambda index: _scrub(project, index))
+def scrub(project: Project, keys: list[str]) -> list[str]:
+    """Erase what was forgotten under these keys. Returns the copies that cannot be reached."""
+    return with_index(project, lambda index: _scrub(project, index, keys))
 
 
-def check(project: Project) -> list[Finding]:
+def check(project: Project, full: bool = True) -> list[Finding]:
     """For `doctor`. A damaged index is rebuilt."""
-    return with_index(project, lambda index: _check(project, index))
+    return with_index(project, lambda index: _check(project, index, full))

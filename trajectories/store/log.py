@@ -25,6 +25,9 @@ from trajectories.store.record import Projection, Record, decode, encode
 #: Matches a list passed through `encode`, with no limit on its length.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
+#: The suffix of an empty file beside a database in which a query met damage.
+SUSPECT = ".suspect"
+
 _BUFFER_LIMIT = 2000
 _LOCK_WAIT_SECONDS = 10.0
 #: Sizes are in pages, and temporary tables stay in memory.
@@ -88,6 +91,7 @@ class Store:
             self._use_wal()
             self._db.execute("PRAGMA synchronous = NORMAL")
             self._db.execute("PRAGMA journal_size_limit = 8388608")
+            self._db.execute("PRAGMA secure_delete = ON")
         schema.upgrade(self)
         self.origin: str = self.local("origin")
 
@@ -108,6 +112,9 @@ class Store:
 
     def _explain(self, error: sqlite3.Error) -> None:
         if message := _ERROR_MESSAGES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
+            if message == _DAMAGED:
+                with suppress(OSError):
+                    self.path.with_suffix(SUSPECT).touch(0o600)
             raise StoreError(f"{self.path} {message}.") from error
 
     @contextmanager
@@ -322,16 +329,19 @@ class Store:
             self._project(dropped, self.records(dropped))
 
     def _purge(self) -> None:
-        """Delete what tombstones name. `forget.scrub` then takes it out of the files."""
+        """Delete what tombstones name. `app.scrub` then takes it out of the files."""
         named = "IN (SELECT id FROM tombstone)"
         parents = """json_each('["' || replace(parents, ' ', '","') || '"]')"""
         deleted = self.rows(
             f"""DELETE FROM record WHERE kind NOT {IN_LIST}
                 AND (key {named} OR trajectory {named} OR session {named} OR
                      parents != '' AND EXISTS (SELECT 1 FROM {parents} WHERE value {named}))
-                RETURNING key, kind""",
+                RETURNING key, kind, trajectory""",
             encode(_UNFORGETTABLE),
         )
         if deleted:
-            self._project(dict(deleted), self.records(key for key, _ in deleted))
+            kinds = {key: kind for key, kind, _ in deleted}
+            self._project(kinds, self.records(kinds))
+            purged = {key: trajectory for key, _, trajectory in deleted}
+            self.set_local("purged", (self.local("purged") or {}) | purged)
             self.set_local("unscrubbed", True)

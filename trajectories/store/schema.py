@@ -66,6 +66,8 @@ def upgrade(store: Store) -> None:
                 for statement in step:
                     store.execute(statement)
             store.execute(f"PRAGMA user_version = {len(STEPS)}")
+            if not store.last_seq:
+                store.set_local("secure", True)
             store.set_local("origin", store.local("origin") or os.urandom(6).hex())
     if outdated := _outdated(store):
         # Before the write lock is taken, since this imports SQLModel.

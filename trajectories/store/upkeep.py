@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sqlite3
+import sys
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
 from trajectories.errors import StoreError
-from trajectories.model import KINDS_WITH_PROSE, Event
+from trajectories.model import KINDS_WITH_PROSE, STORY_TYPES, Event
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import decode, encode
@@ -59,6 +60,26 @@ def local_names(store: Store, prefix: str) -> list[str]:
     """What follows `prefix` in each `local` key that starts with it."""
     keys = store.column("SELECT key FROM local WHERE key GLOB ?", f"{prefix}*")
     return [key.removeprefix(prefix) for key in keys]
+
+
+def highest_locals(store: Store, prefix: str, limit: int) -> list[tuple[str, int]]:
+    """As `local_names`, with each one's number, the highest first."""
+    sql = """SELECT substr(key, ?), CAST(value AS INTEGER) AS number FROM local WHERE key GLOB ?
+             ORDER BY number DESC LIMIT ?"""
+    return store.rows(sql, len(prefix) + 1, f"{prefix}*", limit)
+
+
+def story_changed(store: Store, trajectory: str, after: int) -> bool:
+    """Whether a trajectory's story has gained anything since this place in the log."""
+    sql = f"""SELECT 1 FROM record WHERE seq > ? AND key IN (
+                  SELECT ?2 UNION SELECT id FROM event WHERE trajectory = ?2 AND type {IN_LIST})"""
+    return bool(store.value(f"{sql} LIMIT 1", after, trajectory, encode(STORY_TYPES)))
+
+
+def others_saying(store: Store, event: Event, limit: int) -> list[str]:
+    """The events of other trajectories that have this one's text."""
+    sql = "SELECT id FROM event WHERE instr(content, ?) AND trajectory != ? LIMIT ?"
+    return store.column(sql, event.content, event.trajectory, limit)
 
 
 def session_event_ids(store: Store, session: str) -> list[str]:
@@ -128,7 +149,19 @@ def drop_excerpts(store: Store, positions: list[int]) -> None:
 def compact(store: Store) -> bool:
     """Rewrite the file without deleted text. False if a reader keeps that text in the journal."""
     store.execute("VACUUM")
+    store.set_local("secure", True)
     return not store.value("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def wipe(store: Store) -> bool:
+    """As `compact`, but without rewriting a file that has always had `secure_delete`."""
+    if store.local("secure"):
+        import subprocess
+
+        program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("unused_space.py"))]
+        if not subprocess.run([*program, store.path], capture_output=True, check=False).returncode:
+            return True
+    return compact(store)
 
 
 def own_origins(store: Store) -> set[str]:
@@ -145,7 +178,7 @@ def copy_store(source: Store, target: Store) -> None:
             target.append(*records)
         sessions = source.rows("SELECT * FROM session")
         target.execute_many("INSERT OR REPLACE INTO session VALUES (?, ?, ?, ?)", sessions)
-        files = source.rows("SELECT * FROM local WHERE key GLOB 'written:*' OR key GLOB 'reflog*'")
+        files = source.rows("SELECT * FROM local WHERE key GLOB 'written:*' OR key GLOB 'reflog:*'")
         target.execute_many("INSERT OR REPLACE INTO local VALUES (?, ?)", files)
         target.set_local("origins", sorted(own_origins(source) | own_origins(target)))
 

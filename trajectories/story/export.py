@@ -8,7 +8,6 @@ import msgspec
 
 from trajectories import plugins, times
 from trajectories.errors import BadInput
-from trajectories.files import write_atomically
 from trajectories.model import Chapter, Detail, Event, Story, Trajectory
 from trajectories.project import Project
 from trajectories.store import events, trajectories
@@ -115,17 +114,15 @@ def _story_folder(project: Project, story: Story) -> Path:
     return folder
 
 
-def write_story(project: Project, trajectory_id: str) -> list[Path]:
-    """Write or update a trajectory's two files in the checkout, and return both."""
+def write_story(project: Project, trajectory_id: str, *, erasing: bool = False) -> list[Path]:
+    """Write or update a trajectory's two files in the checkout, and return both.
+
+    What people changed in them stays. If it cannot, this raises `BadInput` and writes nothing.
+    """
+    from trajectories.story import file_versions
+
     story = shareable_story(project, trajectory_id)
-    folder, paths = _story_folder(project, story), []
-    for format, suffix in _STORY_FILES.items():
-        path = folder / f"{story.trajectory.id}{suffix}"
-        content = plugins.exporter(format).render(story, project.site).encode()
-        if path.is_symlink():
-            path.unlink()
-        # Git may have checked the file out with CRLF.
-        if not path.is_file() or path.read_bytes().replace(b"\r\n", b"\n") != content:
-            write_atomically(path, content)
-        paths.append(path)
-    return paths
+    folder, id = _story_folder(project, story), story.trajectory.id
+    paths = {format: folder / f"{id}{suffix}" for format, suffix in _STORY_FILES.items()}
+    file_versions.write(project, story, paths, erasing=erasing)
+    return list(paths.values())

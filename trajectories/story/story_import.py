@@ -11,6 +11,7 @@ from trajectories.model import FOREIGN_SOURCE, Event, Json, Rank, Story, Traject
 from trajectories.project import Project
 from trajectories.store import events, stories, trajectories
 from trajectories.store.log import Store
+from trajectories.store.record import Record, decode
 from trajectories.text import some
 
 
@@ -35,6 +36,11 @@ def _facts(story: Story) -> Json:
     stated |= {f"extra:{name}": value for name, value in extra.items()}
     stated |= {f"tag:{tag}": True for tag in task.tags}
     return msgspec.to_builtins(stated)  # type: ignore[no-any-return]
+
+
+def is_imported(record: Record) -> bool:
+    """Whether `save` logged these facts of a trajectory. Nothing else states this one."""
+    return "extra:agents" in decode(record.body)
 
 
 def _chapter_events(story: Story) -> Iterator[Event]:

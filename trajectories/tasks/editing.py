@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 
 from trajectories import lookup, times
 from trajectories.errors import BadInput, NotFound
@@ -61,9 +62,13 @@ def merge(project: Project, other: str, ref: str | None = None) -> Trajectory:
         trajectories.state(store, kept.id, now, gained | lifecycle.tag_facts(project, merged.tags))
         trajectories.state(store, merged.id, now, {"merged_into": kept.id})
     if outdated := story_files.written(project, merged.id):
-        story_files.write(project, kept.id)
-        for path in outdated:
-            path.unlink()
+        from trajectories.story.file_versions import EditedStory, is_as_written
+
+        with suppress(EditedStory):
+            story_files.write(project, kept.id)
+            if all(is_as_written(project, merged.id, path) for path in outdated):
+                for path in outdated:
+                    path.unlink()
     story_files.refresh(project, [kept.id])
     return lookup.find(project, kept.id)
 

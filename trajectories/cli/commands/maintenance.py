@@ -13,11 +13,15 @@ from trajectories.text import count
 
 
 @command("Keep", caller=True)
-def doctor(call: Invocation, as_json: AsJson = False) -> None:
+def doctor(
+    call: Invocation,
+    full: Annotated[bool, typer.Option("--full", help="Read all of a large record, too.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Prove that hooks reach the store, and repair or explain what is wrong."""
     from trajectories.maintenance.doctor import examine
 
-    findings = examine(call.cwd, call.env)
+    findings = examine(call.cwd, call.env, full=full)
     if as_json:
         call.json(findings)
     else:
@@ -41,24 +45,36 @@ def forget(
     ] = "",
     session: Annotated[str, option("ID", "A session instead.")] = "",
     event: Annotated[str, option("ID", "One event.")] = "",
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Do not ask first. It needs a whole id.")
+    ] = False,
 ) -> None:
-    """Erase a trajectory, a session, an event or a lesson for good."""
-    from trajectories.maintenance.forget import covered, forget
+    """Erase a trajectory, a session, an event or a lesson for good.
+
+    It shows what it would erase, and asks. A script or an agent needs --yes and a whole id.
+    """
+    from trajectories.cli import forgetting
+    from trajectories.maintenance.forget import check_whole, covered, erase
 
     if event and (ref or not event.lower().startswith("evt_")):
         raise BadInput("--event takes one event's id, which starts with evt_.")
     project, ref = call.project(), event or ref
-    if call.interactive and not yes:
-        planned = covered(project, ref, session=session)
-        size = count(len(planned.events), "event")
-        typer.confirm(f"Erase {planned.subject} ({size}) for good?", abort=True)
-        call.warn("Rewriting the record. A year of heavy use takes about a minute.")
-    erased = forget(project, ref, session=session)
+    planned = covered(project, ref, session=session)
+    if yes:
+        check_whole(planned, ref or session)
+    call.say(forgetting.plan(project, planned))
+    if not yes and call.interactive and not project.by_agent:
+        typer.confirm("Erase this for good?", abort=True)
+    elif not yes:
+        whole = f"--session {planned.id}" if planned.sessions else planned.id
+        raise BadInput(f"Nothing was erased. To erase this: `trajectory forget {whole} --yes`.")
+    erased = erase(project, planned)
     call.say(f"Forgot {erased.subject} ({count(len(erased.events), 'event')}).")
     if erased.sessions:
         call.say("If that session goes on, the rest of it is not recorded either.")
     call.say("\n  ".join(["Copies may remain in:", *erased.elsewhere]))
+    if erased.similar:
+        call.say(forgetting.similar(project, erased))
 
 
 @command("Keep", caller=True)
