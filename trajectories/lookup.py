@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from trajectories import registry, times
 from trajectories.errors import BadInput, NotFound
@@ -152,6 +154,13 @@ def joinable(store: Store, checkout: Checkout, ts: int, *, past: bool) -> Trajec
     cut = reflog.cut_from(checkout)
     # The branch was deleted, and its name has been used again.
     return None if cut and cut.ts > used_at + times.SECOND else task
+
+
+def session_folder(project: Project) -> Path:
+    """The caller's folder, unless its session has since moved to another worktree."""
+    session = sessions.calling(project.store, project.session)
+    moved = session and session.root != str(project.root) and os.path.isdir(session.root)
+    return Path(session.root) if session and moved else project.cwd
 
 
 def current(project: Project) -> Trajectory | None:

@@ -13,7 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from trajectories import __version__
+from trajectories import __version__, lookup
 from trajectories.app import team
 from trajectories.app.projects import open_project
 from trajectories.errors import TrajectoryError
@@ -35,8 +35,8 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 
 P = ParamSpec("P")
-#: Runs a command line with the given variables, and returns its output or raises its error.
-Runner = Callable[[list[str], Mapping[str, str]], str]
+#: Runs a command line in a folder with some variables. Returns its output or raises its error.
+Runner = Callable[[Path, list[str], Mapping[str, str]], str]
 
 
 def _recorded(event: Event) -> str:
@@ -57,8 +57,8 @@ class Tools:
     def _project(self) -> Project:
         return open_project(self._folder, self._env)
 
-    def _command(self, *words: str) -> str:
-        return clip(self._run(list(words), self._env), _LONGEST_REPLY)
+    def _command(self, *words: str, folder: Path | None = None) -> str:
+        return clip(self._run(folder or self._folder, list(words), self._env), _LONGEST_REPLY)
 
     def search(
         self,
@@ -87,7 +87,9 @@ class Tools:
 
     def why(self, target: Annotated[str, Field(description="PATH, PATH:LINE or a commit.")]) -> str:
         """The request, decisions and rejected alternatives behind a file, a line or a commit."""
-        return self._command("why", "--limit=3", "--", target)
+        # The server stays where it was started when its session enters a worktree.
+        folder = lookup.session_folder(self._project())
+        return self._command("why", "--limit=3", "--", target, folder=folder)
 
     def record_decision(
         self,

@@ -141,7 +141,7 @@ def test_the_sandboxs_placeholders_are_no_part_of_the_work(repo):
 def test_a_plans_lines_are_no_part_of_the_work(repo):
     session = repo.session()
     session.prompt(REQUEST)
-    session.write("../plans/retry.md", "A step\n" * 40)
+    session.write(os.path.expanduser("~/.claude/plans/retry.md"), "A step\n" * 40)
     session.write("pay.py", CODE)
     session.stop()
     assert api.story(repo.project()).files == ["pay.py"]

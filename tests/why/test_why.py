@@ -240,7 +240,7 @@ def decide(repo):
     session.stop()
     session.prompt("Now give the refund page its colours")
     session.write("page.css", "body { color: black }\n")
-    session.stop("I chose plain CSS in page.css instead of Sass, because the page has one rule.")
+    session.stop(marker("decision", title="Styles", chosen="CSS in page.css instead of Sass"))
     session.bash("git add -A && git commit -m 'Retry charges'")
     session.end()
 

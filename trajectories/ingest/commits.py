@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from posixpath import dirname
 
@@ -58,7 +59,7 @@ class _Follower:
         later = (n for n, move in enumerate(moves) if move.ts > read_at or not position[0])
         return moves, next(later, len(moves))
 
-    def _is_the_calls(self, move: Move, stood_here: bool) -> bool:
+    def _is_the_calls(self, move: Move, stood_here: bool, is_new: bool) -> bool:
         """Whether the call made this move: by its output, else by its message or its time."""
         call, match = self._call, _MADE.fullmatch(move.message)
         if call is None:
@@ -69,7 +70,7 @@ class _Follower:
         during = move.ts + 2 * times.SECOND > call.ts
         quoted = bool(match[3]) and match[3] in call.excerpt.get("input", "")
         last = stood_here and not shas and move.new == self._checkout.head and call.outcome == "ok"
-        return (during and quoted) or (last and (during or quoted))
+        return (quoted and (during or last)) or (is_new and during and last)
 
     def read(self, *, stood_here: bool) -> list[str]:
         """Returns the commits that HEAD has been on. `stood_here`: the call began here."""
@@ -77,7 +78,7 @@ class _Follower:
         moves, unread = self._moves()
         branches = reflog.branches_during(moves, checkout.branch)
         for index, move in enumerate(moves):
-            maker = self._call if self._is_the_calls(move, stood_here) else None
+            maker = self._call if self._is_the_calls(move, stood_here, index >= unread) else None
             if maker or index >= unread:
                 then = checkout.on(branches[index])
                 if then.branch != checkout.branch:
@@ -149,7 +150,7 @@ class _Follower:
         """Of what a pull brought, the commits that a forge made of recorded pull requests."""
         span = (f"-{_MOST_PULLED}", "--no-merges", "--grep=(#[0-9]", "--basic-regexp")
         for each in history.log(then.root, *span, f"{move.old}..{move.new}"):
-            at = min(self._ts, each.committed_at)
+            at = min(self._ts, each.committed_at + times.SECOND - 1)
             commit = commit_events.new(self._recorder, each.sha, each.subject, then.branch, at)
             commit.trajectory = commit_owners.by_pull_request(self._store, each.subject)
             if commit.trajectory and not events.by_id(self._store, [commit.id]):
@@ -213,9 +214,10 @@ def follow(recorder: Recorder, checkout: Checkout, ts: int, call: Event | None =
 def from_transcript(recorder: Recorder, call: Event, *, imported: bool) -> None:
     """Record the commits that a call printed, and correct any whose author was guessed.
 
-    An import then asks git about them, and about those that were made outside the checkout.
+    An import then asks git about them, and about those that were made in a folder that is not here.
     """
-    is_here = not any(map(is_outside, call.as_call.get("folders", ())))
+    root, folders = recorder.project.root, call.as_call.get("folders", ())
+    is_here = all(not is_outside(each) and os.path.isdir(root / each) for each in folders)
     for branch, sha, subject in _printed(call):
         at = call.ts + call.as_call.get("durationMs", 0)
         commit = commit_events.new(recorder, sha, subject, branch, at)

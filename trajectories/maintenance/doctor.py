@@ -18,6 +18,7 @@ from trajectories.app import sandbox
 from trajectories.app.projects import open_project
 from trajectories.app.refresh import drain
 from trajectories.errors import TrajectoryError
+from trajectories.git import queries
 from trajectories.home import data_folder
 from trajectories.importing import teammates
 from trajectories.ingest.drain import check_patterns
@@ -71,7 +72,7 @@ def examine(folder: str | Path, env: Mapping[str, str], *, full: bool = False) -
     full = full or _needs_full_check(project)
     database, search = partial(_database, full=full), partial(search_upkeep.check, full=full)
     basics = (_settings, _data_folder, _worker, database, _global_store, _clock, _wiring, _spool)
-    for check in (*basics, _story_files, _sync, search):
+    for check in (*basics, _git, _story_files, _sync, search):
         findings += _guarded(partial(check, project), project)
     findings += _bugs(project)
     # One cause, such as a locked database, fails several checks in the same words.
@@ -208,6 +209,11 @@ def _salvaged(project: Project, path: Path, name: str, advice: str) -> list[Find
 def _global_store(project: Project) -> list[Finding]:
     path, advice = project.home / "global" / DATABASE, "Look through `trajectory lessons`"
     return _salvaged(project, path, "The database of global lessons", advice)
+
+
+def _git(project: Project) -> Iterator[Finding]:
+    if refusal := queries.refusal(project.checkout):
+        yield Finding(False, *refusal)
 
 
 def _clock(project: Project) -> Iterator[Finding]:

@@ -149,6 +149,18 @@ def _overturned_by(store: Store, old: Event, until: int) -> Event | None:
     )
 
 
+def _replacement_in_story(store: Store, old: Event, until: int) -> Event | None:
+    """A teammate's decision is replaced only by another in the same story."""
+    topics = set(names.topics(old.raw))
+    for later in reversed(events.of_type(store, old.trajectory, "decision", until=until)):
+        if later.raw.get("supersedes") == old.id or later.id == old.raw.get("overturnedBy"):
+            return later
+        differs = later.ts > old.ts and _choice(later) != _choice(old)
+        if differs and topics & set(names.topics(later.raw)) and _same_topic(store, old, later):
+            return later
+    return None
+
+
 def replaced_by(
     store: Store,
     decisions: Iterable[Event],
@@ -163,11 +175,15 @@ def replaced_by(
     """
     found = {}
     for old in decisions:
-        if old.type == "decision" and old.source != FOREIGN_SOURCE:
+        if old.type != "decision":
+            continue
+        if old.source == FOREIGN_SOURCE:
+            later = _replacement_in_story(store, old, until)
+        else:
             later = _replacement(store, old, until, counts) or _linked_successor(store, old, until)
             later = later or _overturned_by(store, old, until)
-            if later and counts(later):
-                found[old.id] = later
+        if later and counts(later):
+            found[old.id] = later
     return found
 
 

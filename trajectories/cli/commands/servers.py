@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -44,7 +43,7 @@ def mcp(call: Invocation) -> None:
     from trajectories.cli.app import output_of
     from trajectories.mcp_server import serve
 
-    serve(call.cwd, call.env, partial(output_of, call.cwd))
+    serve(call.cwd, call.env, output_of)
 
 
 @command("Keep", caller=True)
