@@ -1,6 +1,7 @@
 """What travels through a real PostgreSQL server, and what stays."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -339,6 +340,22 @@ def test_clones_find_each_other_and_strangers_do_not(team, tmp_path):
     env = a.env | {"TRAJECTORY_HOME": str(tmp_path / "strangers")}
     namesake = Machine(Repo.create(tmp_path / "elsewhere" / "shop").root, env)
     assert namesake.sync().project.startswith("shop-") and namesake.titles() == []
+
+
+@pytest.mark.parametrize("remotes", ["git@example.invalid:{}/{}.git", "/srv/{}/{}.git"])
+def test_a_second_project_from_a_template_joins_no_team(team, remotes):
+    acme = team.machine("acme")
+    acme.git("remote", "set-url", "origin", remotes.format("acme", "acme"))
+    api.new(acme.project(), "Login")
+    acme.sync()
+    shutil.rmtree(acme.root)
+    globex = team.machine("globex")
+    globex.env = acme.env
+    globex.git("remote", "set-url", "origin", remotes.format("globex", "globex"))
+    api.new(globex.project(), "Xylophone")
+    with pytest.raises(BadInput, match="--project NAME"):
+        globex.sync()
+    assert globex.titles() == ["Xylophone"] and "Xylophone" not in team.dump()
 
 
 def test_the_worker_syncs_a_joined_project_after_activity_only(team):

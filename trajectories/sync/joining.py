@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from trajectories.errors import BadInput
@@ -22,7 +23,8 @@ _NAME_COMMAND = "`trajectory sync --project NAME`"
 class Identity(NamedTuple):
     #: The first commit. A shallow clone does not know it.
     root: str
-    #: The host and path of the remote, without any login. A folder does not count.
+    #: The host and path of the remote, without any login. For a folder, whose path differs between
+    #: machines, `/FIRST-COMMIT/NAME`.
     remote: str
 
 
@@ -37,14 +39,21 @@ def identify(project: Project) -> Identity:
         return Identity("", "")
     main = project.checkout.main
     root = git.root_commit(main, timeout=60) if queries.is_whole(main) else ""
-    return Identity(root, remote_name(queries.main_remote_url(main)))
+    url = queries.main_remote_url(main)
+    folder = PureWindowsPath(url.lower().rstrip("/").removesuffix(".git")).name
+    return Identity(root, remote_name(url) or (root and folder and f"/{root}/{folder}"))
+
+
+def _agree(one: str, other: str) -> bool:
+    """A repository with no remote may be the folder that another was cloned from."""
+    return one == other or (not (one and other) and (one or other).startswith("/"))
 
 
 def known_as(connection: Connection, own: Identity) -> str:
     """The name of this repository's project, if the server has it."""
     related = server.related_projects(connection, own.root, own.remote)
     # Two remotes with one first commit may be forks, or two products begun from one template.
-    names = [name for name, remote in related if remote == own.remote]
+    names = [name for name, remote in related if _agree(remote, own.remote)]
     if related and len(names) != 1:
         choices = some(names or [name for name, _ in related], 5)
         raise BadInput(
@@ -66,7 +75,8 @@ def join(connection: Connection, project: Project, name: str, *, chosen: bool) -
         if not chosen:
             if known := known_as(connection, own):
                 return known
-            name = name or own.remote.rpartition("/")[2] or project.id.rpartition("-")[0]
+            hosted = "" if own.remote.startswith("/") else own.remote
+            name = name or hosted.rpartition("/")[2] or project.id.rpartition("-")[0]
         if server.has_project(connection, name):
             if chosen:
                 return name
