@@ -119,7 +119,7 @@ def catch_up(
     store = project.store
     drain(project.home, wait)
     with suppress(StoreError, BadSettings):
-        if not project.settings.withholds_calls:
+        if project.id and not project.settings.withholds_calls:
             _follow_transcripts(project, wait, backlog)
             _follow_commits(project, wait)
         autoclose.close_finished(project, wait)

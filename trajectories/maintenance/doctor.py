@@ -36,7 +36,7 @@ from trajectories.sync.membership import SyncSettings, membership
 from trajectories.text import count
 
 #: In the data folder, which may hold other files too.
-_OUR_FOLDERS = ("projects", "global", "spool", "worker", "answered")
+_OUR_FOLDERS = ("projects", "global", "spool", "worker", "answered", registry.BLANK)
 SECTIONS = (
     Privacy,
     BriefSettings,
