@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
-from datetime import UTC
 from pathlib import Path
 
 import msgspec
@@ -100,7 +99,7 @@ def _sightings(
 ) -> Iterator[Sighting | Skipped]:
     """`ts` is used if no step has a time. Steps without one are a millisecond apart."""
     steps, agent = items(document.get("steps")), mapping(document.get("agent"))
-    stamps = [times.from_stamp(mapping(step).get("timestamp"), UTC) for step in steps]
+    stamps = [times.from_stamp(mapping(step).get("timestamp")) for step in steps]
     names = [text(document.get(name)) for name in ("session_id", "trajectory_id")]
     # Ids such as `call_1` recur in every run, so keys are made from how this one opens.
     opening = next((each for each in steps if _source(each) == "user"), steps[:1])

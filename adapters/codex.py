@@ -13,7 +13,10 @@ from .transcripts import History
 
 class CodexHistory(History):
     client = "codex"
-    record_keys = rb'"type"\s*:\s*"(?:session_meta|response_item|event_msg|turn_context)"'
+    record_keys = (
+        rb'"type"\s*:\s*"(?:session_meta|response_item|event_msg|turn_context)"'
+        rb'|"record_type"\s*:\s*"state"|\A(?=.*"timestamp"\s*:).*"instructions"\s*:'
+    )
 
     def files(self, site: Site) -> Iterator[Path]:
         home = Path(site.env.get("CODEX_HOME") or Path(user_folder(site.env), ".codex"))

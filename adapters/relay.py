@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,7 +49,7 @@ def _delivery(fields: object, path: Path, line: int | None) -> _Delivery | Skipp
         delivery = msgspec.convert(fields, _Delivery, strict=False)
     except msgspec.ValidationError as error:
         return Skipped(str(path), line, f"Not a message: {error}.")
-    delivery.ts = from_stamp(delivery.ts, UTC)
+    delivery.ts = from_stamp(delivery.ts)
     return delivery if delivery.ts else Skipped(str(path), line, "Its `ts` is not a time.")
 
 

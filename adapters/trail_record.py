@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from datetime import UTC
 
 import msgspec
 from msgspec import Struct
@@ -156,7 +155,7 @@ class TrailParser:
 
     def _time(self, fields: Json, name: str) -> int | None:
         written = fields.get(name)
-        ts = from_stamp(written, UTC) or None
+        ts = from_stamp(written) or None
         if ts is None and written not in (None, ""):
             self.problems.append(f"{name} {written!r:.60} is not an ISO time, so it was left out.")
         return ts
@@ -167,7 +166,7 @@ class TrailParser:
             raise BadInput("It is not a trajectory: it has no `task` and no `chapters`.")
         if (typed(document.get("version"), int) or 1) > 1:
             raise BadInput("Its `version` is newer than 1. Upgrade trajectory.")
-        started_at = from_stamp(document.get("startedAt"), UTC)
+        started_at = from_stamp(document.get("startedAt"))
         if not started_at:
             written = document.get("startedAt")
             raise BadInput(f"startedAt is {written!r:.60}. Write it like 2026-03-14T09:00:00Z.")
@@ -192,7 +191,7 @@ class TrailParser:
         }
         given = {"title": title, "title_source": "given", "named": True}
         ours = {"title": title} | self.extension.trajectory if STORY_KEY in document else given
-        stated["last_at"] = from_stamp(ours.get("last_at"), UTC)
+        stated["last_at"] = from_stamp(ours.get("last_at"))
         trajectory = typed(ours | stated, Trajectory) or msgspec.convert(given | stated, Trajectory)
         trajectory.issues = trajectory.issues or ([issue] if issue.id else [])
         trajectory.extra.pop(TRAIL, None)
@@ -253,11 +252,7 @@ class TrailParser:
         significance = text(fields.get("significance")).strip().lower()
         if significance not in ("", *SIGNIFICANCES):
             tags, significance = [*tags, significance], ""
-        ts = (
-            self._time(fields, "ts")
-            or from_stamp(fields.get("timestamp"), UTC)
-            or chapter.started_at
-        )
+        ts = self._time(fields, "ts") or from_stamp(fields.get("timestamp")) or chapter.started_at
         type = text(fields.get("type"), "note")
         if (usual := type.strip().lower()) in _USUAL_TYPES:
             type = usual

@@ -14,10 +14,12 @@ from trajectories.parse.coerce import as_input, text_of
 from trajectories.sightings import Answer, Call, Hook, Reply, Sighting, Signal
 
 from . import cursor_editor, lines, payloads
+from .claude_code_output import FINISHED, complete_output
 from .claude_code_prompts import spoken, without_client_text
 from .claude_code_records import (
     CLIENT,
     RENAMED_TOOLS,
+    SHELLS,
     Result,
     Text,
     fail,
@@ -25,12 +27,10 @@ from .claude_code_records import (
     succeed,
 )
 from .claude_code_transcript import ClaudeCodeReader, subagent_file, subagent_files
-from .transcript import Transcribed, call_key, text_key
+from .transcript import Transcribed, call_key, is_unique_call, text_key
 
 if TYPE_CHECKING:
     from trajectories.plugins import Installer
-
-_FINISHED = ("completed", "failed", "killed", "stopped")
 
 
 class _Task(Struct):
@@ -98,6 +98,8 @@ def _call(event: str, payload: _Payload, turn: str, ts: int) -> Call:
         _succeed(call, payload.tool_response)
     else:
         fail(call, text_of(payload.error), "interrupted" if payload.is_interrupt else None)
+    if call.tool in SHELLS:
+        complete_output(call)
     return call
 
 
@@ -146,13 +148,17 @@ class ClaudeCode(Transcribed):
         hook.attended = env.get("CLAUDE_CODE_SESSION_ATTENDED", usual) != "0"
         # A background command may be a server, which never ends.
         awaited = (task for task in parsed.background_tasks or [] if task.type != "shell")
-        hook.busy = any(task.status not in _FINISHED for task in awaited)
+        hook.busy = any(task.status not in FINISHED for task in awaited)
         turn = parsed.prompt_id or str(ts)
-        # An older client names no turn, so only its transcript can say which one a message is in.
-        left_to_transcript = not parsed.prompt_id and entrypoint and parsed.transcript_path
+        has_transcript = entrypoint and parsed.transcript_path
         if hook.moment == "tool" and parsed.tool_name:
-            hook.sightings.append(_call(event, parsed, turn, ts))
-        elif not left_to_transcript:
+            # Calls that share an id are told apart by their order, which only the transcript has.
+            if is_unique_call(parsed.tool_use_id) or not (
+                has_transcript and os.path.isfile(hook.transcripts[0])
+            ):
+                hook.sightings.append(_call(event, parsed, turn, ts))
+        # An older client names no turn, so only its transcript can say which one a message is in.
+        elif parsed.prompt_id or not has_transcript:
             for message in _messages(event, parsed, turn, ts):
                 message.loose = not parsed.prompt_id
                 hook.sightings.append(message)

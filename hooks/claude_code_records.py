@@ -26,9 +26,11 @@ RENAMED_TOOLS = {
     "KillBash": "TaskStop",
     "KillShell": "TaskStop",
 }
+SHELLS = ("Bash", "PowerShell")
 INTERRUPTION = "[Request interrupted by user"
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
+_NO_SUCH_TODO = re.compile(r"Task (#\S+ )?not found")
 _REFUSAL = re.compile(
     r"The user doesn't want to (proceed|take this action)|User rejected|Claude requested permission"
     r"|Permission (to use|for this) .{0,2000}denied|Blocked: |This command requires approval"
@@ -63,6 +65,8 @@ class Result(Struct, omit_defaults=True, rename="camel", gc=False):
     task: Any = None
     is_async: Any = None
     background_task_id: Any = None
+    persisted_output_path: Any = None
+    success: Any = None
     interrupted: Any = None
     stdout: Any = None
     stderr: Any = None
@@ -82,6 +86,11 @@ def succeed(call: Call, output: str, result: object) -> None:
             call.output = "\n".join(text for text in streams if text and isinstance(text, str))
         if result.interrupted is True:
             call.status = "interrupted"
+    # The client reports no error for a to-do that does not exist.
+    if call.tool == "TaskUpdate" and (
+        call.result.get("success") is False or _NO_SUCH_TODO.match(output)
+    ):
+        call.status, call.output = "failed", output or "Task not found"
 
 
 def fail(call: Call, error: str, status: Status | None = None) -> None:

@@ -3,127 +3,43 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
 from trajectories.model import short_hash
-from trajectories.parse.coerce import as_input
+from trajectories.parse.coerce import as_input, text_of
 from trajectories.sightings import Call, Reply, Thinking
+from trajectories.times import iso
 
+from . import claude_code_output as output
 from . import lines
 from .claude_code_prompts import split_feedback, spoken, without_client_text
 from .claude_code_records import (
     CLIENT,
     INTERRUPTION,
     RENAMED_TOOLS,
-    Result,
-    Text,
+    SHELLS,
     fail,
     joined,
     succeed,
 )
+from .claude_code_shapes import KIND, META, RECORD, Block, Message, Meta, Origin, Record
 from .payloads import subagent_name
-from .transcript import Reader, State, Status, is_unique, text_key
+from .transcript import OpenCall, Reader, State, Status, is_unique, text_key
 
 #: Agents that the client runs for itself. Their files can repeat the whole conversation.
 _INTERNAL_AGENTS = ("acompact-", "aprompt_suggestion-", "aside_question-")
 _QUEUED = b'"queued_command"'
 _BULKY_AND_UNUSED = (b'{"type":"api-request', b'{"type":"file-history-')
-
-
-class _Block(Struct, gc=False):
-    type: str = ""
-    text: str | None = None
-    thinking: str | None = None
-    id: str = ""
-    name: str = ""
-    input: Any = None
-    tool_use_id: str = ""
-    content: str | list[Text | str] | Text | None = None
-    is_error: bool | None = None
-
-
-class _Usage(Struct, gc=False):
-    input_tokens: int | None = 0
-    output_tokens: int | None = 0
-    cache_read_input_tokens: int | None = 0
-    cache_creation_input_tokens: int | None = 0
-
-
-class _Message(Struct, gc=False):
-    id: str | None = None
-    model: str | None = None
-    content: str | list[_Block] | None = None
-    usage: _Usage | None = None
-
-    @property
-    def blocks(self) -> list[_Block]:
-        return (
-            [_Block("text", self.content)] if isinstance(self.content, str) else self.content or []
-        )
-
-
-class _Origin(Struct, gc=False):
-    kind: str = "human"
-
-
-class _Attachment(Struct, rename="camel", gc=False):
-    type: str = ""
-    prompt: str | list[Text | str] | None = None
-    command_mode: str = "prompt"
-    origin: _Origin | None = None
-    is_meta: bool | None = None
-
-
-class _Progress(Struct, rename="camel", gc=False):
-    type: str = ""
-    agent_id: str = ""
-    message: msgspec.Raw = msgspec.Raw()
-
-
-class _Record(Struct, rename="camel", gc=False):
-    type: str = ""
-    subtype: str | None = None
-    uuid: str | None = None
-    timestamp: Any = None
-    session_id: str | None = None
-    cwd: str | None = None
-    git_branch: str | None = None
-    is_sidechain: bool | None = None
-    agent_id: str | None = None
-    prompt_id: str | None = None
-    turn_prompt_id: str | None = None
-    origin: _Origin | None = None
-    prompt_source: Any = None
-    is_meta: bool | None = None
-    is_compact_summary: bool | None = None
-    is_api_error_message: bool | None = None
-    message: _Message | None = None
-    tool_use_result: Result | str | list[msgspec.Raw] | float | bool | None = None
-    tool_denial_kind: Any = None
-    tool_call_ended: Any = None
-    attachment: _Attachment | None = None
-    data: _Progress | None = None
-    ai_title: str | None = None
-    custom_title: str | None = None
-    pr_url: str | None = None
-
-
-class _Kind(Struct):
-    type: Any = None
-
-
-class _Meta(Struct, rename="camel"):
-    agent_type: str = ""
-
-
-_RECORD = msgspec.json.Decoder(_Record, strict=False)
-_KIND = msgspec.json.Decoder(_Kind)
-_META = msgspec.json.Decoder(_Meta)
+#: A response's own total leaves out these requests.
+_COUNTED_APART = ("advisor_message", "compaction")
+_UUID = re.compile(rb'"uuid": ?"([^"]+)"')
+_BACKGROUND_COMMANDS = 20
 
 
 class _State(State, kw_only=True, omit_defaults=True):
@@ -142,6 +58,14 @@ class _State(State, kw_only=True, omit_defaults=True):
     warmup: str = ""
     #: The message and the time of the latest text.
     spoke: str = ""
+    #: The time of the last record before the latest compaction.
+    compacted: str = ""
+    #: Records name their parents, so one that names none starts the conversation.
+    linked: bool = False
+    #: The uuid of a record that was put between a rewind and its prompt, with the rewind's place.
+    inserted: dict[str, str] = {}
+    #: The commands that went on in the background, by task id.
+    background: dict[str, OpenCall] = {}
 
 
 def subagent_file(transcript: Path, agent_id: str) -> Path:
@@ -159,16 +83,36 @@ class ClaudeCodeReader(Reader[_State]):
     client = CLIENT
     state_type = _State
 
+    @cached_property
+    def _offsets(self) -> dict[str, int]:
+        """Where each uuid first occurs. Few files need this second pass."""
+        offsets: dict[str, int] = {}
+        offset = 0
+        with lines.open_bytes(self.path) as file:
+            for line, size, _ in lines.lines(file):
+                for uuid in _UUID.findall(line or b""):
+                    offsets.setdefault(uuid.decode(errors="replace"), offset)
+                offset += size
+        return offsets
+
+    def _is_repeated(self, record: Record) -> bool:
+        """Some clients write the history again after a compaction."""
+        uuid = record.uuid or ""
+        is_old = str(record.timestamp) <= self.state.compacted and is_unique(uuid)
+        return is_old and self._offsets.get(uuid, self.offset) < self.offset
+
     def take(self, line: bytes) -> None:
         if line.startswith(_BULKY_AND_UNUSED):
             return
         try:
-            record = lines.decode(_RECORD, line)
+            record = lines.decode(RECORD, line)
         except msgspec.ValidationError:
-            if lines.decode(_KIND, line).type in ("user", "assistant") or _QUEUED in line:
+            if lines.decode(KIND, line).type in ("user", "assistant") or _QUEUED in line:
                 raise
             return
         kind = record.type
+        if self.state.compacted and kind != "progress" and self._is_repeated(record):
+            return
         if kind in ("assistant", "user"):
             self._message(record)
         elif kind == "attachment":
@@ -178,26 +122,30 @@ class ClaudeCodeReader(Reader[_State]):
                 self._message(inner)
         elif kind in ("ai-title", "custom-title"):
             self._title(record)
+        elif kind == "summary":
+            # Older clients also put the summaries of other sessions here.
+            if not record.leaf_uuid or str(record.leaf_uuid) in self._offsets:
+                self._title(record)
         elif kind == "pr-link" and record.pr_url and self._enter(record):
             self.signal("pull_request", f"pull_request:{record.pr_url}", record.pr_url)
-        elif record.subtype == "compact_boundary" and self._enter(record):
+        elif record.subtype == "compact_boundary":
             self._compaction(record)
 
     def call_in(self, line: bytes, index: int) -> Call:
-        record = lines.decode(_RECORD, line)
-        message = (self._nested_record(record) or record).message or _Message()
+        record = lines.decode(RECORD, line)
+        message = (self._nested_record(record) or record).message or Message()
         if index >= len(message.blocks):
             raise ValueError("the call that this result answers is gone")
         call = self._call(message.blocks[index], message)
         call.cwd, call.branch = record.cwd or call.cwd, _branch(record, call.branch)
         return call
 
-    def _nested_record(self, record: _Record) -> _Record | None:
+    def _nested_record(self, record: Record) -> Record | None:
         """A subagent's record, as older clients repeat it in the parent's file."""
         data = record.data
         if not data or data.type != "agent_progress" or not data.message:
             return None
-        inner = lines.decode(_RECORD, data.message)
+        inner = lines.decode(RECORD, data.message)
         if inner.message and os.path.exists(subagent_file(self.path, data.agent_id)):
             # Only some responses are repeated, so this total would be lower than its own file's.
             inner.message.usage = None
@@ -206,7 +154,7 @@ class ClaudeCodeReader(Reader[_State]):
         inner.git_branch = record.git_branch
         return inner
 
-    def _enter(self, record: _Record) -> bool:
+    def _enter(self, record: Record) -> bool:
         """Note when, where and by whom a record was written. False if it is not worth reading."""
         state = self.state
         if record.is_sidechain:
@@ -229,12 +177,12 @@ class ClaudeCodeReader(Reader[_State]):
         return True
 
     def _own_agent(self) -> str:
-        meta = _Meta()
+        meta = Meta()
         with suppress(OSError, ValueError, RecursionError):
-            meta = lines.decode(_META, self.path.with_suffix(".meta.json").read_bytes())
+            meta = lines.decode(META, self.path.with_suffix(".meta.json").read_bytes())
         return subagent_name(CLIENT, meta.agent_type)
 
-    def _identity(self, record: _Record) -> str:
+    def _identity(self, record: Record) -> str:
         """A name for a record that its copy in a fork shares."""
         if record.uuid and is_unique(record.uuid):
             return record.uuid
@@ -243,17 +191,18 @@ class ClaudeCodeReader(Reader[_State]):
     def _key(self, kind: str, text: str) -> str:
         return text_key(kind, self.state.subagent or self.state.turn, text)
 
-    def _message(self, record: _Record) -> None:
+    def _message(self, record: Record) -> None:
         if record.message is None:
             raise ValueError("a record with no `message`")
         if not self._enter(record):
             return
         if record.type == "assistant":
+            self.state.linked |= bool(record.parent_uuid)
             self._assistant(record, record.message)
         elif record.type == "user":
             self._user(record, record.message.blocks)
 
-    def _assistant(self, record: _Record, message: _Message) -> None:
+    def _assistant(self, record: Record, message: Message) -> None:
         if record.is_api_error_message:
             text = "\n".join(block.text or "" for block in message.blocks)
             self.signal("api_error", self._key("api_error", ""), text)
@@ -275,30 +224,29 @@ class ClaudeCodeReader(Reader[_State]):
                 key = f"thinking:{self._identity(record)}:{index}"
                 self.out.append(Thinking(key=key, text=text, **self.here()))
         if usage := message.usage:
-            counts = (
-                usage.input_tokens or 0,
-                usage.output_tokens or 0,
-                usage.cache_read_input_tokens or 0,
-                usage.cache_creation_input_tokens or 0,
-            )
-            id = message.id or ""
+            counts, id, model = usage.counts, message.id or "", message.model or ""
             # With no id to go by, the records of one response still share its input counts.
             name = id if is_unique(id) else f"{counts[0]}:{counts[2]}:{counts[3]}"
-            self.count(name, message.model or "", counts)
+            self.count(name, model, counts)
+            for number, part in enumerate(usage.iterations or ()):
+                if part.type in _COUNTED_APART:
+                    self.count(f"{name}:{number}", part.model or model, part.counts)
 
-    def _call(self, block: _Block, message: _Message) -> Call:
+    def _call(self, block: Block, message: Message) -> Call:
         tool = RENAMED_TOOLS.get(block.name, block.name)
         return self.pending(tool, as_input(block.input), message.model or "")
 
-    def _user(self, record: _Record, blocks: list[_Block]) -> None:
+    def _user(self, record: Record, blocks: list[Block]) -> None:
         results = [block for block in blocks if block.type == "tool_result"]
         for block in results:
             self._result(record, block, alone=len(results) == 1)
+        # Text beside a result is what the person typed when allowing the call.
+        texts = [block.text for block in blocks if block.text]
+        for text in texts:
+            self._notification(text)
         if record.is_sidechain:
             return
         state = self.state
-        # Text beside a result is what the person typed when allowing the call.
-        texts = [block.text for block in blocks if block.text]
         interrupted = bool(texts) and not results and texts[0].startswith(INTERRUPTION)
         is_input = not (results or interrupted or record.is_meta or record.is_compact_summary)
         if is_input:
@@ -318,11 +266,21 @@ class ClaudeCodeReader(Reader[_State]):
                 and not record.is_meta
                 and record.prompt_source != "system"
             )
-            self._prompt("\n".join(filter(None, map(without_client_text, texts))), by_person=typed)
+            text = "\n".join(filter(None, map(without_client_text, texts)))
+            place = self._place(record) if typed and text and not results else ""
+            if state.linked and is_unique(place) and place in state.prompts.values():
+                self.rewind(place, f"rewind:{self._identity(record)}")
+            self._prompt(text, by_person=typed, place=place)
 
-    def _result(self, record: _Record, block: _Block, alone: bool) -> None:
+    def _place(self, record: Record) -> str:
+        """Where in the conversation a record is. A prompt after a rewind takes another's place."""
+        parent = str(record.parent_uuid or f"start of {self.state.session}")
+        return self.state.inserted.get(parent, parent)
+
+    def _result(self, record: Record, block: Block, alone: bool) -> None:
+        waiting = self.waiting_call(block.tool_use_id)
         call = self.close_call(block.tool_use_id)
-        if call is None:
+        if call is None or waiting is None:
             return
         feedback = ""
         if block.is_error:
@@ -336,28 +294,59 @@ class ClaudeCodeReader(Reader[_State]):
         self.out.append(call)
         if feedback:
             self._prompt(feedback)
+        elif call.tool in SHELLS:
+            # Of two reports of one call the later stands, so the fuller one is made the later.
+            call.ts += output.complete_output(call)
+            if task := output.background_task(call):
+                tasks = self.state.background
+                tasks[task] = replace(waiting, id=call.key)
+                if len(tasks) > _BACKGROUND_COMMANDS:
+                    del tasks[next(iter(tasks))]
+        elif call.tool == "TaskOutput" and self.state.background:
+            self._end(output.polled(call))
 
-    def _prompt(self, text: str, *, by_person: bool = True) -> None:
+    def _notification(self, text: str) -> None:
+        if self.state.background and not without_client_text(text):
+            for ending in output.notified(text):
+                self._end(ending)
+
+    def _end(self, ending: output.Ending) -> None:
+        """Report a background command again, with its result."""
+        started = self.state.background.get(ending.task)
+        if started and ending.status in output.FINISHED:
+            call = self.call_in(lines.line_at(self.path, started.offset), started.index)
+            call.key, call.ts = started.id, started.ts + (1 if ending.output is None else 2)
+            output.finish(call, ending)
+            self.out.append(call)
+
+    def _prompt(self, text: str, *, by_person: bool = True, place: str = "") -> None:
         state = self.state
         # A person who refuses a subagent's call is not that subagent.
         here = self.here() | {"agent": CLIENT, "subagent": ""}
         said = spoken(text, state.subagent or state.turn, here, by_person=by_person)
         self.out += said
+        for each in said:
+            self.note_prompt(each.key, place)
         if said and state.early_title is not None:
             offset, state.early_title = state.early_title, None
-            self._title(lines.decode(_RECORD, lines.line_at(self.path, offset)))
+            self._title(lines.decode(RECORD, lines.line_at(self.path, offset)))
 
-    def _attachment(self, record: _Record) -> None:
+    def _attachment(self, record: Record) -> None:
+        if record.uuid and (place := self._place(record)) in self.state.prompts.values():
+            self.state.inserted = {record.uuid: place}
         queued = record.attachment
-        if not queued or queued.type != "queued_command" or queued.command_mode != "prompt":
+        if not queued or queued.type != "queued_command" or not self._enter(record):
             return
-        if not record.is_sidechain and self._enter(record):
+        text = joined(queued.prompt)
+        self._notification(text)
+        if queued.command_mode == "prompt" and not record.is_sidechain:
             typed = _by_person(queued.origin) and not queued.is_meta
-            self._prompt(without_client_text(joined(queued.prompt)), by_person=typed)
+            self._prompt(without_client_text(text), by_person=typed)
 
-    def _title(self, record: _Record) -> None:
+    def _title(self, record: Record) -> None:
         state = self.state
-        title = (record.custom_title or ("" if state.named else record.ai_title) or "").strip()
+        generated = record.ai_title or text_of(record.summary)
+        title = (record.custom_title or ("" if state.named else generated)).strip()
         if not title or short_hash(title) == state.title:
             return
         state.named = bool(record.custom_title)
@@ -368,18 +357,22 @@ class ClaudeCodeReader(Reader[_State]):
         state.title, state.early_title = short_hash(title), None
         self.signal("title", f"title:{state.title}", title)
 
-    def _compaction(self, record: _Record) -> None:
+    def _compaction(self, record: Record) -> None:
+        before = self.state.ts
+        if not self._enter(record):
+            return
+        self.state.compacted = iso(before) if before else ""
         identity = self._identity(record)
         # A fork copies only what follows the boundary, so totals start again here.
         self.begin_span(identity)
         self.signal("compaction", f"compaction:{identity}")
 
 
-def _by_person(origin: _Origin | None) -> bool:
+def _by_person(origin: Origin | None) -> bool:
     return origin is None or origin.kind == "human"
 
 
-def _branch(record: _Record, otherwise: str) -> str:
+def _branch(record: Record, otherwise: str) -> str:
     if record.git_branch is None:
         return otherwise
     return "" if record.git_branch == "HEAD" else record.git_branch

@@ -30,6 +30,8 @@ _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _NEEDED = ("session_meta", "token_count", *_CALLS, *_OUTPUTS, *_PROMPTS, *_REPLIES, *_ENDS)
 _STATUSES: dict[str, Status] = {"failed": "failed", "declined": "refused"}
 _NOT_TYPED = re.compile(r"<(hook_prompt|subagent_notification|user_shell_command|turn_aborted)\b")
+_CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions")
+_FOLDER = re.compile(r"(?:<cwd>|Current working directory: )([^<\n]+)")
 _IDE_REQUEST = "## My request for Codex:"
 
 
@@ -57,6 +59,8 @@ class _Item(Struct, gc=False):
     call_id: str | None = None
     turn_id: str | None = None
     name: str = ""
+    role: Any = None
+    num_turns: int = 0
     namespace: str | None = None
     arguments: Any = None
     input: Any = None
@@ -135,6 +139,8 @@ class _Review(Struct):
 
 
 _RECORD = msgspec.json.Decoder(_Record, strict=False)
+_ITEM = msgspec.json.Decoder(_Item, strict=False)
+_META = msgspec.json.Decoder(Meta)
 _KIND = msgspec.json.Decoder(_Kind)
 _OPENING = msgspec.json.Decoder(_Opening)
 
@@ -166,6 +172,8 @@ class _State(State, kw_only=True, omit_defaults=True):
     thread: str = ""
     model: str = ""
     itemised: bool = False
+    #: A rollout from before September 2025, whose lines are items with no envelope and no time.
+    bare: bool = False
     #: The parent's turns, with which a fork or subagent opens, are being skipped.
     replaying: bool = False
     #: The client's own work, such as reviewing an approval.
@@ -191,7 +199,10 @@ class CodexReader(Reader[_State]):
                 raise
             return
         state, payload = self.state, record.payload
-        if payload is None or state.housekeeping:
+        if payload is None:
+            self._bare(record, line)
+            return
+        if state.housekeeping:
             return
         self.clock(record.timestamp)
         if record.type == "session_meta":
@@ -209,11 +220,34 @@ class CodexReader(Reader[_State]):
             self.signal("compaction", f"compaction:{state.turn}:{state.ts}")
 
     def call_in(self, line: bytes, index: int) -> Call:
-        return self._call(lines.decode(_RECORD, line).payload or _Item())
+        return self._call(lines.decode(_RECORD, line).payload or lines.decode(_ITEM, line))
+
+    def _bare(self, record: _Record, line: bytes) -> None:
+        state = self.state
+        if not state.thread and not record.type and record.timestamp:
+            self.clock(record.timestamp)
+            self._open(lines.decode(_META, line))
+            state.bare = True
+        elif state.bare and record.type:
+            # Time alone orders events.
+            state.ts += 1
+            item = lines.decode(_ITEM, line)
+            text = text_of(lines.decode(lines.ANY, item.content)).strip()
+            if item.type != "message":
+                self._response(item)
+            elif item.role == "assistant":
+                self._add_text(Reply, text)
+            elif item.role == "user" and not text.startswith(_CONTEXT):
+                self._prompt(text)
+            elif text.startswith(_CONTEXT[0]) and (folder := _FOLDER.search(text)):
+                state.cwd = folder[1].strip()
 
     def _open(self, meta: Meta) -> None:
         state = self.state
         if state.thread:
+            # A subagent that has its parent's first record has its turns too.
+            is_parents = bool(state.subagent) and meta.id != state.thread and not state.turn
+            state.replaying |= is_parents and bool(_TIME_ORDERED_ID.match(state.thread))
             return
         state.thread = state.session = meta.id
         state.cwd, state.branch = meta.cwd, (meta.git and meta.git.branch) or ""
@@ -231,8 +265,9 @@ class CodexReader(Reader[_State]):
     def _turn(self, turn: str) -> None:
         state = self.state
         # These ids start with the time, so a turn older than the thread is its parent's.
-        if state.replaying and _TIME_ORDERED_ID.match(turn) and turn[:13] >= state.thread[:13]:
-            state.replaying = False
+        may_replay = state.replaying or (state.subagent and _TIME_ORDERED_ID.match(state.thread))
+        if may_replay and _TIME_ORDERED_ID.match(turn):
+            state.replaying = turn[:13] < state.thread[:13]
         if is_unique(turn):
             self.begin_span(turn)
             self.begin_turn(turn)
@@ -242,6 +277,8 @@ class CodexReader(Reader[_State]):
             key = text_key(kind.__name__.lower(), self.state.turn, text)
             content = _review_in_words(text) if kind is Reply else text
             self.out.append(kind(key=key, text=content, **self.here()))
+            if kind is Prompt:
+                self.note_prompt(key, self.state.turn)
 
     def _prompt(self, text: str) -> None:
         state = self.state
@@ -272,6 +309,9 @@ class CodexReader(Reader[_State]):
         elif kind == "turn_aborted":
             state.reviewing = False
             self.signal("interrupt", text_key("interrupt", state.turn, ""))
+        elif kind == "thread_rolled_back" and item.num_turns > 0 and state.prompts:
+            turns = list(dict.fromkeys(state.prompts.values()))
+            self.rewind(turns[-item.num_turns :][0], f"rewind:{state.turn}:{state.ts}")
         elif kind == "thread_name_updated" and item.thread_name:
             self.signal("title", text_key("title", "", item.thread_name), item.thread_name)
         if kind == "error" or (kind == "task_complete" and item.error):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 
 from trajectories.model import Json
-from trajectories.parse.coerce import as_input, text_of
+from trajectories.parse.coerce import as_input, mapping, objects_at, text_at, text_of
 from trajectories.sightings import Call
+
+from . import lines
 
 CLIENT = "gemini"
 
@@ -23,6 +25,7 @@ _TOOLS = {
     "google_web_search": "WebSearch",
     "write_todos": "TodoWrite",
     "invoke_agent": "Agent",
+    "ask_user": "AskUserQuestion",
     "activate_skill": "Skill",
     "read_background_output": "TaskOutput",
 }
@@ -67,6 +70,13 @@ def without_hook_context(text: str) -> str:
     return "".join([*kept, text]).strip()
 
 
+def _answers(call: Call) -> Json:
+    """By the text of each question. The client gives them by its number."""
+    given = mapping(mapping(lines.try_decode(lines.ANY, call.output.encode())).get("answers"))
+    asked = enumerate(objects_at(call.input, "questions"))
+    return {text_at(each, "question"): given.get(str(number)) for number, each in asked}
+
+
 def set_outcome(call: Call, status: str, output: str, display: object) -> None:
     """`status` is the client's word for it, and `display` what it showed the user."""
     output = without_hook_context(output)
@@ -84,5 +94,7 @@ def set_outcome(call: Call, status: str, output: str, display: object) -> None:
         call.status = "interrupted"
     else:
         call.status = "failed" if status == "error" or call.exit_code else "ok"
-    if isinstance(created := getattr(display, "is_new_file", None), bool):
+    if call.tool == "AskUserQuestion":
+        call.result = {"answers": _answers(call)}
+    elif isinstance(created := getattr(display, "is_new_file", None), bool):
         call.result = {"type": "create" if created else "update"}

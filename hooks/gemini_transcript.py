@@ -131,6 +131,7 @@ class _State(State, kw_only=True, omit_defaults=True):
 class GeminiReader(Reader[_State]):
     client = tools.CLIENT
     state_type = _State
+    _summary = ""
 
     def follow(self, cursor: Cursor) -> Iterator[Sighting | Skipped]:
         if self.path.suffix.lower() != ".json":
@@ -171,7 +172,7 @@ class GeminiReader(Reader[_State]):
             self._message(record)
         elif record.rewind:
             self.clock(None)
-            self.signal("interrupt", f"rewind:{record.rewind}", "The conversation was rewound.")
+            self.rewind(record.rewind, f"rewind:{record.rewind}")
         else:
             self._header(record.change or record)
 
@@ -190,8 +191,14 @@ class GeminiReader(Reader[_State]):
             if from_stamp(message.timestamp) > latest:
                 self._message(message)
         if record.summary and not state.subagent:
-            self.clock(None)
-            self._once(Signal, text_key("title", "", record.summary), record.summary, what="title")
+            self._summary = record.summary
+            self._title()
+
+    def _title(self) -> None:
+        """A header's summary waits for the first prompt, before which there is nothing to name."""
+        if self._summary and self.state.span:
+            self._once(Signal, text_key("title", "", self._summary), self._summary, what="title")
+            self._summary = ""
 
     def _is_new(self, key: str) -> bool:
         reported = self.state.reported
@@ -221,7 +228,10 @@ class GeminiReader(Reader[_State]):
             self._once(Signal, f"compaction:{record.id}", "", what="compaction")
         elif record.type == "user" and not state.subagent and (typed := typed_text(text)):
             self.begin_span(record.id)
-            self._once(Prompt, prompt_key(state.response, state.session, typed), typed)
+            key = prompt_key(state.response, state.session, typed)
+            self._once(Prompt, key, typed)
+            self.note_prompt(key, record.id)
+            self._title()
 
     def _response(self, record: Record, text: str) -> None:
         self.state.response = record.id

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import dropwhile
 from pathlib import Path
 from typing import IO, Any, ClassVar, Generic, Literal, TypeVar
 
@@ -13,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from trajectories.model import Json, Tokens, short_hash
-from trajectories.sightings import Call, Cursor, Sighting, Signal, Skipped, Usage
+from trajectories.sightings import Call, Cursor, Rewind, Sighting, Signal, Skipped, Usage
 from trajectories.times import from_stamp
 
 from . import lines
@@ -27,12 +28,19 @@ _OPEN_CALLS = 200
 _RECENT_MESSAGES = 32
 # What scrubbers leave in place of an id, and what some gateways number afresh in every response.
 _REUSED_ID = re.compile(r"(?i)|.*redacted.*|(call_?|functions\.[\w-]+:)?\d{1,4}")
+# A tool's name or a word, and a count: `Bash:0`, `functions_Read_2`, `tool-1`.
+_NUMBERED_CALL = re.compile(r"[\w.-]+:\d{1,4}|(?!toolu_|exec-)[A-Za-z_.-]+[_-]\d{1,4}")
+_RECENT_PROMPTS = 30
 _TIMESTAMP = re.compile(rb'"(?:timestamp|startTime)": ?"([^"]+)"')
 
 
 @lru_cache(maxsize=64)
 def is_unique(id: str) -> bool:
     return _REUSED_ID.fullmatch(id) is None
+
+
+def is_unique_call(id: str) -> bool:
+    return is_unique(id) and not _NUMBERED_CALL.fullmatch(id)
 
 
 def text_key(kind: str, turn: str, text: str) -> str:
@@ -42,7 +50,7 @@ def text_key(kind: str, turn: str, text: str) -> str:
 
 
 def call_key(id: str, turn: str, repeat: int = 0) -> str:
-    return id if is_unique(id) else f"call:{short_hash(turn, id, str(repeat))}"
+    return id if is_unique_call(id) else f"call:{short_hash(turn, id, str(repeat))}"
 
 
 def _first_time(path: Path) -> int:
@@ -82,6 +90,8 @@ class State(Struct, kw_only=True, omit_defaults=True):
     totals: dict[str, Counts] = {}
     #: The tokens already counted for the latest messages.
     counted: dict[str, Counts] = {}
+    #: The keys of the latest prompts, each with the client's name for its place.
+    prompts: dict[str, str] = {}
 
 
 S = TypeVar("S", bound=State)
@@ -190,13 +200,26 @@ class Reader(ABC, Generic[S]):
     def signal(self, what: Any, key: str, text: str = "") -> None:
         self.out.append(Signal(key=key, what=what, text=text, **self.here()))
 
+    def note_prompt(self, key: str, place: str) -> None:
+        prompts = self.state.prompts
+        prompts.setdefault(key, place)
+        if len(prompts) > _RECENT_PROMPTS:
+            del prompts[next(iter(prompts))]
+
+    def rewind(self, place: str, key: str) -> None:
+        """The prompt at `place` and those after it are taken back."""
+        prompts = self.state.prompts
+        undone = list(dropwhile(lambda each: prompts[each] != place, prompts))
+        self.state.prompts = {each: at for each, at in prompts.items() if each not in undone}
+        self.out.append(Rewind(key=key, prompts=undone, **self.here()))
+
     def pending(self, tool: str, input: Json, model: str = "") -> Call:
         return Call(key="", tool=tool, input=input, status="pending", model=model, **self.here())
 
     def open_call(self, id: str, call: Call, index: int = 0) -> None:
         state = self.state
         call.key = id
-        if not is_unique(id):
+        if not is_unique_call(id):
             repeat = state.repeats[id] = state.repeats.get(id, -1) + 1
             call.key = call_key(id, state.turn, repeat)
         state.open[call.key] = OpenCall(id, self.offset, index, call.ts)
@@ -208,10 +231,16 @@ class Reader(ABC, Generic[S]):
         """Do not report it as pending."""
         self._calls.pop(call.key, None)
 
+    def _open_key(self, id: str) -> str | None:
+        waiting = self.state.open
+        return id if id in waiting else next((k for k, c in waiting.items() if c.id == id), None)
+
+    def waiting_call(self, id: str) -> OpenCall | None:
+        return self.state.open.get(self._open_key(id) or "")
+
     def close_call(self, id: str, *, finished: bool = True) -> Call | None:
         """The call that a result with this id belongs to, for the caller to complete and report."""
-        waiting = self.state.open
-        key = id if id in waiting else next((k for k, c in waiting.items() if c.id == id), None)
+        waiting, key = self.state.open, self._open_key(id)
         if key is None:
             return None
         place = waiting.pop(key) if finished else waiting[key]

@@ -1,5 +1,3 @@
-from datetime import UTC
-
 import pytest
 
 from trajectories.times import from_stamp
@@ -15,7 +13,7 @@ MARCH = 1_772_323_200_000
     ],
 )
 def test_each_form_of_a_timestamp_gives_the_same_time(stamp):
-    assert from_stamp(stamp, UTC) == MARCH
+    assert from_stamp(stamp) == MARCH
 
 
 @pytest.mark.parametrize("stamp", [None, "", "soon", True, -5, 1e30, float("nan"), [MARCH], "1.2."])

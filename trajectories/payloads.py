@@ -84,6 +84,7 @@ class ChapterPayload(TypedDict, total=False):
 class NotePayload(TypedDict, total=False):
     kind: str
     problem: str
+    prompts: list[str]
     #: From a claude-mem observation.
     filesModified: list[str]
 

@@ -85,6 +85,13 @@ class Signal(Sighting, kw_only=True):
     text: str = ""
 
 
+class Rewind(Sighting, kw_only=True):
+    """A person went back to an earlier point of the conversation."""
+
+    #: The keys of the prompts that were taken back, oldest first.
+    prompts: list[str]
+
+
 Moment = Literal[
     "session-start",
     "prompt",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta
 
 from trajectories.errors import BadInput
 
@@ -71,10 +71,10 @@ def _from_iso(text: str) -> datetime:
         return isoparse(text)
 
 
-def from_stamp(stamp: object, zone: tzinfo | None = None) -> int:
+def from_stamp(stamp: object) -> int:
     """An ISO time or an epoch in another tool's record, or 0 if it is not a plausible time.
 
-    `zone` is for a time that names none, which is otherwise local.
+    One that names no zone is UTC, so that a file reads the same on every machine.
     """
     if not isinstance(stamp, str | int | float):
         return 0
@@ -83,7 +83,7 @@ def from_stamp(stamp: object, zone: tzinfo | None = None) -> int:
             ts = _from_epoch(float(text))
         else:
             moment = _from_iso(text)
-            ts = to_ms(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+            ts = to_ms(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError, OSError):
         return 0
     return ts if 0 < ts < _YEAR_3000 else 0

@@ -214,8 +214,9 @@ def test_gemini_checkpoints_rewinds_and_hooks_words(tmp_path):
         message("copy", "gemini", [{"text": "Done."}], 4),
         {"$rewindTo": "m3"},
     )
-    said = [each.text for each in whole("gemini", path)]
-    assert said == ["go", "Done.", "more", "Title", "The conversation was rewound."]
+    *said, rewind = whole("gemini", path)
+    assert [each.text for each in said] == ["go", "Done.", "more", "Title"]
+    assert rewind.prompts == [said[2].key]
 
 
 @pytest.mark.parametrize(("client", "verdict"), [("codex", "block"), ("gemini", "deny")])

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from trajectories import times
 from trajectories.git.checkout import Checkout
-from trajectories.ingest import answers, dedupe, fixes, reverts
+from trajectories.ingest import answers, dedupe, fixes, reverts, rewinds
 from trajectories.ingest.attribution import Attribution
 from trajectories.ingest.chapters import Chaptering
 from trajectories.ingest.transitions import Transition
@@ -111,6 +111,8 @@ class Recorder:
         whole_prompt = own.type == "prompt" and seen.rank != Rank.PARTIAL
         if whole_prompt and (decision := answers.link_to_question(self.store, own)):
             self.add(decision, own)
+        if is_new and own.as_note.get("kind") == "rewind":
+            self._take_back(own, checkout.root)
         return own
 
     def _follow(self, session: Session, event: Event, checkout: Checkout, past: bool) -> str:
@@ -238,6 +240,16 @@ class Recorder:
         if step.outcome == "ok" and step.signature and step.kind not in ("read", "search"):
             for fix in fixes.fixes(step, self._recent(step.trajectory)):
                 self.add(fix, step)
+
+    def _take_back(self, rewind: Event, root: str) -> None:
+        said, undone = rewinds.taken_back(self.store, rewind, root)
+        for event in said:
+            self._amend(event, {"undone": True})
+        for edit, paths in undone:
+            self._mark_undone(edit, paths)
+        if undone:
+            self.add(reverts.revert(rewind, undone, []), rewind)
+        self._steps.clear()
 
     def _amend(self, step: Event, raw: Json) -> None:
         step.raw |= raw

@@ -14,7 +14,7 @@ def may_undo(step: Event) -> bool:
     return step.outcome == "ok" and any(map(step.as_call.get, ("swaps", "restored", "deleted")))
 
 
-def _uncommitted(earlier: list[Event]) -> Undone:
+def uncommitted(earlier: list[Event]) -> Undone:
     """Each edit that was not undone, with those of its paths that no commit has taken."""
     found = []
     committed: set[str] = set()
@@ -48,7 +48,7 @@ def _under(path: str, names: list[str]) -> bool:
 def undone_by(step: Event, recent: steps.Recent) -> Undone:
     if step.as_call.get("swaps"):
         return _swapped_back(step, recent)
-    edits = _uncommitted(recent.before(step))
+    edits = uncommitted(recent.before(step))
     created = {path for edit, _ in edits for path in edit.as_call.get("created", ())}
     restored, deleted = step.as_call.get("restored", []), step.as_call.get("deleted", [])
     if step.as_call.get("created"):

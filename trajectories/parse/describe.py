@@ -12,16 +12,27 @@ import msgspec
 from trajectories.model import Event, Json, event_id, short_hash
 from trajectories.parse import private_notes, relay_lines
 from trajectories.parse.calls import failures
-from trajectories.parse.calls.messages import pull_request_body
+from trajectories.parse.calls.messages import pull_request_body, pull_request_title
 from trajectories.parse.calls.paths import Paths, names_in
 from trajectories.parse.calls.questions import decisions_in
+from trajectories.parse.calls.shell_calls import MAX_SCRIPT
 from trajectories.parse.calls.summarizer import CallSummarizer
 from trajectories.parse.calls.summary import FULL_OUTPUT, LINE, PLAN, CallSummary, as_code
 from trajectories.parse.markers import split_markers
 from trajectories.parse.preambles import typed_words
 from trajectories.redact import PRIVATE, Redactor, without_private
 from trajectories.settings import Privacy
-from trajectories.sightings import Call, Prompt, Received, Reply, Sighting, Signal, Thinking, Usage
+from trajectories.sightings import (
+    Call,
+    Prompt,
+    Received,
+    Reply,
+    Rewind,
+    Sighting,
+    Signal,
+    Thinking,
+    Usage,
+)
 from trajectories.text import one_line, printable
 
 PROMPT = PLAN
@@ -31,9 +42,9 @@ THINKING = 1200
 _FAILURE = 8000
 
 _PULL_REQUEST = re.compile(r"https?://[\w.:-]+/[\w./-]+/(?:pull|merge_requests)/(\d{1,9})\b")
-_TITLE_OPTION = re.compile(r"""(?:--title|\s-t)[ =]+(?:"((?:[^"\\]|\\.)+)"|'([^']+)'|(\S+))""")
 _SIGNIFICANCE = {"decision": "high", "retrospective": "high", "lesson": "high", "note": "low"}
 _NOTES = {"interrupt": "Interrupted by the user", "compaction": "The context was compacted"}
+_REWOUND = "The user rewound the conversation"
 _IF_FAILED = dict.fromkeys(("read", "search", "edit", "todo"), "low") | dict.fromkeys(
     ("test", "lint", "build", "install", "commit", "push", "pull_request"), "high"
 )
@@ -75,6 +86,9 @@ class Describer:
                 return [self._event(sighting, "usage", model, raw=raw)]
             case Signal():
                 return self._signal(sighting)
+            case Rewind():
+                raw = {"kind": "rewind", "prompts": list(map(event_id, sighting.prompts))}
+                return [self._event(sighting, "note", _REWOUND, raw=raw, significance="medium")]
         return []
 
     def _event(
@@ -185,13 +199,10 @@ class Describer:
         return events
 
     def _opened_pull_request(self, call: Call, own: Event) -> list[Event]:
-        creation = re.search(r"\b(?:pr|mr) create\b", command := str(call.input.get("command")))
-        if not creation:
+        if not re.search(r"\b(?:pr|mr) create\b", command := str(call.input.get("command"))):
             return []
-        options = self.redactor.excerpt(command[creation.start() :], PROMPT)
-        option = _TITLE_OPTION.search(options)
-        title = one_line(option[option.lastindex or 0]) if option else ""
-        opened = self._pull_request(call, call.output, title)
+        script = self.redactor.excerpt(command, MAX_SCRIPT)
+        opened = self._pull_request(call, call.output, one_line(pull_request_title(script)))
         for event in opened:
             event.parents = [own.id]
             if body := pull_request_body(self.redactor.excerpt(command, PROMPT)):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from trajectories.model import CHECKS, Event
 from trajectories.payloads import Todo
 from trajectories.store import stories
@@ -9,6 +11,13 @@ from trajectories.store.log import Store
 
 _RECENT = 400
 _MOST_FAILING = 50
+_MISSING_DEPENDENCY = re.compile(
+    r"(?i)no required module|missing go\.sum entry|go mod (?:tidy|download)|go\.mod file not found"
+    r"|(?:cannot|can't|could not) (?:find|resolve) (?:module|package|crate)|no module named"
+    r"|no matching package|is not in (?:std|GOROOT)|: (?:command )?not found"
+)
+#: With these programs, running the tests or the linter builds the code first.
+_BUILDS_FIRST = re.compile(r"^(go|cargo|dotnet|swift|zig) (?:test|vet|clippy)\b")
 
 
 class Recent:
@@ -82,6 +91,20 @@ def _commands(run: Event) -> list[str]:
     return (run.signature or run.content).split(" && ")
 
 
+def _is_outdated(failure: Event, passed: Event) -> bool:
+    """Whether another check of the same toolchain shows that a failure's cause is gone."""
+    if failure.kind == passed.kind:
+        return False
+    failed, ran = _commands(failure), _commands(passed)
+    if _MISSING_DEPENDENCY.search(failure.as_call.get("error", "")):
+        # A linter may pass without loading anything.
+        same_folder = failed[0] == ran[0] or "cd " not in (failed[0][:3], ran[0][:3])
+        same_program = failed[-1].split()[:1] == ran[-1].split()[:1]
+        return same_folder and same_program and passed.kind != "lint"
+    built = " && ".join(_BUILDS_FIRST.sub(r"\1 build", each) for each in ran)
+    return covers(built, failure.signature.replace("cargo check", "cargo build"))
+
+
 class FailingChecks:
     """The checks that have failed. An `a && b` passes once each of its commands has passed."""
 
@@ -103,6 +126,7 @@ class FailingChecks:
             waiting[:] = [each for each in waiting if not any(covers(ok, each) for ok in passed)]
             if not waiting:
                 fixed += runs
+            if not waiting or _is_outdated(runs[-1], run):
                 del self._failing[name]
         return sorted(fixed, key=lambda each: each.ts)
 

@@ -12,7 +12,7 @@ from trajectories.text import count, printable
 _HEAD, _TAIL = 3000, 6000
 
 _TALLIES = re.compile(
-    r"""(?mx) ^[ =]*+(?:\[\w+\]\ )?(?:
+    r"""(?mx) ^[ =]*+(?:\[[\w:.-]+\]\ )?(?:
       (?:\d+\ [a-z]+(?:,\ |\ (?=in\ \d)))+in\ \d.*      # pytest
     | Tests:?\ +\d+\ [a-z]+.*                           # jest, vitest
     | Test\ (?:Suites:|Files)\ +\d+\ failed
@@ -43,11 +43,13 @@ _COUNT = re.compile(
     rf"(?ai)(?<![a-z] )\b({_NAME})(?::\s+|=| )(\d{{1,9}})\b(?! [a-z])|\b(\d{{1,9}}) ({_NAME})\b"
 )
 _GO_FAILURE = re.compile(r"(?m)^--- FAIL: ")
+_FAILURE_LINE = re.compile(r"\n(?:--- )?FAIL(?:ED)?\b.{0,200}")
 _GO_PACKAGE = re.compile(r"(?m)^ok\s+\S+\s+(?:\d|\(cached)")
 _FAILED = re.compile(
-    r"""(?mx) ^(?: FAIL(?:ED)?\b | ---\ FAIL: | (?:\[\w+\]\ )?BUILD\ FAIL | Build\ FAILED
+    r"""(?mx) ^(?: FAIL(?:ED)?\b | ---\ FAIL: | (?:\[[\w:.-]+\]\ )?BUILD\ FAIL | Build\ FAILED
     | g?make(?:\[\d+\])?:\ \*\*\* | error:\ could\ not\ compile | npm\ (?:ERR!|error)
     | \ ?ELIFECYCLE | .{0,60}ERROR\ task\ failed | Failed\ to\ compile | ==\ Compilation\ error
+    | \(fail\)\  | \W?ERR_PNPM_ | error:\ script\ .*\ exited\ with | not\ ok\ \d+(?!.*TODO)
     | \*\*\ \w+\ FAILED | .{1,70}\.\.\.Failed$ )"""
 )
 #: Also printed by runs that pass, so these count only where nothing says that it passed.
@@ -59,9 +61,11 @@ _SUSPECT = re.compile(
     | .{0,80}(?:command\ not\ found|No\ module\ named) )"""
 )
 _PASSED = re.compile(
-    r"""(?mx) ^(?:\[\w+\]\ )?(?: All\ checks\ passed | Success:\ no\ issues | BUILD\ SUCCESS | PASS$
-    | Build\ succeeded | \ *Finished\ .*target\(s\) | \W{0,4}(?:built\ in|Compiled\ successfully)
+    r"""(?mx) ^(?:\[[\w:.-]+\]\ )?(?: All\ checks\ passed | Success:\ no\ issues | BUILD\ SUCCESS
+    | PASS$ | Build\ succeeded | \ *Finished\ .*target\(s\)
+    | \W{0,4}(?:built\ in|Compiled\ successfully)
     | .{0,60}found\ no\ issues | .{0,30}no\ offenses\ detected | All\ matched\ files\ use
+    | Checked\ \d+\ files?\ in\ .*(?:No\ fixes\ applied|Fixed\ \d+\ files?)\.\s*\Z
     | \d+\ files?\ already\ formatted | Found\ \d+\ errors?\ \(\d+\ fixed,\ 0\ remaining )"""
 )
 
@@ -86,8 +90,11 @@ def _tally(text: str) -> Counter[str]:
 
 
 def verdict(output: str, status_hidden: bool) -> Verdict:
-    if len(output) > _HEAD + _TAIL:
-        output = f"{output[:_HEAD]}\n{output[-_TAIL:]}"
+    is_long = len(output) > _HEAD + _TAIL
+    if is_long:
+        # Of several commands or packages, one in the middle may be the only one that failed.
+        middle = _FAILURE_LINE.findall(output, _HEAD, len(output) - _TAIL) if status_hidden else []
+        output = f"{output[:_HEAD]}{''.join(middle[:500])}\n{output[-_TAIL:]}"
     text = "\n".join(line[:300] for line in printable(output).split("\n"))
     counts = _tally(text)
     failed = counts["failed"] or counts["suites"] or len(_GO_FAILURE.findall(text))
@@ -103,7 +110,9 @@ def verdict(output: str, status_hidden: bool) -> Verdict:
     if status_hidden and (_FAILED.search(text) or (not passed and _SUSPECT.search(text))):
         return Verdict("failed")
     if packages := len(_GO_PACKAGE.findall(text)):
-        return Verdict("ok", f"{count(packages, 'package')} passed", partial=True)
+        return Verdict(
+            "ok", "" if is_long else f"{count(packages, 'package')} passed", partial=True
+        )
     if passed or "error" in counts or _PASSED.search(text):
         return Verdict("ok", summary, partial="test result:" in text or " passing" in text)
     return Verdict("unknown")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from trajectories.parse.calls import shell
 
 _HEREDOC = re.compile(r"\$\(cat <<-? ?['\"]?(\w+).*\n((?s:.*?))(?:\n[ \t]*\1\s*\)\s*)?")
 _MESSAGE_OPTION = re.compile(r"-\w*m|--message")
+_TITLE_OPTION = re.compile(r"-t|--title")
 _BODY_OPTION = re.compile(r"-b|--body|-d|--description")
 
 
@@ -30,13 +32,26 @@ def commit_messages(script: str) -> list[str]:
     return list(filter(None, map(message_of, commits)))
 
 
+def _creations(commands: list[shell.Command]) -> Iterator[shell.Command]:
+    creates = {("pr", "create"), ("mr", "create")}
+    return (each for each in commands if creates.intersection(pairwise(each.words)))
+
+
+def _first_known(given: Iterable[str]) -> str:
+    """What a variable or another command would supply is not known."""
+    return next((text.strip() for text in given if text and text[0] != "$"), "")
+
+
+def pull_request_title(script: str) -> str:
+    for command in _creations(shell.parse(script)):
+        return _first_known(_values(command.words, _TITLE_OPTION))
+    return ""
+
+
 def pull_request_body(script: str) -> str:
     """Given as an option, on standard input, or in a file that the script writes first."""
     commands = shell.parse(script)
-    for command in commands:
-        if {("pr", "create"), ("mr", "create")}.intersection(pairwise(command.words)):
-            written = (each.heredoc for each in commands if set(each.writes) & set(command.words))
-            given = (*_values(command.words, _BODY_OPTION), command.heredoc, *written)
-            # What a variable or another command would supply is not known.
-            return next((text.strip() for text in given if text and text[0] != "$"), "")
+    for command in _creations(commands):
+        written = (each.heredoc for each in commands if set(each.writes) & set(command.words))
+        return _first_known((*_values(command.words, _BODY_OPTION), command.heredoc, *written))
     return ""

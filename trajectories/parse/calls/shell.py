@@ -24,6 +24,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _QUOTING = re.compile(r"""'([^']*)'?|"((?:[^"\\]|\\.)*+)"?|\\(.)""", re.DOTALL)
+#: What a backslash escapes inside double quotes.
+_ESCAPED = re.compile(r'\\([`"$\\])')
 _KEYWORDS = frozenset({"if", "then", "else", "elif", "do", "while", "until", "!", "{"})
 _CLOSERS = frozenset({"fi", "done", "esac", "}"})
 
@@ -44,6 +46,8 @@ class Command(Struct):
 def _unquoted(word: str) -> str:
     if "'" not in word and '"' not in word and "\\" not in word:
         return word
+    if "\\" in word and "$(cat <<" not in word:
+        return _QUOTING.sub(lambda p: p[1] or p[3] or _ESCAPED.sub(r"\1", p[2] or ""), word)
     return _QUOTING.sub(lambda part: part[1] or part[2] or part[3] or "", word)
 
 

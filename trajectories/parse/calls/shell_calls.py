@@ -11,7 +11,7 @@ from trajectories.parse.calls.messages import message_of
 from trajectories.parse.calls.paths import Paths
 from trajectories.parse.calls.powershell import as_posix
 from trajectories.parse.calls.programs import from_subcommand
-from trajectories.parse.calls.scripts import Script
+from trajectories.parse.calls.scripts import Script, Step
 from trajectories.parse.calls.summary import INPUT, ROUTINE_OUTPUT, CallSummary, as_code
 from trajectories.parse.coerce import text_at
 from trajectories.redact import Redactor
@@ -25,6 +25,13 @@ COMMIT_INPUT = 4000
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
 _SILENT_IF_OK = re.compile(r"go (?:build|vet)|tsc|eslint|flake8|shellcheck|staticcheck")
 _ECHOED_STATUS = re.compile(r"(?im)\b(?:exit(?:[ _]?(?:code|status))?|rc|status)[:= ]+(\d+)\W*$")
+#: How npm, pnpm and bun name the script that they run. They say more if it fails.
+_BANNERS = re.compile(r"(?:\s*+[$>] [^\n]++)++\s*")
+_SHELL_ERROR = re.compile(
+    r"(?:\(eval\)|\S*sh):[^\n]{0,40}?(?:cd:|no matches found|parse error|syntax error)"
+    r"|\(eval\):cd:"
+)
+_NEVER_FAILS = frozenset({"head", "tail", "cat", "tee", "echo", "printf", "sort", "wc", "exit"})
 _PUBLISHES = ("commit", "push", "pull_request")
 _SIGNIFICANCE = dict.fromkeys(_PUBLISHES, "high") | dict.fromkeys(
     ("edit", "install", "test"), "medium"
@@ -33,25 +40,35 @@ _SIGNIFICANCE = dict.fromkeys(_PUBLISHES, "high") | dict.fromkeys(
 _ANSWERS_BY_STATUS = re.compile(r"[efu]?grep|rg|diff|cmp|test|\[+|which|pgrep|lsof")
 
 
+def _filters(script: Script) -> list[Step]:
+    return [step for main in script.main for step in script.filters(main)]
+
+
+def _cuts(step: Step, output: str) -> bool:
+    """Whether a `head` or `tail` was given as many lines as it keeps."""
+    wanted = re.search(r"\d{1,9}", " ".join(step.words))
+    return output.count("\n") + 1 >= int(wanted[0] if wanted else 10)
+
+
 def _may_hide_failures(script: Script, output: str) -> bool:
-    for step in (step for main in script.main for step in script.filters(main)):
+    for step in _filters(script):
         line = " ".join(step.words)
-        if step.words[0] == "head":
-            wanted = re.search(r"\d{1,9}", line)
-            if output.count("\n") + 1 >= int(wanted[0] if wanted else 10):
-                return True
-        elif step.words[0].endswith(("grep", "rg")) and not re.search(r"(?i)fail| -\w*v", line):
+        if step.words[0] == "head" and _cuts(step, output):
+            return True
+        if step.words[0].endswith(("grep", "rg")) and not re.search(r"(?i)fail| -\w*v", line):
             return True
     return False
 
 
 def _was_silent(script: Script, output: str) -> bool:
     """Checks that print only problems printed nothing, and no redirect or filter hid it."""
-    for step in script.main:
-        filters = {other.words[0] for other in script.filters(step)}
-        is_visible = not step.command.writes and filters <= {"head", "tail"}
-        if not is_visible or not _SILENT_IF_OK.match(" ".join(step.words[:2])):
-            return False
+    is_filtered = any(step.words[0] not in ("head", "tail") for step in _filters(script))
+    if is_filtered or any(step.command.writes for step in script.main):
+        return False
+    if script.kind != "test" and len(script.main) == 1 and _BANNERS.fullmatch(output):
+        return not _may_hide_failures(script, output)
+    if not all(_SILENT_IF_OK.match(" ".join(step.words[:2])) for step in script.main):
+        return False
     echoed = {" ".join(step.words[1:]) for step in script.steps if step.words[0] == "echo"}
     return echoed.issuperset(filter(None, output[:2000].splitlines()))
 
@@ -62,6 +79,15 @@ def _echoed_status(script: Script, output: str) -> str:
     asks = script.main == [before] and "$?" in " ".join(last.words)
     status = _ECHOED_STATUS.search(output[-200:]) if asks else None
     return status[1] if status else ""
+
+
+def _may_have_failed_elsewhere(script: Script, output: str) -> bool:
+    """Whether a script's exit status may be that of a command other than its checks."""
+    later = script.steps[script.steps.index(script.main[0]) :]
+    others = any(step.kind not in CHECKS and step.words[0] not in _NEVER_FAILS for step in later)
+    if others:
+        return verdict(output, status_hidden=True).outcome != "failed"
+    return _SHELL_ERROR.match(output) is not None
 
 
 def _outcome(script: Script, call: Call) -> Verdict:
@@ -75,6 +101,13 @@ def _outcome(script: Script, call: Call) -> Verdict:
     hidden = no_status or script.hides_status
     read = verdict(call.output, hidden)
     if call.status == "failed" and not (hidden and answered):
+        if (
+            script.kind in CHECKS
+            and call.exit_code
+            and _may_have_failed_elsewhere(script, call.output)
+        ):
+            passed = len(script.main) == 1 and read.summary and not read.partial
+            return read if passed else Verdict("unknown")
         return Verdict("failed", read.summary if read.outcome == "failed" else "")
     if script.kind not in CHECKS:
         if _COMMIT_LINE.search(call.output):
@@ -83,10 +116,20 @@ def _outcome(script: Script, call: Call) -> Verdict:
         return Verdict("failed" if failed else "unknown" if no_status else "ok")
     if read.outcome == "failed":
         return read
+    if call.result.get("outputCut"):
+        return Verdict("unknown" if hidden else "ok")
+    if read.partial and any(
+        step.words[0] == "tail" and _cuts(step, call.output) for step in _filters(script)
+    ):
+        # The end shows the result, but not how much was run.
+        read = read._replace(summary="")
     if not hidden or (not no_status and _was_silent(script, call.output)):
         return Verdict("ok", read.summary)
     if status := _echoed_status(script, call.output):
         return Verdict("ok" if status == "0" else "failed", read.summary)
+    if script.kind == "test" and len(script.main) > 1 and not (read.summary or read.partial):
+        # What passed was the linter or the build.
+        return Verdict("unknown")
     return Verdict("unknown") if read.partial and _may_hide_failures(script, call.output) else read
 
 
@@ -153,7 +196,7 @@ def summarize_shell(call: Call, paths: Paths, redactor: Redactor) -> CallSummary
 
 def _add_result(summary: CallSummary, script: Script, call: Call, redactor: Redactor) -> None:
     in_background = call.input.get("run_in_background") or call.result.get("backgroundTaskId")
-    if in_background and call.status == "ok":
+    if in_background and call.status == "ok" and not call.result.get("backgroundEnded"):
         summary.outcome = "unknown"
         summary.line += " in the background"
         return
