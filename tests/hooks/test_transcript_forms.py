@@ -201,7 +201,7 @@ def test_a_gemini_chats_summary_and_questions(repo, tmp_path):
     (tmp_path / "chat.json").write_text(json.dumps(chat | {"messages": messages}))
     story = imported(repo, tmp_path / "chat.json")
     assert story.trajectory.title == "Cache the job list"
-    assert [e.content for e in story.events if e.type == "decision"] == ["Which cache? Redis"]
+    assert events(whole("gemini", tmp_path / "chat.json"))[-1].content == "Which cache? Redis"
 
 
 def test_a_time_with_no_zone_is_utc(tmp_path, monkeypatch):

@@ -86,9 +86,10 @@ def _prompt_hints(project: Project, hook: Hook, session: Session, warm: bool) ->
     if hook.moment != "prompt" or not project.settings.get(HintSettings).prompts:
         return []
     from trajectories.parse.choices import is_substantial
+    from trajectories.parse.preambles import typed_words
 
     prompt = next((each.text for each in hook.sightings if isinstance(each, Prompt)), "")
-    if not is_substantial(prompt):
+    if not is_substantial(prompt := typed_words(prompt)):
         return []
     from trajectories.context.hints import bearing_on, give_once
 
