@@ -13,6 +13,7 @@ from trajectories.redact.values import (
     is_opaque,
     is_prose,
     is_term,
+    looks_random,
     words_of,
 )
 
@@ -28,7 +29,9 @@ _LOOK_AHEAD = 200
 _NAME_END = re.compile(r"[\w.-]*")
 _QUOTE = re.compile(r"""[bru]?(\\*(?:\"\"\"|'''|["'`]))""")
 _QUOTED = {quote: re.compile(rf"(?:[^{quote}\\\n]|\\.)*+") for quote in "\"'`"}
-_BARE = re.compile(r"""(?:[^\s"'`&;,\\]|\\(?![nr"\\])|[&;,](?![\w .-]{1,40}[=:])(?=[^\s"'`&]))*+""")
+_BARE = re.compile(
+    r"""(?:[^\s"'`&;,\\]|\\(?![nr"\\]|u00)|[&;,](?![\w .-]{1,40}[=:])(?=[^\s"'`&]))*+"""
+)
 _LINE = re.compile(r"[^\n]*")
 _BLOCK = re.compile(r"[|>][+-]?\n([ \t]+)(\S[^\n]*(?:\n\1[^\n]*)*+)")
 _CODE = re.compile(
@@ -36,6 +39,7 @@ _CODE = re.compile(
     # A slice's type, a negation, a path through a value that may be null, and sized types.
     r"|&\[|!+\w+\.\w|[\w.]+[!?]\.[\w\[]|\w+!\[|[uif]\d\d?\b"
     r"|(?:[A-Za-z][a-z]*(?:8|16|32|64|256|512|25519)(?:[A-Z][a-z]{2,})+)\b"
+    r"|[a-z\d]+(?:Key|Token|Secret)\b"
 )
 _REFERENCE = re.compile(r"[*&@:]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?)*[!?:]?")
 _CONSTANT = re.compile(r"_?[A-Z]+\d*(?:_[A-Z]+\d*)+")
@@ -107,7 +111,7 @@ def is_secret(name: str, value: str) -> bool:
     if _PATH.fullmatch(value) and not is_opaque(value.rpartition("/")[2]):
         return False
     if kind is Holds.PERHAPS:
-        return is_opaque(value)
+        return is_opaque(value) and looks_random(value)
     # A label, or the name of the variable that holds the secret.
     if value.istitle() and value.lower() == name.lower():
         return False
@@ -124,7 +128,7 @@ def _is_bare_secret(name: str, operator: str, value: str, after: str) -> bool:
     word = value.rstrip(")]}.,;")
     if operator.strip() in ("==", "===", "!=", "!==") or not is_secret(name, word):
         return False
-    if is_term(word) and after.startswith(" "):
+    if len(word) == 1 or (is_term(word) and after.startswith(" ")):
         return False
     if operator == "=" and name.isupper():
         return not (_CODE.match(value) and value[-1] in "([])")
@@ -170,7 +174,10 @@ def _value(text: str, begin: int, name: str, operator: str, start: int) -> tuple
         # In `input("Password: ")` the quote closes a string.
         if text[start : start + 1] in ("", " ", ")", ",", ";", "\n"):
             return None
-        if is_secret(name, text[start : _quoted_end(text, start, quote, limit)]):
+        value = text[start : _quoted_end(text, start, quote, limit)]
+        # A parser compares its tokens with words.
+        is_syntax = "==" in operator and name.lower() == "token" and value.isalpha()
+        if is_secret(name, value) and not is_syntax:
             return start, _quoted_end(text, start, quote, len(text))
         return None
     if holds(name) is not Holds.PERHAPS and (block := _BLOCK.match(text, start)):
@@ -203,7 +210,7 @@ def assigned_secrets(text: str, matches: Iterable[tuple[int, int]]) -> Iterator[
         is_verb = name == "pass" and text[max(begin - 2, 0) : begin].rstrip(" ").isalpha()
         # As in `${TOKEN:0:8}`. A default, as in `${TOKEN:-abc}`, is a value.
         is_slice = text.endswith("${", 0, begin) and text[start : start + 1].isdigit()
-        is_ternary = text.endswith(('? "', "? '"), 0, begin)
+        is_ternary = text.endswith(('? "', "? '", '?"', "?'"), 0, begin)
         if (
             holds(name) is Holds.NOTHING
             or is_slice

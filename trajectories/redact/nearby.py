@@ -43,9 +43,9 @@ _NAME = re.compile(
 )
 #: A value that follows one of these is what that word says, whatever was named before it.
 _OTHER_NAME = re.compile(
-    r"""(?x) (?<![a-z])(?:commit\w*|sha\d*|md5|hash\w*|digest|checksum|fingerprint|integrity|etag
-    |o?ids?|[ug]uid|rev|revision|ref|branch|head|index|tree|session|checkpoint|request|trace|version
-    |public|pub|ssh-\w+|sub|nonce|cursor)(?![a-z])"""
+    r"""(?x) (?<![a-z])(?:commit\w*|sha\d*|md5|h1|hash\w*|digest|checksum|fingerprint|integrity
+    |etag|o?ids?|[ug]uid|rev|revision|ref|branch|head|index|tree|session|checkpoint|request|trace
+    |version|public|pub|ssh-\w+|sub|nonce|cursor)(?![a-z])"""
 )
 #: Keys and tokens that open nothing.
 _OTHER_KIND = re.compile(
@@ -55,14 +55,17 @@ _OTHER_KIND = re.compile(
 #: Ids, hashes, variables, paths, file names, dates, ranges of commits, versions and packages.
 _NO_SECRET = re.compile(
     r"""(?x) (?:toolu|srvtoolu|msg|req|call|evt|traj|les|ses|cus|price|prod|pk)_ | sha\d+-
-    | [A-Z]+_kw | 0x(?![0-9a-fA-F]{64}$)
+    | [A-Z]+_kw | 0x(?![0-9a-fA-F]{64}$) | [a-z\d]+(?:[A-Z][a-z]{3,})+$ | .*-0000
     | \$[A-Z_]+$ | [~.]*/?(?:[\w.@-]+/)*?\.?[A-Za-z][a-z]{2,}/(?!.*\+) | .*\.[a-z]{1,5}$
     | \d{4}-\d\d-\d\d | [0-9a-f]{7,}\.\. | .*@v?\d+\.\d | \**@[a-z\d-]+/
     | (?:[A-Z]{3,}\d*|[A-Z]?[a-z]{4,}\d*)/[A-Z]?[a-z]{4,}\d*$"""
 )
 _NAME_IN_PATH = re.compile(r".*/(?:token|key|secret)/")
 _HEX = re.compile(r"[0-9a-f-]+|[0-9A-F-]+")
-_SUBJECT = re.compile(r" +\w")
+_SUBJECT = re.compile(r" +\S")
+#: Another value has come between the name and this one.
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_BEFORE_VALUE = re.compile(r"""[\W\d]*+(?:[a-z_]++ *+[^\w\s]\W*+)?""")
 _LETTER = re.compile(r"[^\W\d_]")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _REST_OF_VALUE = re.compile(r"""(?:[&?](?![\w.-]{1,40}=)[^\s"'`&?,;<)]+)*+""")
@@ -77,13 +80,15 @@ def _is_named_before(before: str, value: str) -> bool:
     for name in reversed(list(_NAME.finditer(before))):
         gap = before[name.end() :]
         *lines, last_line = gap.split("\n")
-        if len(lines) > _LINES or _OTHER_NAME.search(gap) or REDACTED.lower() in gap:
+        if len(lines) > _LINES or _OTHER_NAME.search(gap):
+            return False
+        if REDACTED.lower() in gap or _DATE.search(gap):
             return False
         if _OTHER_KIND.search(before, max(name.start() - 12, 0), name.start()):
             continue
         words = len(_WORD.findall(gap))
-        # On a later line the value stands alone, or after a word such as `value` or `default`.
-        if lines and len(_WORD.findall(last_line)) > 1:
+        # On a later line the value stands alone, or after a label such as `value:`.
+        if lines and not _BEFORE_VALUE.fullmatch(last_line):
             return False
         if name["plain"] and not (_HEX.fullmatch(value) and len(value) in (40, 64) and words > 4):
             return True

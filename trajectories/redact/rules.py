@@ -49,9 +49,9 @@ _QUOTE = r"""\\?["']"""
 _QUOTED = r"""(?:\\"([^"\n]+)\\"|"([^"\n]+)"|'([^'\n]+)')"""
 _ARGUMENT = rf"""(?:{_QUOTED}|([^\s"'`;|&-][^\s"'`]*))"""
 _SAME_COMMAND = r"\b(?:[^\n|;&]|\\\n)*?\s"
-_SECRET_WORD = (
-    r"(?:password|passwd|passphrase|secret|token|(?:api|access|secret|private)[_-]?key|[_-]pass)"
-)
+_PASSWORD_WORD = r"(?:password|passwd|passphrase|[_-]pass)"
+_TOKEN_WORD = r"(?:secret|token|(?:api|access|secret|private)[_-]?key)"
+_SECRET_WORD = f"(?:{_PASSWORD_WORD}|{_TOKEN_WORD})"
 #: Commands that take a secret on standard input.
 _STORES_SECRET = (
     r"(?:sudo -S|chpasswd|--(?:password-stdin|with-token)|\b(?:pass insert|vault (?:kv put|write)"
@@ -172,9 +172,16 @@ _CONTEXTS = (
     ),
     Rule(
         "flag",
-        rf"(?i)(?:^|\s)--?(?:[\w-]*{_SECRET_WORD}|pass|requirepass|storepass) +{_ARGUMENT}",
+        rf"(?i)(?:^|\s)--?(?:[\w-]*{_PASSWORD_WORD}|pass|requirepass|storepass) +{_ARGUMENT}",
         "login --password «hunter»",
         is_argument,
+    ),
+    Rule(
+        "flag for a token",
+        rf"(?i)(?:^|\s)--?[\w-]*{_TOKEN_WORD} +{_ARGUMENT}",
+        "login --token «hunter2»",
+        # A plain word is the rest of a sentence about the flag.
+        lambda value: is_argument(value) and not re.fullmatch(r"[A-Za-z][a-z]{0,9}[.,]?", value),
     ),
     Rule(
         "flag in a list",

@@ -9,7 +9,7 @@ _PLACEHOLDER = re.compile(
     r"""(?xs) (?:\[private|\[?REDACTED)\b.* | [\W_]* | <[\w\s.-]+>?\W*
     | [\w-]{0,12}[=-]?(?:\.\.\.|…)(?:\W.*)?
     | (?i:(?:[a-z]+[_.-]){0,3}(?:x+|your[_ -].*|here)) | [a-z]{2,4}_
-    | [a-z:_/-]+\$\{[\w.]+\}
+    | [a-z:_/.-]+\$\{.* | \d{1,3}(?:_\d{3})+ | [A-Z_]+=(?:VALUE)?
     | \\?\$(?:[A-Z_][A-Z0-9_]*\W* | [a-z_]+ | \d | [({].* | env:.*)
     | [#%]?\{\D.* | \{\d?\} | %\w+% | %[sqvrd] | [%\\]\(.*"""
 )
@@ -32,7 +32,9 @@ _TERM = re.compile(
 )
 _CAMEL_CASE = re.compile(r"[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})+")
 #: A version, a call, or a constant that is looked up, as in `env.API_KEY`.
-_CODE = re.compile(r"[\^~v]?\d+\.\d+\.\d+(?:$|[(-])|[A-Z]+-[A-Z]+\d*\(|[a-z.]+\.[A-Z]+_[A-Z_]+$")
+_CODE = re.compile(
+    r"[\^~v]?\d+\.\d+\.\d+(?:$|[(-])|[A-Z]+-[A-Z]+\d*\(|[a-z]+\.(?:\w+\.)*[A-Z\d]+_[A-Z_]+$"
+)
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 #: The letters that often follow each letter, in English and in code.
 _FOLLOWERS = """abcdgiklmnprstuvwy baeilorsuy caehiklortu dadeiorsu eacdefglmnpqrstvwxy faefilortu
