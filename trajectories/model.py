@@ -28,6 +28,8 @@ DERIVED_TYPES = ("decision", "dead_end")
 HIDDEN = "hidden"
 #: Merged into a `Story`'s own fields, so never listed among a chapter's events.
 STRUCTURAL_TYPES = frozenset({"chapter", "retrospective", "file_change", "usage", HIDDEN})
+#: The sources of a title that are, or may be, a person's typed words.
+TYPED_TITLES = ("prompt", "client")
 #: The kinds of tool call that pass or fail a piece of work.
 CHECKS = ("test", "lint", "build")
 #: The kinds of tool call whose input may give the reasons for a change.
@@ -193,6 +195,8 @@ class Decision(Struct, kw_only=True, omit_defaults=True):
     key: str = ""
     #: The id of the decision that this one replaces.
     supersedes: str = ""
+    #: Of an answer: it is one of the agent's options, with no word that a person typed.
+    offered: bool = False
 
     @property
     def sentence(self) -> str:

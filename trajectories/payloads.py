@@ -57,6 +57,7 @@ class DecisionPayload(TypedDict, total=False):
     derived: str
     key: str
     supersedes: str
+    offered: bool
     readFrom: str
     rejected: str
     overturnedBy: str

@@ -57,7 +57,10 @@ def test_complete_takes_a_retrospective_from_flags_or_answers(repo):
 
 def test_complete_shows_titles_taken_from_prompts(repo):
     repo.session().prompt("Build the export page")
-    assert 'from a prompt: "Build the export page"' in repo.run("complete").stdout
+    assert (
+        'Left out a title that comes from a prompt: "Build the export page"'
+        in repo.run("complete").stdout
+    )
 
 
 def test_a_split_at_a_named_chapter_takes_its_name(repo):

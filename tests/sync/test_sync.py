@@ -13,6 +13,7 @@ from freezegun import freeze_time
 
 from tests.support.repos import Repo, marker, stop_workers
 from tests.support.sync_machines import Machine, assert_same_stories, settle
+from tests.support.tracker_servers import GitHub
 from trajectories import api, environment
 from trajectories.errors import BadInput
 from trajectories.store import events
@@ -44,7 +45,7 @@ def test_a_task_begun_on_one_machine_is_briefed_on_another(team):
     a, b = team.machines(2)
     id = a.json("new", "Login")["id"]
     work(a)
-    assert a.run("sync").stdout.startswith('This project syncs as "laptops".\nSent ')
+    assert a.run("sync").stdout.startswith('This project syncs as "laptops".\n')
     assert b.json("sync")["received"] > 0
     assert a.run("sync").stdout == b.run("sync").stdout == "Up to date.\n"
     assert_same_stories(a, b)
@@ -86,49 +87,56 @@ def test_by_default_nothing_but_the_story_travels(team, scratch_home):
     ]
 
 
-def test_words_from_a_prompt_travel_only_in_the_story_and_are_shown(team):
+def test_typed_words_and_an_issues_text_leave_by_no_way_and_are_named(team):
     a, b = team.machines(2)
-    api.new(a.project(), "Login")
     session = a.session()
     session.prompt("Build the form for Zebulon")
     session.write("form.py", "FORM = 1\n")
-    session.bash("git add form.py && git commit -m 'Add the form'")
+    options = [{"label": "In the browser"}, {"label": "On the server"}]
+    question = "Where should the form be checked?"
+    answer = {
+        "answers": {question: "In the gateway, because Yolanda distrusts both"},
+        "annotations": {question: {"notes": "The quokka contract demands it"}},
+    }
+    session.tool(
+        "AskUserQuestion", {"questions": [{"question": question, "options": options}]}, answer
+    )
+    session.write("gateway.py", "CHECK = 1\n")
     session.stop()
-    session.prompt("Validate the quokka field")
-    session.stop("Which do you prefer for this check?\n\n1. In the browser\n2. On the server")
-    session.prompt("Option 2 because Yolanda says so")
-    session.stop()
-    shown = [line for line in a.sync().remarks if "from a prompt" in line]
-    assert [line.split('"')[1] for line in shown] == [
-        "Validate the quokka field",
-        "because Yolanda says so",
-    ]
-    assert "Zebulon" not in team.dump()
-
-    for line in shown:
-        api.forget(a.project(), line.rpartition("(")[2].rstrip(")"))
-    settle(a, b)
-    assert "quokka" not in team.dump() and "Yolanda" not in team.dump()
-    assert_same_stories(a, b)
-    # Without its commit, the first chapter is called after its prompt again.
-    api.forget(a.project(), events.latest(a.project().store, api.find(a.project()).id, "commit").id)
-    assert any("Zebulon" in line for line in a.sync().remarks)
+    completed = a.run("complete").stdout
+    id = api.find(a.project()).id
+    shown = [completed, "\n".join(a.sync().remarks), a.run("publish", id, "--dry-run").stderr]
+    shown.append(a.run("export", "--format", "capsule").stderr)
+    assert all("Zebulon" in each and "Yolanda" in each for each in shown)
     b.sync()
     assert_same_stories(a, b)
+    assert "Changes to form.py, gateway.py" in b.stories()[id]
+
+    a.run("switch", id)
+    with GitHub() as github:
+        a.run("link", "acme/shop#7", env=github.env)
+    assert "Large carts" in a.run("complete", id).stdout
+    settle(a, b)
+    assert_same_stories(a, b)
+    sent = [path.read_text() for path in a.root.glob(".trajectory/*/*")]
+    sent += [team.dump(), a.run("publish", id, "--dry-run").stdout]
+    sent.append(a.run("export", "--format", "capsule").stdout)
+    assert len(sent) == 5 and all("Totals are off" in each for each in sent)
+    for word in ("Zebulon", "Yolanda", "quokka", "Large carts"):
+        assert word not in "".join(sent)
+    assert "Zebulon" in a.run("export", id, "--detail", "steps").stdout
 
 
-def test_a_title_that_a_given_chapter_hides_travels_once_it_is_uncovered(team):
+def test_a_title_from_a_prompt_has_the_agents_words_in_its_place(team):
     a, b = team.machines(2)
-    id = api.new(a.project(), "Login").trajectory.id
-    a.session().prompt("Build the form for Zebulon")
-    time.sleep(0.002)
-    given = api.chapter(a.project(), "The form")
+    session = a.session()
+    session.prompt("Add a signup form with validation for Zebulon")
+    session.write("form.py", "FORM = 1\n")
+    session.stop("Added a signup form that checks each field.")
+    api.complete(a.project(), write=False)
     settle(a, b)
     assert "Zebulon" not in team.dump()
-    assert_same_stories(a, b)
-    events.move(a.project().store, [given.id], api.new(a.project(), "Other").trajectory.id)
-    settle(a, b)
-    assert "Zebulon" in b.stories()[id]
+    assert "signup form" in b.titles()[0]
     assert_same_stories(a, b)
 
 
@@ -166,7 +174,7 @@ def test_an_automatic_trajectory_travels_only_once_it_is_chosen(team, how):
             api.merge(project, id, api.new(project, "Accounts").trajectory.id)
         settle(a, b)
         assert "Signed cookies" in api.export(b.project(), id, "markdown", "story")
-        assert ("title:prompt" in team.dump()) == (how == "completed")
+        assert "title:prompt" not in team.dump()
         assert_same_stories(a, b)
 
 

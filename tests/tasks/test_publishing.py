@@ -78,7 +78,6 @@ def test_nothing_typed_in_a_prompt_is_posted(repo, github):
     client.stop()
     done = repo.run("publish", "--to", "#7")
     (comment,) = github.comments
-    assert "Half even" in comment["body"]
     written = repo.run("complete").stdout
     for typed in ("manager", "auditor"):
         assert typed not in comment["body"] and typed in done.stderr and typed in written
@@ -94,3 +93,23 @@ def test_only_a_current_or_named_story_of_ones_own_is_posted(repo, github):
     with pytest.raises(NotFound, match="the latest is traj_one"):
         publishing.publish(repo.project())
     assert not github.comments
+
+
+@pytest.mark.parametrize("note", ["", "The auditor insists, because the law says so"])
+def test_a_note_on_an_offered_option_is_left_out_and_named(repo, note):
+    client = repo.session()
+    client.prompt("Fix the rounding of totals")
+    question = "Which rounding rule suits the cart totals?"
+    options = [
+        {"label": "Half even", "description": "It is fair because errors cancel out over a day"},
+        {"label": "Half up", "description": "It is simple"},
+    ]
+    answer = {"answers": {question: "Half even"}, "annotations": {question: {"notes": note}}}
+    client.tool(
+        "AskUserQuestion", {"questions": [{"question": question, "options": options}]}, answer
+    )
+    client.write("totals.py", "RULE = 1\n")
+    client.stop()
+    done = publishing.publish(repo.project(), dry_run=True)
+    assert "auditor" not in done.body
+    assert any(text.startswith("Half even") for text in done.withheld) == bool(note)

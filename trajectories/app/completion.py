@@ -70,8 +70,7 @@ def complete(
         written = []
         remarks.append(str(refusal))
     if written:
-        from trajectories.story.export import from_prompts
+        from trajectories.story.withholding import notices
 
-        for text, what in from_prompts(project, task.id).items():
-            remarks.append(f'The files hold a {what} taken from a prompt: "{text}"')
+        remarks += notices(project, task.id)
     return Outcome(lookup.find(project, task.id), remarks, written)

@@ -16,10 +16,12 @@ from trajectories.lessons.listing import list_lessons
 from trajectories.lessons.model import Lesson
 from trajectories.lessons.proposals import FROM_CAPSULE
 from trajectories.lessons.reduce import records_of
+from trajectories.lessons.writing import is_typed
 from trajectories.model import Json, Proposal, Story, Trajectory
 from trajectories.project import Project
 from trajectories.story.export import json_text, shareable_story
 from trajectories.story.sharing import Sharing, is_chosen
+from trajectories.story.withholding import Notify, Withheld
 
 FORMAT = "trajectory-capsule"
 _VERSION = 1
@@ -81,12 +83,16 @@ def _checksum(contents: Json) -> str:
     return sha256(msgspec.json.encode(contents, order="sorted")).hexdigest()
 
 
-def capsule(project: Project, choice: Choice | None = None) -> str:
+def capsule(project: Project, choice: Choice | None = None, notify: Notify | None = None) -> str:
     """Settled lessons, and stories at the `story` level. Choosing lessons leaves stories out."""
     choice = choice or Choice()
     tasks, lessons = chosen(project, choice, "active")
     only_lessons = (choice.kinds or choice.scope != "project") and not (choice.ref or choice.tag)
     sharing = Sharing(project)
+    typed = {each.id: each.text for each in lessons if each.settled and is_typed(project, each)}
+    if notify:
+        for text in typed.values():
+            notify(Withheld("a lesson from prompts that nobody has accepted", text))
     proposals = [
         Proposal(
             text=sharing.without_machine_paths(lesson.text),
@@ -99,12 +105,12 @@ def capsule(project: Project, choice: Choice | None = None) -> str:
             ],
         )
         for lesson in lessons
-        if lesson.settled
+        if lesson.settled and lesson.id not in typed
     ]
     contents = _Contents(
         project=project.name,
         lessons=proposals,
-        stories=[] if only_lessons else [shareable_story(project, task.id) for task in tasks],
+        stories=[shareable_story(project, task.id, notify) for task in tasks if not only_lessons],
     )
     plain = msgspec.json.decode(msgspec.json.encode(contents))
     sealed = _Capsule(format=FORMAT, version=_VERSION, sha256=_checksum(plain), contents=plain)

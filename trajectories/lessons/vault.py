@@ -69,7 +69,7 @@ class _Vault:
         ]
         # A story does not point at work that stays on this machine, but replacements must show.
         decisions.mark_replaced(project.store, [event for event, _ in self.decisions])
-        self.titles = {task.id: task.title for task in tasks} | {
+        self.titles = {each.trajectory.id: each.trajectory.title for each in self.stories} | {
             lesson.id: lesson.text for lesson in self.lessons
         }
         self.titles |= {event.id: event.content for event, _ in self.decisions}

@@ -77,10 +77,18 @@ def without_text(support: Support) -> Support:
     return replace(support, text="", kind="", key="", files={}, agent="", for_all=False)
 
 
+def is_typed(project: Project, lesson: Lesson) -> bool:
+    """Whether its words are a prompt's, and no person has agreed to them as a lesson."""
+    worded = records_of(project.store, lesson.id).wording
+    return lesson.accepted_at is None and worded is not None and worded[1].source == "prompt"
+
+
 def publish(project: Project, id: str) -> None:
     """Share an active project lesson's records: one with its text, the rest with ids alone."""
     lesson = View(project, agent=PERSON).get(id)
     if lesson is None or lesson.scope != "project" or lesson.status != "active":
+        return
+    if is_typed(project, lesson):
         return
     records = records_of(project.store, id)
     worded = records.wording if lesson.accepted_at is None else None

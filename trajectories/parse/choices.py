@@ -162,4 +162,5 @@ def picked_option(reply: str, prompt: str) -> Decision | None:
         alternatives=[Alternative(other.option) for other in others],
         reasoning=one_line(rest, 400) or chosen.reason,
         derived="reply",
+        offered=not rest,
     )

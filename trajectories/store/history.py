@@ -72,16 +72,3 @@ def commits_touching(store: Store, paths: list[str], until: int, limit: int) -> 
 
 def foreign_among(store: Store, ids: list[str]) -> list[str]:
     return store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST} AND is_foreign", encode(ids))
-
-
-def has_tombstone(store: Store, after: int, until: int) -> bool:
-    """In this range of the log."""
-    sql = "SELECT 1 FROM record WHERE seq > ? AND seq <= ? AND kind = 'tombstone'"
-    return bool(store.value(sql, after, until))
-
-
-def changed_stories(store: Store, after: int, until: int) -> set[str]:
-    """The trajectories whose stories a range of the log changes, those that events left too."""
-    sql = """SELECT DISTINCT trajectory FROM record WHERE key IN
-             (SELECT key FROM record WHERE seq > ? AND seq <= ? AND audience = 'story')"""
-    return {events.surviving(store, id) for id in store.column(sql, after, until)}

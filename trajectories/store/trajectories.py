@@ -16,6 +16,7 @@ from trajectories.model import (
     PAUSED_AFTER,
     PLANNED,
     STATES,
+    TYPED_TITLES,
     Issue,
     Json,
     Rank,
@@ -95,13 +96,30 @@ def _under(prefix: str, facts: Json) -> Json:
     return {name[len(prefix) :]: value for name, value in facts.items() if name.startswith(prefix)}
 
 
+def _title(facts: Json, issues: list[Issue]) -> tuple[str, str]:
+    """The best title and its source. A shared summary has one for when a prompt's is withheld."""
+    titles = _under("title:", facts) | {"issue": issues[0].title if issues else ""}
+    if source := next((source for source in _TITLES if titles.get(source)), ""):
+        return titles[source], source
+    match facts.get("extra:summary"):
+        case {"title": {"text": str(text)}} if text:
+            return text, "summary"
+    return titles.get("") or (issues[0].id if issues else UNTITLED), ""
+
+
+def untyped_title(store: Store, task: Trajectory) -> tuple[str, str]:
+    """Its title and the source, as a machine has them that was sent no typed words."""
+    facts = merged_facts(store.records([task.id])[task.id])
+    facts |= {f"title:{source}": None for source in TYPED_TITLES}
+    return _title(facts | {"extra:summary": task.extra.get("summary")}, task.issues)
+
+
 def _trajectory(key: str, facts: Json, foreign: bool) -> Trajectory:
     issues = [msgspec.convert(issue, Issue) for issue in _under("link:", facts).values()]
-    titles = _under("title:", facts) | {"issue": issues[0].title if issues else ""}
-    source = next((source for source in _TITLES if titles.get(source)), "")
+    title, source = _title(facts, issues)
     return Trajectory(
         id=key,
-        title=titles.get(source) or (issues[0].id if issues else UNTITLED),
+        title=title,
         title_source=source,
         status=facts.get("status", "active"),
         started_at=facts["started_at"],

@@ -8,18 +8,23 @@ import msgspec
 
 from trajectories import plugins, times
 from trajectories.errors import BadInput
-from trajectories.model import Chapter, Detail, Event, Story, Trajectory
+from trajectories.model import Detail, Event, Story
 from trajectories.project import Project
-from trajectories.store import events, trajectories
+from trajectories.store import trajectories
 from trajectories.story import decisions, stories, story_files
 from trajectories.story.sharing import Sharing, is_chosen
+from trajectories.story.withholding import Notify, withhold
 
 _STORY_FILES = {"json": ".trajectory.json", "markdown": ".trajectory.md"}
 _SHORT_NAMES = {"md": "markdown"}
 
 
 def export(
-    project: Project, ref: str | None = None, format: str = "markdown", detail: Detail | None = None
+    project: Project,
+    ref: str | None = None,
+    format: str = "markdown",
+    detail: Detail | None = None,
+    notify: Notify | None = None,
 ) -> str:
     """One trajectory as text. With no `detail`, the format's usual level."""
     name, known = _SHORT_NAMES.get(format.lower(), format.lower()), plugins.names("exporter")
@@ -27,9 +32,10 @@ def export(
         raise BadInput(f"There is no format called {format!r}. Use one of: {', '.join(known)}.")
     exporter = plugins.exporter(name)
     detail = detail or exporter.detail
-    story = (
-        shareable_story(project, ref) if detail == "story" else stories.story(project, ref, detail)
-    )
+    if detail == "story":
+        story = shareable_story(project, ref, notify)
+    else:
+        story = _without_machine_paths(Sharing(project), stories.story(project, ref, detail))
     return exporter.render(story, project.site)
 
 
@@ -55,7 +61,13 @@ def _hide_local_replacements(project: Project, story: Story) -> None:
     decisions.mark_replaced(project.store, marked, is_shared)
 
 
-def shareable_story(project: Project, ref: str | None = None) -> Story:
+def _without_machine_paths(sharing: Sharing, story: Story) -> Story:
+    return msgspec.convert(sharing.without_machine_paths(msgspec.to_builtins(story)), Story)
+
+
+def shareable_story(
+    project: Project, ref: str | None = None, notify: Notify | None = None
+) -> Story:
     """The `story` level, with nothing of this machine, so that it is the same on any other."""
     story, sharing = stories.story(project, ref, "story"), Sharing(project)
     id, written = story.trajectory.id, story.retrospective
@@ -63,6 +75,9 @@ def shareable_story(project: Project, ref: str | None = None) -> Story:
     story.files = [path for path in story.files if path in shared]
     for event in story.events:
         event.files = [path for path in event.files if path in shared]
+    for each in withhold(project.store, story):
+        if notify:
+            notify(each)
     _hide_local_replacements(project, story)
     if written and written.derived:
         story.retrospective = stories.derived_summary(story)
@@ -72,32 +87,7 @@ def shareable_story(project: Project, ref: str | None = None) -> Story:
         )
     # Any later step moves it, which would change the files though the story is the same.
     story.trajectory.last_at = 0
-    return msgspec.convert(sharing.without_machine_paths(msgspec.to_builtins(story)), Story)
-
-
-def typed_reasons(project: Project, story: Story) -> list[Event]:
-    """Its decisions whose reasoning is what a person typed after picking an option."""
-    picked = [
-        e for e in story.events if e.type == "decision" and e.as_decision.get("derived") == "reply"
-    ]
-    sources = events.by_id(project.store, (id for each in picked for id in each.parents))
-    prompts = [" ".join(each.content.split()) for each in sources.values() if each.type == "prompt"]
-    return [
-        each
-        for each in picked
-        if (reason := str(each.as_decision.get("reasoning", "")).removesuffix("…"))
-        and any(reason in prompt for prompt in prompts)
-    ]
-
-
-def from_prompts(project: Project, trajectory: str) -> dict[str, str]:
-    """The words of prompts that its story holds, each with what it is there: a title or reason."""
-    story = stories.story(project, trajectory, "story")
-    titled: list[Trajectory | Chapter] = [story.trajectory, *story.chapters]
-    taken = {each.title: "title" for each in titled if each.title_source == "prompt"}
-    return taken | {
-        each.as_decision["reasoning"]: "reason" for each in typed_reasons(project, story)
-    }
+    return _without_machine_paths(sharing, story)
 
 
 def _story_folder(project: Project, story: Story) -> Path:

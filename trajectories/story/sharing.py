@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
@@ -13,6 +12,7 @@ from trajectories.git import commands as git
 from trajectories.home import user_folder
 from trajectories.model import Trajectory
 from trajectories.project import Project
+from trajectories.story.machine_paths import MachinePaths
 
 
 def is_in_repository(path: str) -> bool:
@@ -29,7 +29,7 @@ def is_chosen(task: Trajectory) -> bool:
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {name: map_texts(each, change) for name, each in value.items()}
+        return {change(name): map_texts(each, change) for name, each in value.items()}
     if isinstance(value, list):
         return [map_texts(each, change) for each in value]
     return change(value) if isinstance(value, str) else value
@@ -76,20 +76,12 @@ class Sharing:
         self._project = project
         self._checkouts = checkouts(project)
         home = user_folder(project.env)
-        places = {home: "~", str(Path(home).resolve()): "~"}
-        places |= dict.fromkeys(map(str, self._checkouts), ".")
-        self.places = {place: start for place, start in places.items() if len(place) > 1}
-        any_place = "|".join(map(re.escape, sorted(self.places, key=len, reverse=True)))
-        self._pattern = re.compile(rf"(?<![\w.~-])({any_place})(?![\w-]|\.\w)([/\\](?=\S))?")
+        self.paths = MachinePaths({home, str(Path(home).resolve())}, set(map(str, self._checkouts)))
         self._allowed: dict[str, bool] = {}
 
-    def _shorten(self, match: re.Match[str]) -> str:
-        start, slash = self.places[match[1]], match[2] or ""
-        return "" if start == "." and slash else start + slash
-
     def without_machine_paths(self, value: Any) -> Any:
-        """Paths in a checkout become relative, and those in the user's folder start with `~`."""
-        return map_texts(value, lambda text: self._pattern.sub(self._shorten, text))
+        """Paths in a checkout become relative, and those in a home folder start with `~`."""
+        return map_texts(value, self.paths.removed_from)
 
     def files(self, paths: Iterable[str]) -> set[str]:
         """Those that may be named."""

@@ -20,7 +20,6 @@ _BATCH = 2000
 _BATCH_BYTES = 8 << 20
 #: In the worker, the store's write lock is held only briefly, and then left for hooks to take.
 _BACKGROUND_BATCH, _BACKGROUND_PAUSE_SECONDS = 200, 0.03
-_TAKE_BACK = "To take such words back, `trajectory forget` that id and sync again."
 _JUST_RESET = "The sync server was reset just now. Try again."
 
 
@@ -145,8 +144,8 @@ class Exchange:
                 self._send(outbox.between(own.pushed, until))
                 own.pushed = until
                 self._pause()
-            if outbox.notices:
-                self.report.remarks += [*outbox.notices.values(), _TAKE_BACK]
+            if not self._background:
+                self.report.remarks += outbox.notices()
         self._save()
 
     def pull_and_push(self, head: Head) -> None:

@@ -2,41 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from itertools import filterfalse
+from collections.abc import Iterator
 from typing import Any
 
-from trajectories.model import Json
 from trajectories.project import Project
-from trajectories.store import events, history, trajectories
+from trajectories.store import events, trajectories
 from trajectories.store.derived import changed_since
 from trajectories.store.log import Store
 from trajectories.store.record import Record, decode, encode
 from trajectories.story import derived, stories
-from trajectories.story.export import from_prompts
 from trajectories.story.sharing import Sharing, is_chosen
+from trajectories.story.withholding import notices, withhold_from_body
 from trajectories.sync import queries
 from trajectories.sync.checking import is_well_addressed
 from trajectories.text import some
-
-_FROM_PROMPTS = ("prompt", "client")
-_PROMPT_TITLE = '"titleSource":"prompt"'
-#: Text that marks a body as holding words of a prompt, and how to read those words.
-_WORDS: dict[str, Callable[[Json], object]] = {
-    '"title:prompt":': lambda body: body.get("title:prompt"),
-    _PROMPT_TITLE: lambda body: body.get("content"),
-    '"derived":"reply"': lambda body: body.get("raw", {}).get("reasoning"),
-}
-
-
-def _prompt_words_in(record: Record) -> str:
-    found = (read(decode(record.body)) for sign, read in _WORDS.items() if sign in record.body)
-    return str(next(found, None) or "")
-
-
-def _is_pick(record: Record) -> bool:
-    """A recorded answer or approval, of which only what the reader makes of it is shared."""
-    return '"derived":"' in record.body and '"readFrom":' not in record.body
 
 
 def _file_lists(body: Any) -> Iterator[dict[str, Any]]:
@@ -72,11 +51,9 @@ class Outbox:
         self._full = detail == "full"
         self._audiences = ("story", "detail") if self._full else ("story",)
         self._sharing = Sharing(project)
-        self._places = [encode(place)[1:-1] for place in self._sharing.places]
         self._shared: dict[str, list[str]] = {}
-        self._prompt_words: dict[str, dict[str, str]] = {}
-        #: A line for each title or reason from a prompt that has been sent, by its text.
-        self.notices: dict[str, str] = {}
+        #: The trajectories of which something has been sent at the story level.
+        self._sent: set[str] = set()
 
     def _family(self, trajectory: str) -> list[str]:
         if trajectory not in self._shared:
@@ -105,36 +82,20 @@ class Outbox:
             keys += queries.unsent_events(store, id, after, story_only=not self._full)
         return keys
 
-    def _held_back(self, after: int, until: int) -> list[str]:
-        """Titles that were not sent may come into a story when it changes, or by a `forget`."""
-        store = self._store
-        if history.has_tombstone(store, after, until):
-            return queries.unsent_titles(store, after)
-        changed = history.changed_stories(store, after, until)
-        return queries.unsent_chapter_titles(store, changed, after)
+    def _at_story_level(self, records: list[Record], trajectory: str) -> Iterator[Record]:
+        for record in records:
+            body = decode(record.body)
+            kept = withhold_from_body(record.kind, body)
+            if kept is not None:
+                self._sent.add(trajectory)
+                record.body = record.body if kept == body else encode(kept)
+                yield record
 
-    def _from_prompts(self, trajectory: str) -> dict[str, str]:
-        if trajectory not in self._prompt_words:
-            here = trajectories.get(self._store, trajectory)
-            self._prompt_words[trajectory] = from_prompts(self._project, here.id) if here else {}
-        return self._prompt_words[trajectory]
-
-    def _is_unused_title(self, record: Record, trajectory: str) -> bool:
-        """A title from a prompt is sent only while the story uses it."""
-        if record.kind == "event":
-            retitles = _PROMPT_TITLE in record.body and "type" not in decode(record.body)
-            return retitles and _prompt_words_in(record) not in self._from_prompts(trajectory)
-        stated = list(decode(record.body))
-        source = next((each for each in _FROM_PROMPTS if stated == [f"title:{each}"]), "")
-        task = trajectories.get(self._store, record.key) if source else None
-        return task is not None and (task.id, task.title_source) != (record.key, source)
-
-    def _note_prompt_words(self, record: Record, trajectory: str) -> None:
-        if (text := _prompt_words_in(record)) and (
-            what := self._from_prompts(trajectory).get(text)
-        ):
-            holder = record.key if what == "reason" else record.parents or record.key
-            self.notices[text] = f'Sent a {what} taken from a prompt: "{text}" ({holder})'
+    def notices(self) -> list[str]:
+        """A line for each thing that was left out of the stories that were sent."""
+        ids = sorted({events.surviving(self._store, id) for id in self._sent})
+        tasks = trajectories.by_id(self._store, ids)
+        return [line for task in tasks for line in notices(self._project, task.id)]
 
     def _select(self, keys: list[str]) -> list[Record]:
         store = self._store
@@ -144,7 +105,6 @@ class Outbox:
         for key, records in by_key.items():
             unsent = [record for record in records if record.seq not in sent]
             unsent = [record for record in unsent if record.audience in self._audiences]
-            unsent = unsent if self._full else list(filterfalse(_is_pick, unsent))
             if not unsent:
                 continue
             kind, owner = unsent[0].kind, owners[key][0] if key in owners else key
@@ -155,9 +115,7 @@ class Outbox:
             elif kind == "trajectory" and not self._family(events.surviving(store, key)):
                 continue
             elif kind in ("event", "trajectory") and not self._full:
-                unsent = [record for record in unsent if not self._is_unused_title(record, owner)]
-                for record in unsent:
-                    self._note_prompt_words(record, owner)
+                unsent = list(self._at_story_level(unsent, owner))
             due += unsent
         return sorted(filter(is_well_addressed, due), key=lambda record: record.seq)
 
@@ -181,15 +139,14 @@ class Outbox:
                     record.body = encode(body)
 
     def _without_machine_paths(self, text: str) -> str:
-        if not any(place in text for place in self._places):
+        if not self._sharing.paths.may_be_in(text.replace("\\\\", "\\")):
             return text
         return encode(self._sharing.without_machine_paths(decode(text)))
 
     def between(self, after: int, until: int) -> list[Record]:
         """What this range of the log makes due. Each keeps its id, origin and clock."""
         self._shared.clear()
-        self._prompt_words.clear()
-        records = self._select([*self._keys(after, until), *self._held_back(after, until)])
+        records = self._select(self._keys(after, until))
         self._without_ignored_files(records)
         for record in records:
             record.body = self._without_machine_paths(record.body)

@@ -10,7 +10,6 @@ from trajectories.store.record import Record, encode
 
 #: The plus keeps SQLite from starting its search from this table.
 _SYNCED = "+seq IN (SELECT seq FROM synced)"
-_UNSENT_TITLE = f"""audience = 'story' AND instr(body, '"title') AND NOT {_SYNCED}"""
 
 
 def mark_sent(store: Store, records: list[Record]) -> None:
@@ -45,13 +44,3 @@ def unsent_events(store: Store, trajectory: str, until: int, *, story_only: bool
     if story_only:
         return store.column(f"{sql} AND type {IN_LIST}", trajectory, until, encode(STORY_TYPES))
     return store.column(sql, trajectory, until)
-
-
-def unsent_titles(store: Store, until: int) -> list[str]:
-    return store.column(f"SELECT key FROM record WHERE seq <= ? AND {_UNSENT_TITLE}", until)
-
-
-def unsent_chapter_titles(store: Store, trajectories: set[str], until: int) -> list[str]:
-    sql = f"""SELECT id FROM event WHERE type = 'chapter' AND trajectory {IN_LIST} AND EXISTS
-              (SELECT 1 FROM record WHERE key = event.id AND seq <= ? AND {_UNSENT_TITLE})"""
-    return store.column(sql, encode(trajectories), until)

@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from trajectories import lookup, plugins
 from trajectories.errors import NotFound
-from trajectories.model import Issue, Story, Trajectory
+from trajectories.model import Issue, Trajectory
 from trajectories.parse.branch_names import PLAIN
 from trajectories.project import Project
 from trajectories.store import events
 from trajectories.story import export
-from trajectories.story.summary import carried_by
+from trajectories.story.withholding import Withheld
 from trajectories.tasks import lifecycle, trackers
 
 #: Bytes, so that it stays under GitHub's 65,536 characters however those are counted.
@@ -26,7 +26,7 @@ class Publication(Struct):
     body: str
     #: Where the comment is. Empty in a dry run.
     location: str = ""
-    #: The titles and reasons that were left out because they come from prompts.
+    #: What was left out: a person's typed words, and the text of linked issues.
     withheld: list[str] = []
 
 
@@ -37,22 +37,6 @@ def _target(project: Project, trajectory: Trajectory) -> Issue | None:
     if request and request.as_pull_request.get("url"):
         issues.append(trackers.parse_reference(project, request.as_pull_request["url"]))
     return min(issues, key=lambda issue: issue.system == PLAIN, default=None)
-
-
-def _withhold_prompts(project: Project, story: Story) -> list[str]:
-    """A comment is mailed out at once, so unlike a story file nobody can look it over first."""
-    task, withheld = story.trajectory, []
-    if task.title_source == "prompt":
-        withheld.append(task.title)
-        untyped = carried_by(task).title
-        task.title = untyped.text if untyped else "Agent's work"
-    for chapter in story.chapters:
-        if chapter.title_source == "prompt":
-            withheld.append(chapter.title)
-            chapter.title = ""
-    story.chapters = [chapter for chapter in story.chapters if chapter.title or chapter.events]
-    withheld += [each.as_decision.pop("reasoning") for each in export.typed_reasons(project, story)]
-    return list(dict.fromkeys(withheld))
 
 
 def _fitted(story: str) -> str:
@@ -74,10 +58,12 @@ def publish(
     issue = trackers.parse_reference(project, to) if to else _target(project, trajectory)
     # Visible text, because not every tracker keeps HTML comments.
     marker = f"Recorded as `{trajectory.id}`."
-    story = export.shareable_story(project, trajectory.id)
-    withheld = _withhold_prompts(project, story)
+    withheld: list[Withheld] = []
+    story = export.shareable_story(project, trajectory.id, withheld.append)
+    story.chapters = [chapter for chapter in story.chapters if chapter.title or chapter.events]
     text = plugins.exporter("markdown").render(story, project.site)
-    publication = Publication(trajectory.id, issue, f"{_fitted(text)}\n\n{marker}", "", withheld)
+    body, left_out = f"{_fitted(text)}\n\n{marker}", [each.text for each in withheld]
+    publication = Publication(trajectory.id, issue, body, "", left_out)
     if dry_run:
         return publication
     if issue is None:

@@ -9,7 +9,7 @@ import typer
 from trajectories import times
 from trajectories.cli.command import AsJson, Id, Invocation, command, option
 from trajectories.errors import BadInput
-from trajectories.text import count
+from trajectories.text import count, one_line
 
 if TYPE_CHECKING:
     from trajectories.lessons.capsule import Choice
@@ -72,12 +72,12 @@ def export(
         if chosen.lower() == "vault":
             _write_vault(call, output, choice)
             return
-        text = capsule(project, choice)
+        text = capsule(project, choice, lambda each: call.warn(each.notice))
     elif tag or since or kind or scope:
         raise BadInput("--tag, --since, --kind and --scope are for a vault or a capsule. Drop it.")
     else:
         call.in_caller_if_long(ref)
-        text = render(project, ref, chosen, detail)
+        text = render(project, ref, chosen, detail, lambda each: call.warn(each.notice))
     if output in ("", "-"):
         call.out.write(text)
         call.out.flush()
@@ -106,7 +106,7 @@ def publish(
         call.json(done)
         return
     for text in done.withheld:
-        call.warn(f'Left out, because it comes from a prompt: "{text}"')
+        call.warn(f'Left out, as a person or a tracker wrote it: "{one_line(text, 100)}"')
     if dry_run:
         call.say(done.body)
         call.warn(f"Nothing was posted. This comment would go to {target}.")

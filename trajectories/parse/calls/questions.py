@@ -61,6 +61,7 @@ def _answered(call: Call, asked: Json, redactor: Redactor) -> Decision | None:
         ],
         reasoning=excerpt(notes or " ".join(options[label] for label in picked)),
         derived="question",
+        offered=bool(picked) and not notes and len(answer) == len(", ".join(picked)),
     )
 
 
