@@ -41,6 +41,7 @@ def test_each_piece_of_work_lands_once_and_in_its_own_task(repo, monkeypatch, tm
         [bash("trajectory complete"), write(repo, "b.py"), "Finished."],
         args=("--resume", first.session_id, "--fork-session"),
     )
+    repo.git("checkout", "main")
     claude.run(
         "Build the import page", [write(repo, "c.py"), "Built."], args=("--resume", fork.session_id)
     )
