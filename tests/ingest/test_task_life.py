@@ -10,6 +10,7 @@ from tests.support.attribution import states_by_files, work
 from tests.support.repos import Client
 from trajectories import api
 from trajectories.errors import NotFound
+from trajectories.store import trajectories
 
 BRANCH = "42-job-retries"
 HOTFIX = "The login page crashes in production, repair that on main"
@@ -160,6 +161,30 @@ def test_a_command_that_changes_files_reopens_it_too(repo):
     session.prompt("Make it five tries as the reviewer asks")
     session.bash("python -c \"open('retry.py', 'w').write('TRIES = 5')\"")
     session.stop()
+    assert states_by_files(repo) == {"retry.py": "active"}
+
+
+@pytest.mark.parametrize("same_turn", [True, False])
+@pytest.mark.parametrize("switch", ["git checkout -b metrics", "git checkout main"])
+def test_work_on_another_branch_is_not_the_completed_tasks(repo, same_turn, switch):
+    session = feature(repo)
+    if same_turn:
+        session.prompt("Close the task, and then count the retries in the metrics")
+    api.complete((session if same_turn else repo).project(), write=False)
+    if not same_turn:
+        session.prompt("Count the retries in the metrics")
+    session.bash(switch)
+    session.write("metrics.py", "")
+    assert states_by_files(repo) == {"retry.py": "completed", "metrics.py": "active"}
+
+
+def test_one_that_an_earlier_release_closed_for_idleness_is_open_again(repo):
+    feature(repo, named=False).end()
+    project = repo.project()
+    task = api.current(project)
+    closed = {"status": "completed", "lapsed": True, "completed_at": task.last_at}
+    trajectories.restate(project.store, task.id, project.now(), closed)
+    project.store.set_local("branches", None)
     assert states_by_files(repo) == {"retry.py": "active"}
 
 

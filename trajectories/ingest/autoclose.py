@@ -87,6 +87,9 @@ def close_finished(project: Project, wait: float | None) -> None:
             renamed[task.id] = place._replace(branch=checkout.branch)
         elif end and end != task.branch_end:
             ended[task.id] = _closed(task) | {"branch_end": end}
+        elif task.lapsed and not (end or task.branch_end) and task.id in branches.unmerged:
+            # Release 0.1.0 closed idle ones whose branch was still there.
+            ended[task.id] = trajectories.REOPENED
     with store.transaction(wait):
         seen = {"stamp": stamp, "tips": branches.tips, "unmerged": branches.unmerged}
         store.set_local("branches", seen)

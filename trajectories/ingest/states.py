@@ -32,6 +32,7 @@ class State(Enum):
     IN_REVIEW = auto()
     #: Someone completed or abandoned its trajectory.
     ENDED = auto()
+    ENDED_AWAY = auto()
 
 
 class Trigger(Enum):
@@ -85,7 +86,8 @@ class Action(Enum):
 _NONE = (State.UNBOUND, State.UNRECORDED, State.ORPHANED)
 _OPEN = (State.ACTIVE, State.AWAY)
 _IDLE = (State.AUTOCLOSED, State.AUTOCLOSED_AWAY)
-_CLOSED = (*_IDLE, State.MERGED, State.IN_REVIEW, State.ENDED)
+_ENDED = (State.ENDED, State.ENDED_AWAY)
+_CLOSED = (*_IDLE, *_ENDED, State.MERGED, State.IN_REVIEW)
 _ELSEWHERE = (State.AWAY, State.AUTOCLOSED_AWAY, State.MERGED)
 _TURNS = (Trigger.REQUEST, Trigger.TURN)
 _WORK = (Trigger.EDIT, Trigger.COMMIT)
@@ -93,15 +95,15 @@ _WORK = (Trigger.EDIT, Trigger.COMMIT)
 #: States, triggers and the action for them. In every other case the session stays as it is.
 TRANSITIONS: list[tuple[tuple[State, ...], tuple[Trigger, ...], Action]] = [
     # A session starts.
-    ((*_NONE, State.MERGED, State.ENDED), (Trigger.OPENED,), Action.JOIN),
+    ((*_NONE, *_ENDED, State.MERGED), (Trigger.OPENED,), Action.JOIN),
     (_IDLE, (Trigger.OPENED, Trigger.COMPACTED), Action.REOPEN),
     (_NONE, (Trigger.SUCCEEDS,), Action.INHERIT),
     (_OPEN + _CLOSED, (Trigger.TASK_WAITS,), Action.JOIN),
     # It works.
     ((State.UNBOUND, State.UNRECORDED), (*_TURNS, *_WORK, Trigger.EVENT), Action.START),
-    ((State.ORPHANED, State.ENDED), _TURNS, Action.START),
+    ((State.ORPHANED, *_ENDED), _TURNS, Action.START),
     (_ELSEWHERE, (Trigger.REQUEST,), Action.START),
-    (_ELSEWHERE, _WORK, Action.SPLIT_OFF),
+    ((*_ELSEWHERE, State.ENDED_AWAY), _WORK, Action.SPLIT_OFF),
     ((State.AUTOCLOSED,), _TURNS, Action.REOPEN),
     ((State.IN_REVIEW,), (Trigger.EDIT,), Action.REOPEN),
     ((State.ACTIVE,), (Trigger.EDIT,), Action.SETTLE),
@@ -144,5 +146,5 @@ def in_trajectory(
             return State.MERGED
         return State.AUTOCLOSED_AWAY if away else State.AUTOCLOSED
     if trajectory.status != "active" and (closed_by_then or not past):
-        return State.IN_REVIEW if in_review else State.ENDED
+        return State.IN_REVIEW if in_review else State.ENDED_AWAY if away else State.ENDED
     return State.AWAY if away else State.ACTIVE

@@ -163,17 +163,19 @@ class Transition:
                 return Trigger.REQUEST
             automatic = own and not own.named
             return Trigger.REQUEST if automatic and is_request(event.content) else Trigger.TURN
-        if not event.kind or session.ended_task:
+        if not event.kind or (session.ended_task and not session.away):
             return Trigger.EVENT
         # Where no prompt says that a turn has begun, the agent's own next call does.
-        begins = not (event.by_subagent or self.past or session.reports_prompts)
+        begins = not (
+            event.by_subagent or self.past or session.reports_prompts or session.ended_task
+        )
         if begins and states.action_for(state, Trigger.TURN) is not Action.STAY:
             return Trigger.TURN
         if self._stale or session.merging or self.checkout.worktree != session.worktree:
             return Trigger.EVENT
         if not all(map(os.path.isabs, event.as_call.get("changed", ()))):
             return Trigger.EDIT
-        commits = event.kind == "commit" and event.outcome == "ok"
+        commits = event.kind == "commit" and event.outcome == "ok" and not session.ended_task
         return Trigger.COMMIT if commits and own and self._is_clean(own) else Trigger.EVENT
 
     def _is_clean(self, task: Trajectory) -> bool:
@@ -272,12 +274,13 @@ class Transition:
         )
         since = next(unworked, self.ts)
         there = self._joinable()
-        fresh = not self._has_branch(own) and not recent.has_edits(store, own.id, self.ts)
+        begun = self._has_branch(own) or recent.has_edits(store, own.id, self.ts)
+        fresh = own.status == "active" and not begun
         same = lookup.is_same_issue(own, self.checkout)
         if there and there.id != own.id:
             attribution.take_over(session, since, there.id)
             attribution.set_place(there.id, self.checkout, self.ts, past=self.past)
-        elif (same and session.away) or (fresh and same is None):
+        elif (same and session.away and own.status != "abandoned") or (fresh and same is None):
             attribution.reopen(own, self.ts)
             attribution.set_place(own.id, self.checkout, self.ts, past=self.past)
             session.set_away(False)
