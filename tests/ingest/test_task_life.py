@@ -159,9 +159,9 @@ def test_a_command_that_changes_files_reopens_it_too(repo):
     api.complete(repo.project(), write=False)
     session = repo.session()
     session.prompt("Make it five tries as the reviewer asks")
-    session.bash("python -c \"open('retry.py', 'w').write('TRIES = 5')\"")
+    session.bash("python -c \"open('tries.py', 'w').write('TRIES = 5')\"")
     session.stop()
-    assert states_by_files(repo) == {"retry.py": "active"}
+    assert states_by_files(repo) == {"retry.py tries.py": "active"}
 
 
 @pytest.mark.parametrize("same_turn", [True, False])
