@@ -6,6 +6,7 @@ Every function takes the `Project` that `open_project` gives, and raises `Trajec
 from trajectories.app.completion import complete as complete
 from trajectories.app.projects import all_projects as all_projects
 from trajectories.app.projects import open_project as open_project
+from trajectories.app.standup import digest as digest
 from trajectories.app.status import status as status
 from trajectories.app.team import claim_next as claim_next
 from trajectories.app.team import send as send
@@ -23,7 +24,6 @@ from trajectories.lessons.curating import merge_lessons as merge_lessons
 from trajectories.lessons.curating import reject_lesson as reject_lesson
 from trajectories.lessons.curating import remember as remember
 from trajectories.lessons.curating import share_lesson as share_lesson
-from trajectories.lessons.digest import digest as digest
 from trajectories.lessons.listing import decision_log as decision_log
 from trajectories.lessons.listing import list_lessons as list_lessons
 from trajectories.lessons.model import Lesson as Lesson

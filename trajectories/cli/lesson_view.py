@@ -13,7 +13,7 @@ from trajectories.story import decisions
 from trajectories.text import count, one_line, some
 
 if TYPE_CHECKING:
-    from trajectories.lessons.digest import Digest
+    from trajectories.lessons.digest import Digest, StandupItem
     from trajectories.lessons.listing import LessonPage, LoggedDecision
     from trajectories.lessons.review import ReviewItem
 
@@ -122,8 +122,10 @@ def _more(screen: Screen, items: Sequence[object]) -> None:
 
 def _draw_spending(screen: Screen, digest: Digest) -> None:
     screen.heading("Time and tokens")
+    worked = times.duration(sum(work.active_ms for work in digest.work))
+    commits = sum(work.commits for work in digest.work)
     screen.put(
-        f"{times.duration(sum(work.active_ms for work in digest.work))} of work, less breaks"
+        f"{worked} of work, less breaks" + (f", {count(commits, 'commit')}" if commits else "")
     )
     spent = [f"{kind} {times.duration(ms)}" for kind, ms in digest.tool_ms.items() if ms >= 1000]
     if spent:
@@ -149,9 +151,23 @@ def _draw_trouble(screen: Screen, digest: Digest) -> None:
         screen.put(f"Given to {count(outcome.given, 'session')}. The failure {again}.", lead="  ")
 
 
+def _draw_items(screen: Screen, heading: str, items: list[StandupItem]) -> None:
+    if items:
+        screen.heading(heading)
+    for item in items[:_LISTED]:
+        screen.put(
+            (one_line(item.title, 100), "bold"),
+            item.text and f"\n{item.text}",
+            (f"\n{' '.join([*item.links, item.id])}", "dim"),
+            lead="- ",
+        )
+    _more(screen, items)
+
+
 def draw_digest(screen: Screen, digest: Digest) -> None:
-    done = sum(work.status == "completed" for work in digest.work)
-    counts = f"{count(len(digest.work), 'trajectory', 'trajectories')} ({done:,} completed)"
+    done, asked = len(digest.standup.finished), len(digest.standup.questions)
+    counts = f"{count(len(digest.work), 'trajectory', 'trajectories')} ({done:,} finished"
+    counts += f", {asked:,} changed nothing)" if asked else ")"
     counts += (
         f", {count(len(digest.decisions), 'decision')}, {count(len(digest.lessons), 'lesson')}"
     )
@@ -159,20 +175,11 @@ def draw_digest(screen: Screen, digest: Digest) -> None:
     if digest.model_written:
         screen.heading("Summary (model-written)")
         screen.put(digest.model_written)
-    if digest.work:
-        screen.heading("Done")
-    for work in digest.work[:_LISTED]:
-        facts = [work.status, times.duration(work.active_ms)]
-        facts += [count(work.commits, "commit")] if work.commits else []
-        facts += [_tokens(work.tokens)] if work.tokens != Tokens() else []
-        screen.put(
-            (one_line(work.title, 100), "bold"),
-            (f"\n{', '.join(facts)}", "dim"),
-            work.summary and f"\n{one_line(work.summary)}",
-            lead=f"{work.id}  ",
-            lead_style="dim",
-        )
-    _more(screen, digest.work)
+    standup = digest.standup
+    _draw_items(screen, "Finished", standup.finished)
+    _draw_items(screen, "In progress", standup.in_progress)
+    _draw_items(screen, "Next", standup.next)
+    _draw_items(screen, "Blocked", standup.blocked)
     if digest.decisions:
         screen.heading("Decided")
         draw_decisions(screen, digest.decisions[:_LISTED])

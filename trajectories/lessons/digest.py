@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from itertools import pairwise
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from trajectories import lookup, times
 from trajectories.lessons import mining, queries
@@ -54,6 +54,26 @@ class Outcome(Struct, kw_only=True):
     recurred: list[str]
 
 
+class StandupItem(Struct):
+    id: str
+    title: str
+    #: What came of it, what is left or what holds it up.
+    text: str
+    #: Its issues and pull requests.
+    links: list[str]
+
+
+class Standup(Struct, kw_only=True, rename="camel"):
+    """The latest first."""
+
+    finished: list[StandupItem] = []
+    in_progress: list[StandupItem] = []
+    next: list[StandupItem] = []
+    blocked: list[StandupItem] = []
+    #: Sessions that changed nothing.
+    questions: list[StandupItem] = []
+
+
 class Digest(Struct, kw_only=True, rename="camel"):
     since: int
     until: int
@@ -67,6 +87,7 @@ class Digest(Struct, kw_only=True, rename="camel"):
     tokens: dict[str, Tokens]
     errors: list[RepeatedError]
     outcomes: list[Outcome]
+    standup: Standup = field(default_factory=Standup)
     #: Prose from the user's model command, if they asked for it.
     model_written: str = ""
 
@@ -122,8 +143,8 @@ def _outcomes(view: View, since: int, failures: list[Event]) -> list[Outcome]:
     return sorted(outcomes, key=lambda outcome: -len(outcome.recurred))
 
 
-def digest(project: Project, since: int | None = None) -> Digest:
-    """By default, of the last seven days."""
+def totals(project: Project, since: int | None) -> Digest:
+    """All but the stand-up, which needs the queue. By default, of the last seven days."""
     mining.finish(project)
     store, view = project.store, View(project)
     since = view.now - _USUAL_PERIOD if since is None else since

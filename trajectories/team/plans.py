@@ -40,7 +40,7 @@ def _waits_for(store: Store, task: Trajectory, target: str) -> bool:
     return target in seen
 
 
-def _blockers(store: Store, task: Trajectory) -> dict[str, str]:
+def blockers(store: Store, task: Trajectory) -> dict[str, str]:
     """The tasks that hold it up, with the state of each. A forgotten one does not."""
     ids = _ids_before(task)
     found = {}
@@ -58,10 +58,10 @@ def first_ready(store: Store) -> Trajectory:
     if not waiting:
         raise NotFound('No task is planned. Plan one with `trajectory new --later "TITLE"`.')
     for task in waiting:
-        if not _blockers(store, task):
+        if not blockers(store, task):
             return task
     first = waiting[0]
-    causes = some([f"{id} ({state})" for id, state in _blockers(store, first).items()])
+    causes = some([f"{id} ({state})" for id, state in blockers(store, first).items()])
     raise NotFound(
         f'{count(len(waiting), "task")} planned, but none is ready: "{one_line(first.title, 60)}" '
         f"waits for {causes}. Complete that, or start anyway with `trajectory switch {first.id}`."

@@ -163,8 +163,8 @@ def digest(
     as_json: AsJson = False,
 ) -> None:
     """Report what was done, decided and learned, and where time and tokens went."""
+    from trajectories.app.standup import digest
     from trajectories.cli.lesson_view import draw_digest
-    from trajectories.lessons.digest import digest
 
     project = call.project()
     report = digest(project, times.parse(since, project.now()))
