@@ -8,7 +8,7 @@ from trajectories.model import Commit, Event, Retrospective, Story
 from trajectories.parse.markdown import sentences, unmarked
 from trajectories.story import reports
 from trajectories.story.record_format import STOCK_APPROACH
-from trajectories.story.summary import Check, Summary
+from trajectories.story.summary import LATER, Check, Summary
 from trajectories.story.titles import is_chore
 from trajectories.text import count
 
@@ -63,7 +63,7 @@ def _without(text: str, told: list[str]) -> str:
             if not (number or place) or unmarked(sentence).rstrip(".:") not in elsewhere
         ]
         lines += [dash + " ".join(kept)] if kept else []
-    return reports.joined(lines)
+    return reports.joined(lines[:-1] if lines[-1:] == [LATER] else lines)
 
 
 def outcome_of(story: Story, summary: Summary, told: list[str]) -> Outcome:

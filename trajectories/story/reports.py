@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -36,6 +36,7 @@ _CHANGED = re.compile(
     r"(?i)\b(?:now|no longer|instead of|the fix|(?:has|have) been|"
     r"(?:add|fix|remov|updat|creat|implement|chang|replac|mov|renam|refactor|extract)ed)\b"
 )
+_REFERS_BACK = re.compile(r"(?i)(?:but|and|now|it|this|that|they|both|yes|so)\b|.*\byour?\b")
 _INTERJECTION = re.compile(
     r"(?i)(?:all )?(?:done|perfect|great|excellent|good|ok(?:ay)?|yes|right|got it|sure|fixed)"
     r"(?:, \w+)?(?: [-–—] |[,:] )"
@@ -46,7 +47,8 @@ _TALK = re.compile(
     | ^(?:here(?:'s|\ is|\ are)|let\ me|let's|now\ (?:I|let)|I(?:'ll|\ will|\ see))\b
     | \b(?:you(?:'re|\ are|\ were)\ (?:\w+\ )?(?:right|correct)|let\ me\ know|want\ me|would\ you
       |if\ you(?:'d|\ want|\ like)|(?:good|great|fair)\ (?:catch|point|question|call|idea)|sorry
-      |you(?:'ll|\ will)\ need|being\ generated
+      |you(?:'ll|\ will|\ should)|try\ \w+ing|should\ (?:now\ )?work
+      |being\ generated
       |ready\ (?:for|to|when)|feel\ free|(?:full|complete|clear)\ picture|my\ previous|apolog\w+)\b
     | ^\W*(?:(?:committed|pushed|merged|rebased)\b|(?:commit|branch|PR|status|duration):)
     | ^\W*(?:the\ )?(?:PR|pull\ request)\b.{0,24}(?:\ up|created|open|updated|http)
@@ -62,7 +64,7 @@ _STATUS = re.compile(
 )
 _LEADS_ON = re.compile(
     r"(?i)\b(?:with|by|to|is|are|was|were|for|from|in|as|like|now|following|follows|these|this"
-    r"|includ\w+|summary|shows?|be|that|of|example|use|run):$"
+    r"|includ\w+|summary|shows?|be|that|of|example|use|run|see|can|will|render|output):$"
 )
 _SUMMARY = re.compile(
     r"(?i)(?:(?:final |implementation )?summary|overview|description|what|changes?|tl;?dr|"
@@ -208,27 +210,33 @@ def account_of(text: str) -> str:
             break
         else:
             lines += _lines(body)
-    lines = _within(lines, _LENGTH)[: _ITEMS + 1]
-    return joined([*lines[:-1], *_closed(lines[-1:])])
+    return joined(_within(lines, _LENGTH)[: _ITEMS + 1])
 
 
 def joined(lines: list[str]) -> str:
-    """Paragraphs and items as Markdown."""
-    runs = groupby(lines, key=lambda line: line.startswith("- "))
+    """Paragraphs and items as Markdown. A line keeps its colon only if a list follows."""
+    closed = [
+        line if following.startswith("- ") else " ".join(_closed(sentences(line)))
+        for line, following in pairwise([*lines, ""])
+    ]
+    runs = groupby(filter(None, closed), key=lambda line: line.startswith("- "))
     return "\n\n".join(("\n" if is_list else "\n\n").join(run) for is_list, run in runs)
 
 
 def first_sentence(account: str) -> str:
-    return sentences(account.partition("\n")[0].removeprefix("- "))[0].rstrip(":")
+    first = sentences(account.partition("\n")[0].removeprefix("- "))[0]
+    return re.sub(r"(?: with| by| in)?:$", "", first)
 
 
 def lead_of(account: str) -> str:
     """Its first sentence that tells of a change and can stand alone, or nothing."""
-    lines = (line.removeprefix("- ") for line in account.splitlines())
-    said = (each for line in lines for each in _closed(sentences(line)))
-    return next(
-        (s for s in said if len(s.split()) > 5 and (DONE.match(s) or _CHANGED.search(s))), ""
-    )
+    for line in account.splitlines():
+        for sentence in _closed(sentences(line.removeprefix("- "))):
+            tells = DONE.match(sentence.partition(": ")[2]) or DONE.match(sentence)
+            stands_alone = len(sentence.split()) > 5 and not _REFERS_BACK.match(sentence)
+            if stands_alone and (tells or " now " in sentence):
+                return sentence
+    return ""
 
 
 def tells_of_change(account: str) -> bool:

@@ -22,10 +22,12 @@ from trajectories.story.turns import changed_in_checkout, closing_replies, size_
 
 #: Its name in `Trajectory.extra`.
 SUMMARY = "summary"
+#: Introduces what was changed after the main account was written.
+LATER = "Later:"
 _OPEN_FAILURES = 3
 _LEFT = 6
 _SERIES = 6
-_LATER = 4
+_LATER_CHANGES = 3
 #: An account shorter than this says little more than a title.
 _FULL = 160
 _CHECK_NAMES = {"test": "Tests", "lint": "Lint", "build": "Build"}
@@ -188,17 +190,19 @@ def _largest(accounts: list[_Account], limit: int) -> list[_Account]:
 
 def _of_series(commits: list[_Account]) -> Quotation:
     """No one commit is most of the work, so each of the larger ones gives a sentence."""
-    chosen = _largest(commits, _SERIES)
+    full = [each for each in commits if len(reports.first_sentence(each.text).split()) > 6]
+    chosen = _largest(full or commits, _SERIES)
     lines = [f"- {reports.first_sentence(each.text)}" for each in chosen]
     return Quotation(reports.joined(lines), "commit", [each.event.id for each in chosen])
 
 
 def _with_later(main: _Account, later: list[_Account]) -> Quotation:
     """What came later may have changed what the main account describes."""
-    told = [each for each in later if reports.lead_of(each.text)]
-    chosen = _largest(told, _LATER) if main.event.type == "reply" else []
+    said = terms(main.text)
+    told = [each for each in later if len(terms(reports.lead_of(each.text)) - said) > 1]
+    chosen = _largest(told, _LATER_CHANGES) if main.event.type == "reply" else []
     leads = list(dict.fromkeys(f"- {reports.lead_of(each.text)}" for each in chosen))
-    text = f"{main.text}\n\n{reports.joined(['Later:', *leads])}" if leads else main.text
+    text = f"{main.text}\n\n{reports.joined([LATER, *leads])}" if leads else main.text
     return Quotation(text, main.event.type, [each.event.id for each in (main, *chosen)])
 
 

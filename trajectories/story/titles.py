@@ -28,7 +28,7 @@ _WEIGHTS = {"pull_request": 2.0, "plan": 1.3, "commit": 1.8, "summary": 0.8, "pr
 _READ = 1500
 #: Of a long trajectory, only the first turn and this many of the largest offer candidates.
 _TURNS = 12
-#: What a turn loses if all other changes came before it.
+#: What a turn or a commit loses if all other changes came before it.
 _DECAY = 0.3
 #: Of a reply to a turn that changed nothing, where other turns did.
 _ASIDE_WEIGHT = 0.5
@@ -55,7 +55,7 @@ _DOCUMENT = re.compile(r"\S*?(?:\d+-)*([a-zA-Z]\w*(?:-\w+)+)\.md\b")
 _DANGLING = re.compile(r",? (?:with|by|to|for|in|as|that|which|including|using|like):$")
 _PLACE = re.compile(r" (?:in|at) [\w./-]+:\d[\d-]*| \([\w./-]+\.\w+\)$")
 _CODE_NAME = re.compile(r"\w\(|[a-z][A-Z]|\w[_./]\w")
-_ASIDE = re.compile(r"(?i)^(?:but|maybe|or|just|stop|option|alternative|recommend\w*|\d)\b")
+_ASIDE = re.compile(r"(?i)^(?:but|maybe|or|just|stop|that'?s|option|alternative|recommend\w*|\d)\b")
 _ASKS = re.compile(r"(?i)\b(?:(?:can|could) (?:you|we)|let'?s|I(?:'d like| want)|please)\b.*")
 _ANNOUNCES = re.compile(
     r"(?i)(?:I'll|I will|I'm going to) (?:help you )?+"
@@ -124,7 +124,9 @@ def _recorded(events: list[Event]) -> Iterator[_Candidate]:
             plans[event.id] = Title(unmarked(plan[1]), "prompt", event.id)
     for title in plans.values():
         title.text = capitalized(shortened(_PLAN_LABEL.sub("", title.text), _LENGTH))
-    yield from _sized(events, commits, ahead=False)
+    for number, candidate in enumerate(_sized(events, commits, ahead=False)):
+        candidate.weight = 1 - _DECAY * number / len(commits)
+        yield candidate
     for candidate in _sized(events, plans, ahead=True):
         # A pasted plan is a prompt, but its heading is as good as any plan's.
         candidate.weight = _WEIGHTS["plan"] / _WEIGHTS[candidate.title.source]
