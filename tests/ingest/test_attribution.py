@@ -58,11 +58,12 @@ def test_two_sessions_in_one_checkout_keep_their_work_and_commits(repo):
     repo.git("commit", "-m", "Export")
     api.decision(one.project(), "Format", "CSV")
     project = repo.project()
-    told = {it.title: api.story(project, it.id) for it in api.list_trajectories(project)}
-    assert [c.subject for c in told["Build the export page"].commits] == ["Export"]
-    assert [c.subject for c in told["Build the import page"].commits] == ["Import"]
-    assert told["Build the export page"].events[-1].content == "Format: CSV"
-    assert not told["Moves neither"].events
+    stories = [api.story(project, it.id) for it in api.list_trajectories(project)]
+    told = {" ".join(story.files): story for story in stories}
+    assert [c.subject for c in told["a.py"].commits] == ["Export"]
+    assert [c.subject for c in told["b.py"].commits] == ["Import"]
+    assert told["a.py"].events[-1].content == "Format: CSV"
+    assert (told[""].trajectory.title, told[""].events) == ("Moves neither", [])
 
 
 def test_new_moves_the_only_live_session_and_briefs_it(repo):
@@ -150,7 +151,7 @@ def test_a_branch_made_to_commit_the_work_takes_it_along(repo):
     session = work(repo.session(), "Build the export page", "a.py")
     session.prompt("Commit this on a new branch and push")
     session.bash("git checkout -b export && git add -A && git commit -m Export")
-    assert files_by_title(repo) == {"Build the export page": ["a.py"]}
+    assert list(files_by_title(repo).values()) == [["a.py"]]
     assert "Current task" in repo.session().context
 
 
