@@ -13,7 +13,8 @@ from trajectories.sightings import Answer, Call, Hook, Prompt, Reply
 
 from . import codex_tools as tools
 from . import lines, payloads
-from .codex_transcript import CodexReader, Meta, meta_of, typed_text
+from .codex_shapes import Meta
+from .codex_transcript import CodexReader, meta_of, typed_text
 from .transcript import Transcribed, call_key, text_key
 
 if TYPE_CHECKING:

@@ -5,10 +5,8 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
-from msgspec import Struct
 
 from trajectories.model import Json
 from trajectories.parse.coerce import as_input, text_of
@@ -17,6 +15,7 @@ from trajectories.times import from_stamp
 
 from . import codex_tools as tools
 from . import lines
+from .codex_shapes import ITEM, KIND, META, OPENING, RECORD, Info, Item, Meta, Record, Review
 from .payloads import subagent_name
 from .transcript import Reader, State, Status, is_unique, text_key
 
@@ -35,119 +34,9 @@ _FOLDER = re.compile(r"(?:<cwd>|Current working directory: )([^<\n]+)")
 _IDE_REQUEST = "## My request for Codex:"
 
 
-class _Counts(Struct, gc=False):
-    input_tokens: int = 0
-    cached_input_tokens: int = 0
-    cache_write_input_tokens: int = 0
-    output_tokens: int = 0
-
-
-class _Info(Struct, gc=False):
-    total_token_usage: _Counts
-    last_token_usage: _Counts
-
-
-class _Git(Struct, gc=False):
-    branch: str | None = None
-
-
-class _Item(Struct, gc=False):
-    """The payloads of all records, and the items inside them, share their field names."""
-
-    type: str = ""
-    id: str | None = None
-    call_id: str | None = None
-    turn_id: str | None = None
-    name: str = ""
-    role: Any = None
-    num_turns: int = 0
-    namespace: str | None = None
-    arguments: Any = None
-    input: Any = None
-    action: Any = None
-    output: Any = None
-    message: Any = None
-    content: msgspec.Raw = msgspec.Raw(b"null")
-    summary: Any = None
-    command: Any = None
-    aggregated_output: str | None = None
-    stdout: str | None = None
-    stderr: str | None = None
-    exit_code: int | None = None
-    changes: dict[str, Json] | None = None
-    status: Any = None
-    server: str = ""
-    tool: str = ""
-    result: Any = None
-    error: Any = None
-    started_at_ms: int | None = None
-    item: _Item | None = None
-    info: _Info | None = None
-    model: str | None = None
-    cwd: str | None = None
-    user_facing_hint: str | None = None
-    thread_name: str | None = None
-
-
-class Meta(Struct):
-    """A rollout's first record."""
-
-    id: str = ""
-    session_id: str | None = None
-    parent_thread_id: str | None = None
-    forked_from_id: str | None = None
-    cwd: str = ""
-    source: Any = None
-    history_mode: str | None = None
-    git: _Git | None = None
-
-    @property
-    def itemised(self) -> bool:
-        """Whether the calls that scripts make have records of their own."""
-        return self.history_mode == "paginated"
-
-
-class _Record(Struct, gc=False):
-    type: str = ""
-    timestamp: Any = None
-    payload: _Item | None = None
-
-
-class _Opening(Struct):
-    payload: Meta
-
-
-class _Kind(Struct):
-    type: Any = None
-    payload: _Kind | None = None
-    item: _Kind | None = None
-
-    @property
-    def innermost(self) -> Any:
-        inner = self.payload or self.item
-        return (inner and inner.innermost) or self.type
-
-
-class _Finding(Struct):
-    title: str
-    body: str = ""
-
-
-class _Review(Struct):
-    findings: list[_Finding]
-    overall_explanation: str
-
-
-_RECORD = msgspec.json.Decoder(_Record, strict=False)
-_ITEM = msgspec.json.Decoder(_Item, strict=False)
-_META = msgspec.json.Decoder(Meta)
-_KIND = msgspec.json.Decoder(_Kind)
-_OPENING = msgspec.json.Decoder(_Opening)
-
-
 def meta_of(path: Path) -> Meta | None:
     with suppress(OSError, ValueError, RecursionError):
-        return lines.decode(_OPENING, lines.line_at(path, 0)).payload
+        return lines.decode(OPENING, lines.line_at(path, 0)).payload
     return None
 
 
@@ -161,7 +50,7 @@ def typed_text(text: str) -> str:
 def _review_in_words(reply: str) -> str:
     """A reviewer answers in JSON, which the client shows as prose."""
     try:
-        review = msgspec.json.decode(reply, type=_Review)
+        review = msgspec.json.decode(reply, type=Review)
     except (ValueError, RecursionError):
         return reply
     findings = (f"- {each.title}: {each.body}" for each in review.findings)
@@ -193,9 +82,9 @@ class CodexReader(Reader[_State]):
 
     def take(self, line: bytes) -> None:
         try:
-            record = lines.decode(_RECORD, line)
+            record = lines.decode(RECORD, line)
         except msgspec.ValidationError:
-            if lines.decode(_KIND, line).innermost in _NEEDED:
+            if lines.decode(KIND, line).innermost in _NEEDED:
                 raise
             return
         state, payload = self.state, record.payload
@@ -206,7 +95,7 @@ class CodexReader(Reader[_State]):
             return
         self.clock(record.timestamp)
         if record.type == "session_meta":
-            self._open(lines.decode(_OPENING, line).payload)
+            self._open(lines.decode(OPENING, line).payload)
         elif record.type == "turn_context" or payload.type == "task_started":
             self._turn(payload.turn_id or "")
             state.model, state.cwd = payload.model or state.model, payload.cwd or state.cwd
@@ -220,18 +109,18 @@ class CodexReader(Reader[_State]):
             self.signal("compaction", f"compaction:{state.turn}:{state.ts}")
 
     def call_in(self, line: bytes, index: int) -> Call:
-        return self._call(lines.decode(_RECORD, line).payload or lines.decode(_ITEM, line))
+        return self._call(lines.decode(RECORD, line).payload or lines.decode(ITEM, line))
 
-    def _bare(self, record: _Record, line: bytes) -> None:
+    def _bare(self, record: Record, line: bytes) -> None:
         state = self.state
         if not state.thread and not record.type and record.timestamp:
             self.clock(record.timestamp)
-            self._open(lines.decode(_META, line))
+            self._open(lines.decode(META, line))
             state.bare = True
         elif state.bare and record.type:
             # Time alone orders events.
             state.ts += 1
-            item = lines.decode(_ITEM, line)
+            item = lines.decode(ITEM, line)
             text = text_of(lines.decode(lines.ANY, item.content)).strip()
             if item.type != "message":
                 self._response(item)
@@ -288,7 +177,7 @@ class CodexReader(Reader[_State]):
         if not (state.subagent or state.reviewing):
             self._add_text(Prompt, typed_text(text))
 
-    def _event(self, event: _Item) -> None:
+    def _event(self, event: Item) -> None:
         state = self.state
         item = event.item if event.type == "item_completed" and event.item else event
         kind = item.type
@@ -318,14 +207,14 @@ class CodexReader(Reader[_State]):
             text = text_of(item.message or as_input(item.error).get("message"))
             self.signal("api_error", text_key("api_error", state.turn, ""), text)
 
-    def _count(self, info: _Info) -> None:
+    def _count(self, info: Info) -> None:
         last, total = info.last_token_usage, info.total_token_usage
         read, written = last.cached_input_tokens, last.cache_write_input_tokens
         counts = (max(last.input_tokens - read - written, 0), last.output_tokens, read, written)
         # The record is repeated whenever rate limits change, with the same total.
         self.count(f"{total.input_tokens}:{total.output_tokens}", self.state.model, counts)
 
-    def _response(self, item: _Item) -> None:
+    def _response(self, item: Item) -> None:
         if item.type in _CALLS:
             self._begin(item)
         elif item.type in _OUTPUTS:
@@ -333,7 +222,7 @@ class CodexReader(Reader[_State]):
         elif item.type == "reasoning":
             self._add_text(Thinking, text_of(item.summary))
 
-    def _call(self, item: _Item) -> Call:
+    def _call(self, item: Item) -> Call:
         arguments = item.input or item.action or item.arguments
         if item.type == "function_call" and isinstance(arguments, str):
             with suppress(ValueError, RecursionError):
@@ -346,7 +235,7 @@ class CodexReader(Reader[_State]):
         read = tools.script_patch if self.state.itemised else tools.script_call
         return self.pending(*read(text_of(arguments)), self.state.model)
 
-    def _begin(self, item: _Item) -> None:
+    def _begin(self, item: Item) -> None:
         state, call = self.state, self._call(item)
         id = item.call_id or item.id or ""
         is_script = item.name == tools.SCRIPT
@@ -389,7 +278,7 @@ class CodexReader(Reader[_State]):
                 self.out.append(command)
             call.status, call.exit_code = "ok", None
 
-    def _finished(self, item: _Item, began: int | None) -> None:
+    def _finished(self, item: Item, began: int | None) -> None:
         state, id = self.state, item.call_id or item.id or ""
         call = self.close_call(id)
         if call is None:
@@ -405,7 +294,7 @@ class CodexReader(Reader[_State]):
         self.out.append(call)
 
 
-def _nested(item: _Item) -> tuple[str, Json]:
+def _nested(item: Item) -> tuple[str, Json]:
     if item.changes is not None:
         return "ApplyPatch", {"patch": tools.patch_of(item.changes)}
     if item.server:

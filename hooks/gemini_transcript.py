@@ -43,6 +43,9 @@ class _ToolCall(Struct, rename="camel", gc=False):
     result: Any = None
     result_display: Shown = None
 
+    def __post_init__(self) -> None:
+        self.status = self.status.strip().lower()
+
 
 class _Thought(Struct, gc=False):
     subject: str = ""

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import dropwhile
+from operator import add, sub
 from pathlib import Path
 from typing import IO, Any, ClassVar, Generic, Literal, TypeVar
 
@@ -39,6 +40,7 @@ def is_unique(id: str) -> bool:
     return _REUSED_ID.fullmatch(id) is None
 
 
+@lru_cache(maxsize=64)
 def is_unique_call(id: str) -> bool:
     return is_unique(id) and not _NUMBERED_CALL.fullmatch(id)
 
@@ -258,11 +260,12 @@ class Reader(ABC, Generic[S]):
             return
         key = f"usage:{short_hash(state.span, state.subagent, model)}"
         old = state.totals.get(key, (0, 0, 0, 0))
-        a, b, c, d = (t + max(n - m, 0) for t, n, m in zip(old, counts, before, strict=True))
+        a, b, c, d = map(max, counts, before)
+        most = (a, b, c, d)
+        a, b, c, d = map(add, old, map(sub, most, before))
         state.totals[key] = (a, b, c, d)
         if message:
-            a, b, c, d = map(max, counts, before)
-            state.counted[message] = (a, b, c, d)
+            state.counted[message] = most
             if len(state.counted) > _RECENT_MESSAGES:
                 del state.counted[next(iter(state.counted))]
         tokens = Tokens(*state.totals[key])

@@ -16,6 +16,7 @@ END_OF_TIME = 2**62
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 _YEAR_3000 = 32_503_680_000_000
 _UNITS = {
     "mo": 30 * DAY,
@@ -40,7 +41,7 @@ def now() -> int:
 
 def to_ms(moment: datetime) -> int:
     """A time with no zone is local."""
-    return (moment.astimezone(UTC) - _EPOCH) // timedelta(milliseconds=1)
+    return (moment.astimezone(UTC) - _EPOCH) // _MILLISECOND
 
 
 def iso(ts: int) -> str:
@@ -79,11 +80,14 @@ def from_stamp(stamp: object) -> int:
     if not isinstance(stamp, str | int | float):
         return 0
     try:
-        if _NUMBER.fullmatch(text := str(stamp).strip().upper()):
+        text = str(stamp).strip().upper()
+        if not text.endswith("Z") and _NUMBER.fullmatch(text):
             ts = _from_epoch(float(text))
         else:
             moment = _from_iso(text)
-            ts = to_ms(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+            ts = (
+                (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
+            ) // _MILLISECOND
     except (ValueError, OverflowError, OSError):
         return 0
     return ts if 0 < ts < _YEAR_3000 else 0
