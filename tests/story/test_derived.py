@@ -129,6 +129,18 @@ def test_corrections_win_over_a_new_reading_and_can_be_undone(repo, monkeypatch)
     assert shown() == [(decision.id, CHOICE, "confirmed")]
 
 
+def test_a_change_of_mind_leaves_the_old_choice_out_of_the_brief(repo):
+    client = repo.session()
+    task = work(repo, client)
+    client.prompt("Scrap that, don't put retries back on the queue. Use a timer thread instead.")
+    client.write("retry.py", "TIMER = True\n")
+    client.stop("Done.")
+    assert [
+        e for e in decided(repo, task) if e.content == CHOICE and "replacedBy" not in e.raw
+    ] == []
+    assert "instead of sleeping" not in api.brief(repo.project(), task)
+
+
 def test_a_dismissal_holds_when_the_matter_is_said_again(repo):
     client = repo.session()
     task = work(repo, client)

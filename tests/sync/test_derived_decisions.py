@@ -41,6 +41,18 @@ def test_a_teammates_correction_wins_over_the_authors_reading(team):
     assert_same_stories(laptop, desktop)
 
 
+def test_what_was_dismissed_is_not_sent_until_it_is_restored(team):
+    laptop, desktop = team.machines(2)
+    task = work(laptop)
+    (decision,) = decided(laptop, task)
+    api.dismiss_decision(laptop.project(), decision.id)
+    laptop.sync()
+    assert "one thread" not in team.dump()
+    api.restore_decision(laptop.project(), decision.id)
+    settle(laptop, desktop)
+    assert [each.content for each in decided(desktop, task)] == [CHOICE]
+
+
 @pytest.mark.parametrize("by_marker", [False, True])
 def test_the_decision_that_knew_of_another_stands_whatever_the_clocks(team, by_marker):
     laptop, desktop = team.machines(2)

@@ -65,7 +65,8 @@ def replace(store: Store, records: list[Record]) -> None:
 
 
 def changed_since(store: Store, seq: int) -> list[str]:
-    """The trajectories with a new reading or new facts after this place in the log."""
+    """The trajectories with a new reading, correction or fact after this place in the log."""
     sql = """SELECT DISTINCT trajectory FROM record
-             WHERE seq > ? AND (rank = ? OR kind = 'trajectory')"""
+             WHERE seq > ? AND (rank = ? OR kind = 'trajectory'
+                 OR audience = 'story' AND instr(body, '"correction":'))"""
     return store.column(sql, seq, Rank.DERIVED)

@@ -24,7 +24,8 @@ def has_worked(
     since: int,
     types: Sequence[str] = ("file_change", "commit", "decision"),
 ) -> bool:
-    sql = f"""SELECT 1 FROM event WHERE type {IN_LIST}
+    # A derived decision does not count, since it appears whenever the prose happens to be read.
+    sql = f"""SELECT 1 FROM event WHERE type {IN_LIST} AND NOT instr(rest, '"readFrom":')
               AND trajectory = ? AND ts >= ? AND session = ? LIMIT 1"""
     return bool(store.value(sql, encode(types), trajectory, since, session))
 

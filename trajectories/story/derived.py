@@ -8,12 +8,14 @@ from __future__ import annotations
 import math
 import time
 from contextlib import suppress
+from itertools import accumulate
 
 from trajectories import error_log
 from trajectories.errors import StoreError, TrajectoryError
-from trajectories.model import DERIVED_TYPES, HIDDEN, Json, Rank
+from trajectories.model import DERIVED_TYPES, HIDDEN, Event, Json, Rank
 from trajectories.project import Project
-from trajectories.store import derived, stories, trajectories
+from trajectories.store import derived, events, stories, trajectories
+from trajectories.store.log import Store
 from trajectories.store.record import Record, decode, new_record
 from trajectories.times import MINUTE
 
@@ -21,12 +23,18 @@ from trajectories.times import MINUTE
 VERSION = 1
 #: How long a command that looks through the whole record spends on stale prose.
 PATIENCE_SECONDS = 2
-#: Of a trajectory that there is no time for, only so many of the latest events are read.
-_LATEST_EVENTS = 600
+#: Of a trajectory that there is no time for, only so much of the end is read.
+_LATEST_EVENTS, _LATEST_CHARACTERS = 600, 150_000
 #: One this long is read whole only on request, or once work on it has paused.
 _LONG = 3000
 _PAUSE = 10 * MINUTE
 _HOOK_WAIT_SECONDS, _COMMAND_WAIT_SECONDS = 0.05, 2.0
+
+
+def _latest(store: Store, trajectory: str) -> list[Event]:
+    newest = events.newest(store, trajectory, _LATEST_EVENTS)
+    sizes = accumulate(len(each.content) for each in newest)
+    return newest[: sum(size <= _LATEST_CHARACTERS for size in sizes)][::-1]
 
 
 def _read(project: Project, trajectory: str, *, partly: bool, wait: float | None) -> None:
@@ -37,8 +45,10 @@ def _read(project: Project, trajectory: str, *, partly: bool, wait: float | None
         return
     from trajectories.story.findings import changed_records
 
+    found = _latest(store, trajectory) if partly else events.of_trajectory(store, trajectory)
+    whole = not (partly and stories.has_more_events(store, trajectory, len(found)))
     try:
-        records = changed_records(store, trajectory, _LATEST_EVENTS if partly else None)
+        records = changed_records(store, trajectory, found, whole=whole)
     except TrajectoryError:
         raise
     except Exception as error:
@@ -49,7 +59,7 @@ def _read(project: Project, trajectory: str, *, partly: bool, wait: float | None
         # With no mark left, another process has read it meanwhile.
         if meanwhile := derived.stale_mark(store, trajectory):
             derived.replace(store, records)
-            done = -mark if partly else 0
+            done = 0 if whole else -mark
             derived.set_stale_mark(store, trajectory, done if meanwhile == mark else meanwhile)
 
 
@@ -66,8 +76,7 @@ def update_for_hook(project: Project, trajectory: str) -> None:
     derived.adopt_version(store, VERSION, _HOOK_WAIT_SECONDS)
     own = [trajectory] if derived.stale_mark(store, trajectory) > 0 else []
     for id in own or derived.stale(store, limit=1):
-        partly = stories.has_more_events(store, id, _LATEST_EVENTS)
-        _read(project, id, partly=partly, wait=_HOOK_WAIT_SECONDS)
+        _read(project, id, partly=True, wait=_HOOK_WAIT_SECONDS)
 
 
 def _is_long_and_busy(project: Project, trajectory: str) -> bool:
@@ -115,12 +124,13 @@ def _due(records: list[Record]) -> tuple[Record, Json] | None:
 def share(project: Project, trajectory: str) -> None:
     """Log the current reading, so that someone who lacks the prose has the same story.
 
-    What rests only on a person's typed words is left out.
+    What rests only on a person's typed words is left out, and so is what a person corrected.
     """
     store = project.store
     update(project, trajectory)
     with store.transaction():
-        keys = [each.id for each in stories.of_types(store, trajectory, [*DERIVED_TYPES, HIDDEN])]
+        found = stories.of_types(store, trajectory, [*DERIVED_TYPES, HIDDEN])
+        keys = [each.id for each in found if "corrected" not in each.raw]
         salt = f"{store.origin}:{store.last_seq}"
         for reading, body in filter(None, map(_due, store.records([trajectory, *keys]).values())):
             store.append(

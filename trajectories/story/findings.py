@@ -42,13 +42,16 @@ def _sources(store: Store, found: list[Event]) -> list[Event]:
     return sources
 
 
-def _as_events(findings: list[prose.Finding], ids: dict[str, str], task: str) -> list[Event]:
+def _as_events(
+    findings: list[prose.Finding], ids: dict[str, str], sources: list[Event]
+) -> list[Event]:
     """One that was overturned is kept only beside the decision that replaced it."""
     kept: dict[str, Event] = {}
+    stated = {each.id: each for each in sources if each.type == "decision" and not _is_pick(each)}
     later_in_source = Counter(each.source for each in findings)
     for finding in reversed(findings):
         later_in_source[finding.source] -= 1
-        successor = kept.get(finding.replaced_by)
+        successor = kept.get(finding.replaced_by) or stated.get(finding.replaced_by)
         if finding.replaced_by and (successor is None or successor.type != "decision"):
             continue
         typed = finding.typed or (successor and successor.as_decision.get("typed"))
@@ -69,7 +72,7 @@ def _as_events(findings: list[prose.Finding], ids: dict[str, str], task: str) ->
             source="derived",
             agent=finding.agent,
             session=finding.session,
-            trajectory=task,
+            trajectory=sources[0].trajectory,
             significance="high",
             files=finding.files,
             raw={name: value for name, value in raw.items() if value},
@@ -112,23 +115,20 @@ def _title_records(store: Store, task: Trajectory, sources: list[Event]) -> Iter
         yield record
 
 
-def changed_records(store: Store, trajectory: str, latest: int | None) -> list[Record]:
-    """The readings that are new, changed or withdrawn. `latest`: read only so many events."""
+def changed_records(
+    store: Store, trajectory: str, found: list[Event], *, whole: bool
+) -> list[Record]:
+    """The readings that are new, changed or withdrawn. `found`: all its events, or the latest."""
     task = trajectories.get(store, trajectory)
     if task is None or task.foreign or task.id != trajectory:
         return []
-    found = (
-        events.newest(store, trajectory, latest)[::-1]
-        if latest
-        else events.of_trajectory(store, trajectory)
-    )
     stored = store.records(each.id for each in found if "readFrom" in each.raw)
     sessions = _with_prose(found, stored)
     found = [each for each in found if each.session in sessions]
     sources = _sources(store, found)
     findings = prose.read(filter(prose.reads, sources))
     corrected = [each for each in found if each.id in stored and each.raw.get("corrected")]
-    read = _as_events(findings, _corrected_ids(findings, corrected, stored), trajectory)
+    read = _as_events(findings, _corrected_ids(findings, corrected, stored), sources)
     stored |= store.records(each.id for each in read if each.id not in stored)
     present, forgotten = {each.id for each in found}, store.forgotten(stored)
     records = [
@@ -144,4 +144,4 @@ def changed_records(store: Store, trajectory: str, latest: int | None) -> list[R
         if (each.id in stored or _is_pick(each))
         and not (each.id in standing or each.type == HIDDEN or each.raw.get("corrected"))
     ]
-    return records if latest else [*records, *_title_records(store, task, sources)]
+    return [*records, *_title_records(store, task, sources)] if whole else records
