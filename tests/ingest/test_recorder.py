@@ -81,7 +81,7 @@ def test_a_flaky_check_is_no_fix(repo):
     assert not of_type(api.story(repo.project()), "fix")
 
 
-def test_undone_edits_are_dead_ends(repo):
+def test_undone_edits_with_no_reason_leave_the_files_and_are_no_dead_end(repo):
     repo.commit("Add more", {"b.py": "one\n"})
     session = repo.session()
     session.prompt("Try to make the addition faster")
@@ -95,7 +95,7 @@ def test_undone_edits_are_dead_ends(repo):
     assert story.files == ["kept.py"]
     brief = api.brief(repo.project())
     assert "Changed: kept.py\n" in brief
-    assert "Undid 2 edits to b.py, app.py" in brief
+    assert "Dead ends" not in brief
 
 
 def test_files_changed_through_the_shell(repo):
@@ -238,10 +238,10 @@ def test_a_dead_end_is_told_in_words_that_are_about_it(repo):
     session.bash("git restore app.py")
     assert "First a test" not in api.brief(repo.project()).partition("Dead ends")[2]
     session.edit("app.py", "a - b", "a / b")
-    session.say("Dividing is no better.")
+    session.say("I tried dividing, but it did not work because b can be zero, so I reverted it.")
     session.bash("git restore app.py")
     session.edit("app.py", "a - b", "a + b")
     session.bash("pytest", PASSED)
-    assert 'undoing it, the agent said: "Dividing is no better."' in api.brief(repo.project())
+    assert "b can be zero" in api.brief(repo.project()).partition("Dead ends")[2]
     (fix,) = of_type(api.story(repo.project()), "fix")
     assert fix.content.startswith("Fixed python -m pytest (") and "-1 == 3" in fix.content

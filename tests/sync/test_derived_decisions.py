@@ -47,7 +47,7 @@ def test_what_was_dismissed_is_not_sent_until_it_is_restored(team):
     (decision,) = decided(laptop, task)
     api.dismiss_decision(laptop.project(), decision.id)
     laptop.sync()
-    assert "one thread" not in team.dump()
+    assert "readFrom" not in team.dump()
     api.restore_decision(laptop.project(), decision.id)
     settle(laptop, desktop)
     assert [each.content for each in decided(desktop, task)] == [CHOICE]

@@ -15,14 +15,6 @@ def todo_calls(store: Store, trajectory: str, limit: int) -> list[Event]:
     return events.select(store, clause, trajectory, limit)[::-1]
 
 
-def last_reply(store: Store, about: Event, after: int, until: int) -> Event | None:
-    """The last one in a period by the session and agent of an event."""
-    clause = f"""type = 'reply' AND trajectory = ? AND ts > ? AND ts <= ? AND session = ?
-                 AND agent = ? {NEWEST_FIRST} LIMIT 1"""
-    found = events.select(store, clause, about.trajectory, after, until, about.session, about.agent)
-    return found[0] if found else None
-
-
 def first_change_since(store: Store, ts: int) -> int:
     """The lowest number of a file change since then, to bound a search of a file's events."""
     sql = """SELECT min(n) FROM trajectory CROSS JOIN event ON event.trajectory = trajectory.id

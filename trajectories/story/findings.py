@@ -42,16 +42,13 @@ def _sources(store: Store, found: list[Event]) -> list[Event]:
     return sources
 
 
-def _as_events(
-    findings: list[prose.Finding], ids: dict[str, str], sources: list[Event]
-) -> list[Event]:
+def _as_events(findings: list[prose.Finding], ids: dict[str, str], task: str) -> list[Event]:
     """One that was overturned is kept only beside the decision that replaced it."""
     kept: dict[str, Event] = {}
-    stated = {each.id: each for each in sources if each.type == "decision" and not _is_pick(each)}
     later_in_source = Counter(each.source for each in findings)
     for finding in reversed(findings):
         later_in_source[finding.source] -= 1
-        successor = kept.get(finding.replaced_by) or stated.get(finding.replaced_by)
+        successor = kept.get(finding.replaced_by)
         if finding.replaced_by and (successor is None or successor.type != "decision"):
             continue
         typed = finding.typed or (successor and successor.as_decision.get("typed"))
@@ -72,7 +69,7 @@ def _as_events(
             source="derived",
             agent=finding.agent,
             session=finding.session,
-            trajectory=sources[0].trajectory,
+            trajectory=task,
             significance="high",
             files=finding.files,
             raw={name: value for name, value in raw.items() if value},
@@ -128,7 +125,7 @@ def changed_records(
     sources = _sources(store, found)
     findings = prose.read(filter(prose.reads, sources))
     corrected = [each for each in found if each.id in stored and each.raw.get("corrected")]
-    read = _as_events(findings, _corrected_ids(findings, corrected, stored), sources)
+    read = _as_events(findings, _corrected_ids(findings, corrected, stored), trajectory)
     stored |= store.records(each.id for each in read if each.id not in stored)
     present, forgotten = {each.id for each in found}, store.forgotten(stored)
     records = [

@@ -51,13 +51,3 @@ def standing(store: Store, task: str, request: str) -> list[str]:
         if each.type == "decision":
             chosen.setdefault(each.content.casefold(), each)
     return [f"- {text(each)}" for each in chosen.values()]
-
-
-def changed_course(store: Store, task: str) -> int:
-    """When work was last undone or a derived decision overturned, or 0 if never."""
-    made = events.of_type(store, task, "decision", _CONSIDERED)
-    successors = {each.as_decision.get("overturnedBy") for each in made}
-    turns = [each for each in made if each.id in successors]
-    for type in ("revert", "dead_end"):
-        turns += events.of_type(store, task, type, 1)
-    return max((each.ts for each in turns), default=0)

@@ -86,11 +86,13 @@ def _goal(store: Store, task: Trajectory, prompts: list[Event]) -> BriefSection:
 
 
 def _first_reading(store: Store, task: Trajectory, request: Event) -> Event | None:
-    """How the agent understood a request as short as "Do ENG-4", unless it changed course."""
+    """How the agent understood a request as short as "Do ENG-4", unless it may be outdated."""
     # The last two may be quoted as where work stopped.
     replies = _said(events.earliest(store, task.id, "reply", 8, since=request.ts))[:-2]
     reading = next((each for each in replies if len(each.content) >= _SHORT_REPLY), None)
-    return None if reading and choices.changed_course(store, task.id) else reading
+    later = events.earliest(store, task.id, "prompt", 8, since=request.ts + 1)
+    undone = any(events.latest(store, task.id, type) for type in ("revert", "dead_end"))
+    return None if undone or any(is_request(each.content) for each in later) else reading
 
 
 def _last_prompts(store: Store, task: Trajectory) -> list[Event]:
@@ -149,8 +151,9 @@ def _stopped(
     note = events.latest(store, task.id, "note")
     if note and note.as_note.get("kind") == "interrupt" and note.ts >= said_at:
         lines.append("The user interrupted it there.")
+    # What it said before the last request may be what that request overturned.
     terse = len(replies) > 1 and len(replies[-1].content) < _SHORT_REPLY
-    if terse and replies[-2].ts > max(undone_at, choices.changed_course(store, task.id)):
+    if terse and replies[-2].ts > max(undone_at, prompts[0].ts if prompts else 0):
         lines.append(f"Earlier it said: {quoted_ends(replies[-2].content, 300)}")
     return BriefSection("Where work stopped:", lines, 20, 0.17)
 
