@@ -105,12 +105,12 @@ def test_the_mcp_tool_follows_the_session_into_a_worktree(repo):
     install(repo.root, os.environ)
     file = repo.root / ".claude" / "worktrees" / "side" / "pay.py"
     script = [
-        tool("EnterWorktree", name="side"),
+        [{"tool": "EnterWorktree", "input": {"name": "side"}}],
         tool("Write", file_path=str(file), content=CODE),
         tool("mcp__trajectory__why", target="pay.py:2"),
         "Done.",
     ]
-    run = claude.run(REQUEST, script, tools=f"{DEFAULT_TOOLS},EnterWorktree,mcp__trajectory")
+    run = claude.run(REQUEST, script, tools=(*DEFAULT_TOOLS, "EnterWorktree", "mcp__trajectory"))
     assert "its edit wrote this line" in run.lane()[-1].text
 
 

@@ -15,6 +15,7 @@ TELLING_SAMPLE = 3 * _DIGITS
 _MOST_FILES = 100
 #: A shorter line, such as a bracket or an `else`, occurs in most changes.
 _SHORTEST_LINE = 8
+_CHANGED = re.compile(rf"^[-+](?:[^\S\n]*\S){{{_SHORTEST_LINE}}}.*", re.M)
 _LAYOUT = re.compile(r"""[\s'",;()]+""")
 _SHOW = ("--literal-pathspecs", "show", "--format=", "--diff-merges=first-parent", *git.PLAIN)
 _PATCH = ("-U0", "--no-ext-diff", "--no-textconv", "--no-prefix")
@@ -44,8 +45,8 @@ def without_layout(code: str) -> str:
 
 def changed(diff: str) -> set[str]:
     """The added and removed lines of one file's hunks, each with its sign and without layout."""
-    lines = (line for line in diff.split("\n") if line[:1] in ("+", "-"))
-    return {line[0] + without_layout(line[1:]) for line in lines if distinctive(line[1:])}
+    lines = "\0".join(_CHANGED.findall(diff))
+    return set(without_layout(lines).split("\0")) - {""}
 
 
 def diff(root: str, sha: str, paths: list[str]) -> str:

@@ -35,7 +35,7 @@ _PER_TRANSACTION = 500
 
 class _Link(NamedTuple):
     #: The call that made the commit, or else an event of the work that it holds.
-    cause: Event
+    cause: Event | commits.Activity
     evidence: str = ""
 
 
@@ -100,7 +100,7 @@ class _Linker:
                 for edit in self._edits.of(path)
                 if edit.path == path
                 and since <= edit.call.ts < commit.authored_at + times.SECOND
-                and self._presence.may_lead_to(edit.call.session, edit.call.trajectory, commit)
+                and self._presence.may_lead_to(edit.call, commit)
             ][-1:]
         votes = Counter(call.trajectory for call in latest)
         best = max(latest, key=lambda call: (votes[call.trajectory], call.ts), default=None)
@@ -144,9 +144,8 @@ def _event(recorder: Recorder, commit: Logged, link: _Link, known: Event | None)
     # One that was amended can be older than the work in it.
     ts = max(commit.authored_at + times.SECOND - 1, link.cause.ts) if link.evidence else 0
     event = commit_events.new(recorder, commit.sha, commit.subject, branch, ts or link.cause.ts)
-    if link.evidence:
-        event.trajectory, event.agent = link.cause.trajectory, "user"
-    else:
+    event.trajectory, event.agent = link.cause.trajectory, "user"
+    if not link.evidence and isinstance(link.cause, Event):
         commit_events.credit(event, link.cause)
     if link.evidence or (known and known.as_commit.get("linkedBy")):
         event.as_commit["linkedBy"] = link.evidence
@@ -190,9 +189,9 @@ def _link_repository(
         links[each.sha] = links[each.sha] or by_files
         if links[each.sha] is None and (near := presence.around(each)):
             if near.on_branch:
-                links[each.sha] = _Link(near.event, "branch")
+                links[each.sha] = _Link(near.work, "branch")
             else:
-                nearby[each.sha] = near.event.trajectory
+                nearby[each.sha] = near.work.trajectory
     news = [
         (each, link)
         for each in made
@@ -222,7 +221,7 @@ def link(project: Project, start: int, end: int) -> None:
     folders += [folder for each in calls for folder in each.as_call.get("folders", ())]
     repositories = nesting.holding(own, (each for each in folders if not isabs(each)))
     with store.transaction():
-        commits.add_nested(store, repositories)
+        commits.add_nested(store, own, repositories, project.now())
     edits = Edits(changes)
     for prefix, checkout in ({"": own} | repositories).items() if calls else ():
         if checkout.head:

@@ -165,13 +165,11 @@ def _printed(call: Event) -> list[tuple[str, str, str]]:
     return [(branch.removeprefix("detached HEAD"), sha, subject) for branch, sha, subject in found]
 
 
-def _follow_nested(recorder: Recorder, call: Event, ts: int) -> None:
-    """From now on, follow the repositories inside the project in which this call worked."""
+def _follow_nested(recorder: Recorder, call: Event) -> None:
+    """From this call on, follow the repositories inside the project in which it worked."""
     folders = [*map(dirname, call.as_call.get("changed", ())), *call.as_call.get("folders", ())]
-    found = nesting.holding(recorder.project.checkout, folders)
-    for prefix in commits.add_nested(recorder.store, found):
-        if call.kind != "commit":
-            _Follower(recorder, found[prefix], ts, None).read(stood_here=False)
+    own = recorder.project.checkout
+    commits.add_nested(recorder.store, own, nesting.holding(own, folders), call.ts)
 
 
 def follow(recorder: Recorder, checkout: Checkout, ts: int, call: Event | None = None) -> None:
@@ -180,20 +178,22 @@ def follow(recorder: Recorder, checkout: Checkout, ts: int, call: Event | None =
     if project.settings.withholds_calls:
         return
     if call:
-        _follow_nested(recorder, call, ts)
+        _follow_nested(recorder, call)
     if call is None or call.kind != "commit":
         if commits.has_unread_moves(store, project.checkout, checkout):
             _Follower(recorder, checkout, ts, None).read(stood_here=False)
         return
-    others = [
-        each for each in commits.followed(store, project.checkout) if each.root != checkout.root
-    ]
-    unread = (each for each in others if commits.has_unread_moves(store, project.checkout, each))
     named = nesting.holding(project.checkout, call.as_call.get("folders", ())).values()
     ran_in = [each.root for each in named] or [checkout.root]
+    others = [
+        project.redacted(each)
+        for each in commits.followed(store, project.checkout)
+        if each.root != checkout.root
+        and (each.root in ran_in or commits.has_unread_moves(store, project.checkout, each))
+    ]
     seen = [
         sha
-        for each in (checkout, *map(project.redacted, unread))
+        for each in (checkout, *others)
         if each.git_dir
         for sha in _Follower(recorder, each, ts, call).read(stood_here=each.root in ran_in)
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from posixpath import basename, isabs
 
 from msgspec import Struct
@@ -73,8 +74,9 @@ class Edits:
         self._by_name: dict[str, list[FileEdit]] = {}
         for edit in (edit for call in calls for edit in file_edits(call)):
             self._by_name.setdefault(basename(edit.path), []).append(edit)
+        self.of = cache(self._of)
 
-    def of(self, path: str) -> list[FileEdit]:
+    def _of(self, path: str) -> list[FileEdit]:
         """Oldest first. History from elsewhere may name a file from another root."""
         return [
             edit

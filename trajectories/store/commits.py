@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from typing import NamedTuple
 
 from trajectories.git import commands as git
 from trajectories.git import nesting
@@ -34,12 +34,14 @@ def nested(store: Store, project: Checkout) -> list[Checkout]:
     return list(nesting.holding(project, store.local(_NESTED) or ()).values())
 
 
-def add_nested(store: Store, prefixes: Collection[str]) -> list[str]:
-    """Returns those that are new."""
-    known = (store.local(_NESTED) or []) if prefixes else []
-    if new := [each for each in prefixes if each not in known]:
+def add_nested(store: Store, project: Checkout, found: dict[str, Checkout], since: int) -> None:
+    """Follow these, given by prefix, from a time on."""
+    known = (store.local(_NESTED) or []) if found else []
+    if new := [prefix for prefix in found if prefix not in known]:
         store.set_local(_NESTED, known + new)
-    return new
+    for prefix in new:
+        # No log has this size or entry, so the time decides what is unread.
+        store.set_local(reflog_key(project, found[prefix]), [-1, "", since])
 
 
 def followed(store: Store, project: Checkout) -> list[Checkout]:
@@ -71,15 +73,26 @@ def recorded_since(store: Store, start: int) -> list[Event]:
     return events.select(store, f"type = 'commit' AND ts >= ? {events.OLDEST_FIRST}", start)
 
 
-def activity_between(store: Store, start: int, end: int) -> list[tuple[int, str, str, str]]:
-    """The time, session, trajectory and that one's branch of each prompt and call, oldest first."""
-    return store.rows(
+class Activity(NamedTuple):
+    """A prompt or a call."""
+
+    ts: int
+    session: str
+    trajectory: str
+    #: Where that trajectory was last worked on.
+    branch: str
+
+
+def activity_between(store: Store, start: int, end: int) -> list[Activity]:
+    """Oldest first."""
+    rows = store.rows(
         """SELECT event.ts, session, event.trajectory, coalesce(branch, '') FROM event
            LEFT JOIN place ON place.trajectory = event.trajectory
            WHERE type IN ('prompt', 'tool_call') AND event.ts BETWEEN ? AND ? AND session != ''
            ORDER BY event.ts""",
         *(start, end),
     )
+    return list(map(Activity._make, rows))
 
 
 def nearby_key(sha: str) -> str:

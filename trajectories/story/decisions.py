@@ -150,10 +150,10 @@ def _overturned_by(store: Store, old: Event, until: int) -> Event | None:
 
 
 def _replacement_in_story(store: Store, old: Event, until: int) -> Event | None:
-    """A teammate's decision is replaced only by another in the same story."""
+    """A teammate's decision is compared only with the others of its story."""
     topics = set(names.topics(old.raw))
     for later in reversed(events.of_type(store, old.trajectory, "decision", until=until)):
-        if later.raw.get("supersedes") == old.id or later.id == old.raw.get("overturnedBy"):
+        if later.raw.get("supersedes") == old.id:
             return later
         differs = later.ts > old.ts and _choice(later) != _choice(old)
         if differs and topics & set(names.topics(later.raw)) and _same_topic(store, old, later):
@@ -181,7 +181,7 @@ def replaced_by(
             later = _replacement_in_story(store, old, until)
         else:
             later = _replacement(store, old, until, counts) or _linked_successor(store, old, until)
-            later = later or _overturned_by(store, old, until)
+        later = later or _overturned_by(store, old, until)
         if later and counts(later):
             found[old.id] = later
     return found

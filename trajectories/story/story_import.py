@@ -43,7 +43,7 @@ def is_imported(record: Record) -> bool:
     return "extra:agents" in decode(record.body)
 
 
-def _chapter_events(story: Story) -> Iterator[Event]:
+def _chapter_events(story: Story, foreign: bool) -> Iterator[Event]:
     id = story.trajectory.id
     starts = sorted(chapter.started_at for chapter in story.chapters)
     for chapter in story.chapters:
@@ -66,6 +66,9 @@ def _chapter_events(story: Story) -> Iterator[Event]:
         for event in chapter.events:
             inside = chapter.started_at <= event.ts and (end is None or event.ts < end)
             raw = {name: value for name, value in event.raw.items() if name != "replacedBy"}
+            # A foreign decision is compared with no other story's, so its file must say this.
+            if foreign and isinstance(later := event.raw.get("replacedBy"), str):
+                raw["overturnedBy"] = later
             yield msgspec.structs.replace(event, chapter="" if inside else chapter.id, raw=raw)
 
 
@@ -132,7 +135,7 @@ def save(project: Project, story: Story, *, foreign: bool = False) -> int:
             )
         elif local and local.status == "active" != task.status:
             trajectories.state(store, task.id, task.completed_at or task.started_at, _ending(task))
-        found = list(_chapter_events(story))
+        found = list(_chapter_events(story, foreign))
         taken = stories.taken_ids(store, [event.id for event in found], task.id, foreign=foreign)
         for event in [e for e in found if e.id not in taken] + _missing(store, story):
             event = project.redactor.event(event)

@@ -7,10 +7,11 @@ import re
 from msgspec import Struct
 
 from trajectories import times
+from trajectories.ingest.contributions import is_kept_edit
 from trajectories.model import Commit, Event, Issue
 from trajectories.parse.choices import is_request
 from trajectories.project import Project
-from trajectories.store import events, history, trajectories
+from trajectories.store import events, history, names, trajectories
 from trajectories.store.log import Store
 from trajectories.story import decisions, derived
 from trajectories.story.stories import retrospective_of, without_rewritten
@@ -18,8 +19,8 @@ from trajectories.why.tracing import Lead
 
 _MOST_DECISIONS = 5
 _MOST_DEAD_ENDS = 2
-#: Of those that name no file and came with another request, such as a plan's.
-_MOST_GENERAL = 2
+#: Of those that name neither the code nor its file.
+_MOST_UNNAMED = 3
 _MOST_COMMITS = 3
 _READ = 200
 #: Names in code, which plain words are not.
@@ -65,12 +66,22 @@ class Subject(Struct):
 def _change(store: Store, leads: list[Lead], subject: Subject) -> Event | None:
     """The edit, because the prompt before a commit may say no more than "commit it"."""
     found = [lead.event for lead in leads if lead.event]
-    if edit := next((each for each in found if each.type != "commit"), None):
+    if edit := next((each for each in found if each.kind), None):
         return edit
-    for commit in found:
-        changes = history.touching(store, subject.paths, ("file_change",), commit.ts)
-        return next((each for each in changes if each.trajectory == commit.trajectory), commit)
-    return None
+    if not found or found[0].type == "decision":
+        return found[0] if found else None
+    is_file = subject.commits is None
+    until = times.END_OF_TIME if is_file else found[0].ts
+    calls = history.touching(store, subject.paths, ("tool_call",), until)
+    edits = [
+        each for each in calls if each.trajectory == leads[0].trajectory and is_kept_edit(each)
+    ]
+    # The last change to a file is often a small correction.
+    return max(edits if is_file else edits[:1], key=_size, default=found[0])
+
+
+def _size(edit: Event) -> int:
+    return edit.as_call.get("added", 0) + edit.as_call.get("removed", 0)
 
 
 def _request(store: Store, trajectory: str, ts: int) -> Event | None:
@@ -78,24 +89,33 @@ def _request(store: Store, trajectory: str, ts: int) -> Event | None:
     return next((each for each in prompts if is_request(each.content)), None)
 
 
-def _bearing(found: list[Event], subject: Subject, turn: range, most_general: int) -> list[Event]:
-    """Those that name the code or its files, or came with its request. The closest first."""
-    names = set(_IDENTIFIER.findall(subject.code))
+def _names_files(decision: Event) -> bool:
+    return bool(decision.files or names.mentioned_files(decision.content, decision.raw))
 
-    def signs(each: Event) -> tuple[int, int]:
+
+def _bearing(found: list[Event], subject: Subject, turn: range) -> list[Event]:
+    """Those that name the code or its files, or came with its request. The closest first."""
+    identifiers = set(_IDENTIFIER.findall(subject.code))
+
+    def strength(each: Event) -> int:
         in_file = any(decisions.mentions(each, path) for path in subject.paths)
         said = _IDENTIFIER.findall(f"{each.content} {each.as_decision.get('reasoning', '')}")
-        in_turn = each.ts in turn and (in_file or not each.files)
-        strength = 2 * bool(names.intersection(said)) + in_file + 2 * in_turn
-        return -strength, abs(each.ts - turn.start)
+        in_turn = each.ts in turn and (in_file or not _names_files(each))
+        return 2 * bool(identifiers.intersection(said)) + 2 * in_file + in_turn
 
-    ranked = sorted(((signs(each), each) for each in found), key=lambda pair: pair[0])
+    def is_stated(each: Event) -> bool:
+        return "readFrom" not in each.raw
+
+    # What was said about a file later on did not lead to this line or commit.
+    end = max(subject.ts, turn.stop)
+    ranked = [(strength(each), each) for each in found if each.ts < end or is_stated(each)]
+    ranked.sort(key=lambda pair: (-pair[0], abs(pair[1].ts - turn.start)))
+    named = [each for signs, each in ranked if signs > 1]
+    near = [each for signs, each in ranked if signs == 1]
     general = [
-        each
-        for (strength, _), each in ranked
-        if not (strength or each.files or each.as_decision.get("readFrom"))
+        each for signs, each in ranked if not (signs or _names_files(each)) and is_stated(each)
     ]
-    return [each for (strength, _), each in ranked if strength] + general[:most_general]
+    return named + (near + general)[:_MOST_UNNAMED]
 
 
 def _commits(store: Store, leads: list[Lead], subject: Subject) -> list[Commit]:
@@ -123,9 +143,9 @@ def reason(project: Project, leads: list[Lead], subject: Subject) -> Reason | No
     end = next((each.ts for each in following if is_request(each.content)), times.END_OF_TIME)
     turn = range(request.ts if request else 0, end) if change else range(ts, ts)
     made = events.of_type(store, id, "decision", _READ)
-    chosen = _bearing(made, subject, turn, _MOST_GENERAL)[:_MOST_DECISIONS]
+    chosen = _bearing(made, subject, turn)[:_MOST_DECISIONS]
     decisions.mark_replaced(store, chosen)
-    dropped = _bearing(events.of_type(store, id, "dead_end", _READ), subject, turn, 0)
+    dropped = _bearing(events.of_type(store, id, "dead_end", _READ), subject, turn)
     written = retrospective_of(store, id)
     return Reason(
         trajectory_id=id,
