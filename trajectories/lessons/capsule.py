@@ -83,19 +83,27 @@ def _checksum(contents: Json) -> str:
     return sha256(msgspec.json.encode(contents, order="sorted")).hexdigest()
 
 
+def shareable_lessons(
+    project: Project, lessons: list[Lesson], notify: Notify | None
+) -> list[Lesson]:
+    paths, kept = Sharing(project).paths, []
+    for lesson in lessons:
+        if not is_typed(project, lesson):
+            kept.append(msgspec.structs.replace(lesson, text=paths.removed_from(lesson.text)))
+        elif notify:
+            notify(Withheld("a lesson from a prompt that nobody has accepted", lesson.text))
+    return kept
+
+
 def capsule(project: Project, choice: Choice | None = None, notify: Notify | None = None) -> str:
     """Settled lessons, and stories at the `story` level. Choosing lessons leaves stories out."""
     choice = choice or Choice()
     tasks, lessons = chosen(project, choice, "active")
     only_lessons = (choice.kinds or choice.scope != "project") and not (choice.ref or choice.tag)
-    sharing = Sharing(project)
-    typed = {each.id: each.text for each in lessons if each.settled and is_typed(project, each)}
-    if notify:
-        for text in typed.values():
-            notify(Withheld("a lesson from prompts that nobody has accepted", text))
+    lessons = shareable_lessons(project, [each for each in lessons if each.settled], notify)
     proposals = [
         Proposal(
-            text=sharing.without_machine_paths(lesson.text),
+            text=lesson.text,
             kind=lesson.kind,
             key=lesson.key,
             evidence=[
@@ -105,7 +113,6 @@ def capsule(project: Project, choice: Choice | None = None, notify: Notify | Non
             ],
         )
         for lesson in lessons
-        if lesson.settled and lesson.id not in typed
     ]
     contents = _Contents(
         project=project.name,

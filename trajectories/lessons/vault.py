@@ -15,7 +15,7 @@ from msgspec import Struct
 from trajectories import plugins, times
 from trajectories.errors import BadInput
 from trajectories.files import write_atomically
-from trajectories.lessons.capsule import Choice, chosen
+from trajectories.lessons.capsule import Choice, chosen, shareable_lessons
 from trajectories.lessons.listing import evidence_of
 from trajectories.lessons.model import KINDS, Lesson
 from trajectories.lessons.reading import View
@@ -24,6 +24,7 @@ from trajectories.model import Event, Json, Story
 from trajectories.project import Project
 from trajectories.story import decisions
 from trajectories.story.export import shareable_story
+from trajectories.story.withholding import Notify
 from trajectories.text import one_line
 
 GENERATOR = "trajectory"
@@ -53,14 +54,13 @@ def _section(title: str, lines: list[str]) -> str:
 
 
 class _Vault:
-    def __init__(self, project: Project, choice: Choice) -> None:
+    def __init__(self, project: Project, choice: Choice, notify: Notify | None) -> None:
         self.project, self.view = project, View(project)
         tasks, lessons = chosen(project, choice, "all")
-        self.lessons = [
-            lesson for lesson in lessons if lesson.retired_as not in ("rejected", "merged")
-        ]
+        wanted = [each for each in lessons if each.retired_as not in ("rejected", "merged")]
+        self.lessons = shareable_lessons(project, wanted, notify)
         self.evidence = {lesson.id: evidence_of(self.view, lesson.id) for lesson in self.lessons}
-        self.stories = [shareable_story(project, task.id) for task in tasks]
+        self.stories = [shareable_story(project, task.id, notify) for task in tasks]
         self.decisions = [
             (event, story.trajectory.id)
             for story in self.stories
@@ -170,14 +170,16 @@ def _read(path: Path) -> tuple[str, str]:
     return (ours[1].strip("'") if ours else ""), text
 
 
-def write_vault(project: Project, folder: str | Path, choice: Choice | None = None) -> VaultReport:
+def write_vault(
+    project: Project, folder: str | Path, choice: Choice | None = None, notify: Notify | None = None
+) -> VaultReport:
     """Run again, it changes only what has changed, and removes its pages that have gone."""
     root, choice = project.cwd / folder, choice or Choice()
     if root.exists() and not root.is_dir():
         raise BadInput(f"{folder} is a file, and a vault is a folder. Name another.")
     if _read(root / _INDEX)[0] not in ("", project.id):
         raise BadInput(f"{folder} holds another project's vault. Give each its own folder.")
-    pages = _Vault(project, choice).pages()
+    pages = _Vault(project, choice, notify).pages()
     report = VaultReport(len(pages))
     for name, text in pages.items():
         owner, old = _read(root / name)

@@ -6,7 +6,7 @@ import re
 from itertools import pairwise
 
 _PLACEHOLDER = re.compile(
-    r"""(?xs) (?:\[private|\[?REDACTED)\b.* | [\W_]* | <[\w\s.-]+>?\W*
+    r"""(?xs) (?:\[private|\[?REDACTED)\b.* | [\W_]* | </?[\w\s.-]+>?\W*
     | [\w-]{0,12}[=-]?(?:\.\.\.|…)(?:\W.*)?
     | (?i:(?:[a-z]+[_.-]){0,3}(?:x+|your[_ -].*|here)) | [a-z]{2,4}_
     | [a-z:_/.-]+\$\{.* | \d{1,3}(?:_\d{3})+ | [A-Z_]+=(?:VALUE)?

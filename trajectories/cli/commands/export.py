@@ -23,7 +23,9 @@ def _write_vault(call: Invocation, output: str, choice: Choice) -> None:
 
     if output in ("", "-"):
         raise BadInput("A vault is a folder. Name it with -o PATH.")
-    done = write_vault(call.project(), call.path(output), choice)
+    done = write_vault(
+        call.project(), call.path(output), choice, lambda each: call.warn(each.notice)
+    )
     for name in done.left_alone:
         call.warn(f"Left {name} as it is, since it is not one of our pages.")
     call.warn(
