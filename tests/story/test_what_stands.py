@@ -71,8 +71,9 @@ def test_the_brief_spends_nothing_on_commands_that_only_look(repo):
     api.new(repo.project(), "Orders")
     client = repo.session()
     client.prompt("Migrate the orders table")
-    for command in ("python migrate.py", "git status", "git diff HEAD", "gh pr view 7", "pwd"):
+    looks = ("git status", "git diff HEAD", "git -C /srv log -3", "git tag | head", "gh api user")
+    for command in ("python migrate.py", *looks, "gh pr view 7", "pwd"):
         client.bash(command, output="ok")
     brief = api.brief(repo.project())
     assert "migrate.py" in brief
-    assert not [word for word in ("git status", "git diff", "gh pr", "pwd") if word in brief]
+    assert not [word for word in ("`git ", "`gh ", "pwd") if word in brief]

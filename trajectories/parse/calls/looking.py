@@ -7,8 +7,9 @@ import re
 _LOOKS = re.compile(
     r"(?:sleep|echo|which|env|printenv|pwd|ps|lsof|netstat|ss|curl|ping|df|du|cd|date|diff|jq)\b"
     r"|\S+ (?:\S+ )?(?:ps|logs?|status|list|ls|show|info|inspect|freeze|-*version)(?: |$)"
-    r"|git (?:-C \S+ )?(?:diff|blame|fetch|remote|reflog|describe|merge-base|(?:rev|ls|cat)-\w+)\b"
-    r"|git branch(?: -[arv]+| --show-current)*$|gh \w+ (?:view|checks|diff|watch)\b"
+    r"|git (?:-[Cc] \S+ |--[\w-]+ )*(?:status|log|show|diff|blame|fetch|remote|reflog|describe"
+    r"|merge-base|(?:rev|ls|cat)-\w+|(?:branch|tag)(?: -[alrv]+| --(?:show|sort|list)\S*)*$)"
+    r"|gh \w+ (?:view|checks|diff|watch)\b|gh api(?!.* (?:-[XfF]|--method|--field|--input)\b)"
 )
 
 
