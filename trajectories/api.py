@@ -59,6 +59,7 @@ from trajectories.tasks.corrections import restore_decision as restore_decision
 from trajectories.tasks.corrections import reword_decision as reword_decision
 from trajectories.tasks.editing import edit as edit
 from trajectories.tasks.editing import merge as merge
+from trajectories.tasks.editing import move_chapter as move_chapter
 from trajectories.tasks.editing import split as split
 from trajectories.tasks.lifecycle import abandon as abandon
 from trajectories.tasks.lifecycle import link as link
