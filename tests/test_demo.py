@@ -11,9 +11,11 @@ def test_the_demo_tells_its_story_and_touches_nothing_else(repo, tmp_path, scrat
     kept = tmp_path / "kept"
     said = repo.run("demo", "--keep", kept).stdout
     page, brief = said.split("What the next session is told")
-    for part in ("# Retry failed jobs", "up to five times", "root cause", "**Left to do:** report"):
+    page = page.partition("How it went")[0]
+    for part in ("# Retry failed", "up to five times", "root cause", "Replaces: ~~", "I tried"):
         assert page.count(part) == 1
-    for fact in ("fixed 30 seconds", "sleeps between tries", "scheduler.py"):
+    assert "**Left to do:** report" in page
+    for fact in ("fixed 30 seconds", "sleeping in a loop", "scheduler.py"):
         assert fact in brief
 
     store = Repo(kept / "scheduler", {"TRAJECTORY_HOME": str(kept / "data")}).project().store

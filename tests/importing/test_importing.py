@@ -288,7 +288,7 @@ def test_a_codex_review_without_its_session_has_a_title_and_an_outcome(repo):
         for step, (type, payload) in enumerate(records)
     )
     import_history(repo.project(), [repo.write("rollout.jsonl", "\n".join(lines))])
-    page = export(repo.project())
+    page = export(repo.project(), detail="steps")
     assert page.startswith("# Codex review") and "Fetched a web page" in page
     outcome = page.partition("## Chapters")[0]
     assert "The patch is not safe." in outcome and "Totals overflow: Use 64 bits." in outcome

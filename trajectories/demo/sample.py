@@ -92,15 +92,15 @@ def _add_retries(agent: Player) -> None:
     agent.edit("scheduler.py", _RUN, _SLEEPING)
     agent.bash(_TEST)
     agent.say(
-        "I tried a retry loop that sleeps between tries, but the scheduler has one thread, so the "
-        "sleep blocks every other job."
+        "I tried sleeping in a loop around the job, but that blocks every other job because the "
+        "scheduler runs them one at a time."
     )
     agent.bash("git restore scheduler.py")
     agent.edit("scheduler.py", _RUN, _QUEUED)
     agent.bash(_TEST)
     agent.say(
-        "The root cause of the doubled runs is that a retry was queued as a copy of the job, and "
-        "the copy kept its own hourly schedule. The fix is to move `next_run` on the job itself."
+        "The root cause of the doubled runs is that the queue got a copy of the job, and the copy "
+        "kept its own hourly schedule. The fix is to move `next_run` on the original instead."
     )
     agent.edit("scheduler.py", _COPY, _BACKOFF)
     agent.bash(_TEST)

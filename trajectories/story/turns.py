@@ -32,11 +32,13 @@ def size_of(events: Iterable[Event]) -> float:
 
 def turns_of(events: list[Event]) -> list[Turn]:
     turns: list[Turn] = []
+    # A subagent's transcript may be imported without its parent's.
+    has_lead = any(event.type == "reply" and not event.by_subagent for event in events)
     for event in events:
         asks = event.type == "prompt" and not event.by_subagent
         if asks or not turns:
             turns.append(Turn(event if asks else None))
-        if event.type == "reply" and not event.by_subagent:
+        if event.type == "reply" and not (has_lead and event.by_subagent):
             turns[-1].replies.append(event)
         elif changed_in_checkout(event):
             turns[-1].changes.append(event)
