@@ -99,8 +99,9 @@ def _add_retries(agent: Player) -> None:
     agent.edit("scheduler.py", _RUN, _QUEUED)
     agent.bash(_TEST)
     agent.say(
-        "The root cause of the doubled runs is that the queue got a copy of the job, and the copy "
-        "kept its own hourly schedule. The fix is to move `next_run` on the original instead."
+        "The root cause of the doubled runs was that `run_due` queued a copy of the job, so the "
+        "copy and the original both ran every hour. The fix is to move `next_run` on the original "
+        "instead of queueing a copy."
     )
     agent.edit("scheduler.py", _COPY, _BACKOFF)
     agent.bash(_TEST)

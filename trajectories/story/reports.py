@@ -21,6 +21,7 @@ _ITEMS = 7
 _LEFT = 5
 _CODE = "|code|"
 _ITEM = re.compile(r"(\s*)(?:[-*+•✅✓✔]|\d{1,2}[.)]) +")
+_BOX = re.compile(r"\[[ xX]\]")
 _HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]+)\*\*:?(?: \([^()]*\):?)?")
 _NOT_PROSE = re.compile(r"[|>━─═│┌└╭╰<]|[-=*_]{3}|`?★|[\w-]+-[Bb]y: |[\w-]+: \w{12,}$|🤖")
 _SYMBOLS = re.compile(r"[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
@@ -163,7 +164,7 @@ def _items(run: list[Block]) -> list[str]:
             groups[-1].append(block.text)
         else:
             groups.append([block.text])
-    found = (_item(label, details) for label, *details in groups if label[:1] != "[")
+    found = (_item(label, details) for label, *details in groups if not _BOX.match(label))
     return [f"- {item}" for item in found if item]
 
 
