@@ -52,9 +52,9 @@ class Scheduler(TestCase):
     def test_a_failed_job_is_retried_once(self, sleep):
         work = mock.Mock(side_effect=[OSError, None, None, None])
         jobs = [Job(work)]
-        for now in (0, 30, 3630):
+        for now in (0, 30):
             run_due(jobs, now)
-        self.assertEqual(work.call_count, 3, "the job ran twice in one hour")
+        self.assertEqual(work.call_count, 2)
 
 """
 _SLEEPING = """\
@@ -76,9 +76,11 @@ _QUEUED = """\
                 if job.failures < 5:
                     jobs.append(Job(job.work, next_run=now + 2**job.failures))
 """
-_COPY = "jobs.append(Job(job.work, next_run=now + 2**job.failures))"
-_BACKOFF = "job.next_run = now + 2**job.failures"
-_FIXED_DELAY = "job.next_run = now + 30"
+_RETRIED = "        self.assertEqual(work.call_count, 2)\n"
+_NEXT_HOUR = """\
+        run_due(jobs, now=3630)
+        self.assertEqual(work.call_count, 3, "the job ran twice in one hour")
+"""
 _TEST = "python -m unittest"
 
 
@@ -98,13 +100,6 @@ def _add_retries(agent: Player) -> None:
     agent.bash("git restore scheduler.py")
     agent.edit("scheduler.py", _RUN, _QUEUED)
     agent.bash(_TEST)
-    agent.say(
-        "The root cause of the doubled runs was that `run_due` queued a copy of the job, so the "
-        "copy and the original both ran every hour. The fix is to move `next_run` on the original "
-        "instead of queueing a copy."
-    )
-    agent.edit("scheduler.py", _COPY, _BACKOFF)
-    agent.bash(_TEST)
     agent.bash("git commit -am 'Retry failed jobs without holding up the others'")
     agent.stop(
         "Failed jobs are now retried. I chose exponential backoff for the retry delay instead of "
@@ -118,7 +113,7 @@ def _change_the_delay(agent: Player) -> None:
         "Switching the retry delay to a fixed 30 seconds instead of exponential backoff, because "
         "operations needs retry times that it can predict."
     )
-    agent.edit("scheduler.py", _BACKOFF, _FIXED_DELAY)
+    agent.edit("scheduler.py", "2**job.failures", "30")
     agent.edit("scheduler.py", "import time\n", "")
     agent.bash(_TEST)
     agent.bash(
@@ -126,12 +121,26 @@ def _change_the_delay(agent: Player) -> None:
         "up to five times, 30 seconds apart, while the other jobs keep running. After that it "
         "waits for its next regular run.'"
     )
-    agent.stop(
-        "Done, failed jobs now retry every 30 seconds.\n\n"
-        "Still to do: report a job that has used up its five tries."
+    agent.stop("Done, failed jobs now retry every 30 seconds.")
+
+
+def _fix_doubled_runs(agent: Player) -> None:
+    agent.prompt("on staging the export runs twice an hour ever since it failed once??")
+    agent.edit("test_scheduler.py", _RETRIED, _RETRIED + _NEXT_HOUR)
+    agent.bash(_TEST)
+    agent.say(
+        "The root cause of the doubled runs was that `run_due` queued a copy of the job, so the "
+        "copy and the original both ran every hour. The fix is to move `next_run` on the original "
+        "instead of queueing a copy."
     )
+    copy = "jobs.append(Job(job.work, next_run=now + 30))"
+    agent.edit("scheduler.py", copy, "job.next_run = now + 30")
+    agent.bash(_TEST)
+    agent.bash("git commit -am 'Keep one schedule for a retried job'")
+    agent.stop("Fixed and committed.\n\nStill to do: report a job that has used up its five tries.")
 
 
 def play(agent: Player) -> None:
     _add_retries(agent)
     _change_the_delay(agent)
+    _fix_doubled_runs(agent)
