@@ -23,6 +23,7 @@ _EXPLAINS = REASONS | _PROBLEMS | {"choice", "change", "but", "default", "negati
 #: How many blocks after a problem its remedy may come.
 _REMEDY_WITHIN = 12
 
+_NAMES_FILE = re.compile(r"(?:Files?: )?`?[\w./-]+\.[a-z]{1,6}\b[^ ]* (?:[—–(-]|$)|`[\w./:-]+\.\w+`: ")
 _NOT_A_PHRASE = re.compile(r"\. |[:?;]| [—–-] |^\(")
 
 Run = list[Sentence]
@@ -88,11 +89,25 @@ def quote_of(source: Text, run: Run, place: set[str]) -> Quote | None:
     features.add("short" if length < 130 else "long" if length > 260 else "medium")
     if sum(each.text.count(" ") for each in run) * 9 < length:
         features.add("mostly code")
-    if "action" in features:
-        if not REASONS.isdisjoint(features):
-            features.add("action with reason")
-        if not _PROBLEMS.isdisjoint(features):
-            features.add("action with problem")
+    acts = [each for each in run if "action" in each.cues]
+    if acts and not REASONS.isdisjoint(features):
+        features.add("action with reason")
+    if any(not REASONS.isdisjoint(each.cues) for each in acts):
+        features.add("reason in action")
+    if acts and not _PROBLEMS.isdisjoint(features):
+        features.add("action with problem")
+    if len(run) > 1 and "action" in run[-1].cues and "action" not in run[0].cues:
+        features.add("ends in action")
+    if len(acts) == len(run) and REASONS.isdisjoint(features):
+        features.add("only actions")
+    if len(_EXPLAINS & features) > 2:
+        features.add("explains much")
+    if _NAMES_FILE.match(run[0].text):
+        features.add("starts with file")
+    if len(run) > 1 and not any(map(_related, run, run[1:])):
+        features.add("loose")
+    if any(each.text.count("; ") > 1 for each in run):
+        features.add("with list")
     if run[-1].introduces:
         features.add("introduces")
     return Quote(source, run, features)

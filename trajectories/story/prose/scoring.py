@@ -24,9 +24,6 @@ _INSTRUCTS = re.compile(
     r"|use|keep|go with|switch|stick|don'?t|do not|never|always|drop|store|make)\b"
 )
 _LONGEST_INSTRUCTION = 500
-#: Added to the fitted weights. Labels count these as decisions, but a reviewer has no use for them.
-_PENALTIES = {"tests": -0.5, "process": -1.2, "lint": -1.2, "docs": -0.7, "passing": -0.8}
-_PENALTIES |= {"you": -0.4, "under review": -0.4, "introduces": -0.4}
 
 
 def _circumstances(text: Text) -> set[str]:
@@ -110,6 +107,6 @@ def candidates(quotes: list[Quote]) -> list[Quote]:
 
 
 def rate(quote: Quote, weights: Mapping[str, float]) -> float:
-    total = sum(weights.get(name, 0) + _PENALTIES.get(name, 0) for name in ("", *quote.features))
+    total = sum(weights.get(name, 0) for name in ("", *quote.features))
     quote.score = 1 / (1 + math.exp(-total))
     return quote.score

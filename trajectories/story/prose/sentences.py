@@ -36,7 +36,7 @@ _NARRATION = re.compile(
     |now,?\ (?:also|i|fix|update|add|remove|create|implement|for|do|replace|verify|run|wire)\b"""
 )
 _ASIDE = re.compile(
-    r"[Ll]et me |want me to|would you like|[Hh]ere(?:'s| is| are) (?:a|the|my|what|how|why) "
+    r"[Ll]et me |[Ww]ant me to|[Ww]ould you like|[Hh]ere(?:'s| is| are) (?:a|the|my|what|how|why) "
     r"|(?:[Ss]ee|as|shown|described|the \w+) (?:above|below)\b(?! \w)|#\d\b"
     r"|(?:[Oo]ption|[Aa]pproach|[Ii]ssue|[Ii]tem|[Ss]tep|[Tt]hread|[Cc]omment|[Ff]inding|[Ss]cenario"
     r"|[Ff]ix|[Pp]hase|[Tt]est) [A-D\d]\b"
