@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
+from itertools import chain
 
 from trajectories.parse.words import STOP_WORDS, root, split_humps
 
-_WORD = re.compile(r"[^\W\d_]{3,}")
+#: The overlap from which two statements are about one matter.
+SAME = 0.4
 _GENERAL = """
     actual actually add added already always approach because bug call called case cause caused
     causing change changed check code correct current didn doesn don every exist existing file first
     fix fixed function isn issue keep like make mean need never new old problem real remove right
-    root run see set still use used using want wasn way won work
+    root run see set since still use used uses using want wasn way won work
 """
 _IGNORED = STOP_WORDS | frozenset(_GENERAL.split())
-_SAME = 0.45
-_stem = lru_cache(maxsize=8192)(root)
+_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
+
+
+@lru_cache(maxsize=16_384)
+def _stems(word: bytes) -> tuple[str, ...]:
+    parts = split_humps(word[:80].decode(errors="ignore")).lower().split()
+    return tuple(root(part) for part in parts if len(part) > 2 and part not in _IGNORED)
 
 
 def terms_of(text: str) -> frozenset[str]:
     """The stems of the words that say what it is about."""
-    return frozenset(map(_stem, set(_WORD.findall(split_humps(text).lower())) - _IGNORED))
+    words = text.replace("’", " ").encode(errors="replace").translate(_LETTERS).split()
+    return frozenset(chain.from_iterable(map(_stems, words)))
 
 
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:
@@ -30,4 +37,4 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
 
 
 def same_matter(one: str, other: str) -> bool:
-    return one == other or overlap(terms_of(one), terms_of(other)) >= _SAME
+    return one == other or overlap(terms_of(one), terms_of(other)) >= SAME

@@ -14,16 +14,21 @@ from trajectories.story.prose.sentences import Sentence, sentences_in
 from trajectories.story.prose.texts import Text
 
 MOST_SENTENCES = 3
-LONGEST = 560
+LONGEST = 598
 _SHORTEST = 45
 REASONS = frozenset({"because", "so", "purpose", "instead", "trade_off", "unneeded"})
-_PROBLEMS = frozenset({"cause", "effect", "harm", "before", "limit"})
+PROBLEMS = frozenset({"cause", "effect", "harm", "before", "limit"})
 #: A quote has one of these, or it gives neither a reason nor a contrast.
-_EXPLAINS = REASONS | _PROBLEMS | {"choice", "change", "but", "default", "negation", "given up"}
+EXPLAINS = (
+    REASONS | PROBLEMS | {"choice", "but", "default", "should", "given up", "change", "negation"}
+)
 #: How many blocks after a problem its remedy may come.
 _REMEDY_WITHIN = 12
 
-_NAMES_FILE = re.compile(r"(?:Files?: )?`?[\w./-]+\.[a-z]{1,6}\b[^ ]* (?:[—–(-]|$)|`[\w./:-]+\.\w+`: ")
+_OFF_TOPIC = frozenset({"tests", "docs", "process", "lint", "passing", "me"})
+_NAMES_FILE = re.compile(
+    r"(?:Files?: )?`?[\w./-]+\.[a-z]{1,6}\b[^ ]* (?:[—–(-]|$)|`[\w./:-]+\.\w+`: "
+)
 _NOT_A_PHRASE = re.compile(r"\. |[:?;]| [—–-] |^\(")
 
 Run = list[Sentence]
@@ -34,6 +39,9 @@ class Quote(Struct, dict=True, eq=False):
     sentences: Run
     #: Names of cues and of facts about where it stands. `weights` has a weight for each.
     features: set[str]
+    #: Features that have a size.
+    measures: dict[str, float] = {}
+    is_plain: bool = False
     score: float = 0
 
     @cached_property
@@ -86,7 +94,10 @@ def quote_of(source: Text, run: Run, place: set[str]) -> Quote | None:
     if not _SHORTEST <= length <= LONGEST:
         return None
     features = place.union(*(each.cues for each in run))
-    features.add("short" if length < 130 else "long" if length > 260 else "medium")
+    if EXPLAINS.isdisjoint(features) and length < 130:
+        return None
+    if length < 130:
+        features.add("short")
     if sum(each.text.count(" ") for each in run) * 9 < length:
         features.add("mostly code")
     acts = [each for each in run if "action" in each.cues]
@@ -94,18 +105,27 @@ def quote_of(source: Text, run: Run, place: set[str]) -> Quote | None:
         features.add("action with reason")
     if any(not REASONS.isdisjoint(each.cues) for each in acts):
         features.add("reason in action")
-    if acts and not _PROBLEMS.isdisjoint(features):
+    if acts and not PROBLEMS.isdisjoint(features):
         features.add("action with problem")
     if len(run) > 1 and "action" in run[-1].cues and "action" not in run[0].cues:
         features.add("ends in action")
     if len(acts) == len(run) and REASONS.isdisjoint(features):
         features.add("only actions")
-    if len(_EXPLAINS & features) > 2:
+    if len(EXPLAINS & features) > 2:
         features.add("explains much")
+    if len(run) == 1:
+        features.add("one sentence")
+    features |= {f"opens with {name}" for name in run[0].cues & _OFF_TOPIC}
+    if len(run) > 1 and "past" in run[0].cues and not PROBLEMS.isdisjoint(features):
+        features.add("tells of fault")
     if _NAMES_FILE.match(run[0].text):
         features.add("starts with file")
-    if len(run) > 1 and not any(map(_related, run, run[1:])):
-        features.add("loose")
+    if len(run) > 1 and "action" not in run[-1].cues and EXPLAINS.isdisjoint(run[-1].cues):
+        features.add("trails off")
+    if not acts and features.isdisjoint(
+        ("cause", "effect", "choice", "under cause", "under choice")
+    ):
+        features.add("only describes")
     if any(each.text.count("; ") > 1 for each in run):
         features.add("with list")
     if run[-1].introduces:
@@ -113,10 +133,9 @@ def quote_of(source: Text, run: Run, place: set[str]) -> Quote | None:
     return Quote(source, run, features)
 
 
-def _is_tight(run: Run) -> bool:
-    """Its last sentence adds something, and no sentence leads to code that is left out."""
-    adds = len(run) == 1 or "action" in run[-1].cues or not _EXPLAINS.isdisjoint(run[-1].cues)
-    return adds and not any(each.introduces and "action" not in each.cues for each in run[:-1])
+def _skips_code(run: Run) -> bool:
+    """Whether it goes on after a sentence that only led to code, which is left out."""
+    return any(each.introduces and "action" not in each.cues for each in run[:-1])
 
 
 def _with_list(blocks: list[Block], number: int) -> Sentence | None:
@@ -157,10 +176,11 @@ def quotes_in(source: Text) -> list[Quote]:
     blocks = blocks_in(source.markdown)
     title = _title(blocks[0].top) if blocks and source.origin == "plan" else None
     for number, block in enumerate(blocks):
-        if len(block.text) < 25:
+        place = _place(block)
+        if len(block.text) < 25 or "under open" in place or "under checks" in place:
             earlier = []
             continue
-        own, place = sentences_in(block.text), _place(block)
+        own = sentences_in(block.text)
         whole = _with_list(blocks, number) if block.text[-1] == ":" else None
         own[-1] = whole or own[-1]
         first = own[0]
@@ -178,7 +198,7 @@ def quotes_in(source: Text) -> list[Quote]:
                 *place,
                 "spans" if start < len(before) else "starts" if start == len(before) else "within",
             }
-            if _is_tight(run):
+            if not _skips_code(run):
                 found.append(quote_of(source, run, at))
             if len(run) < MOST_SENTENCES and not run[-1].introduces:
                 explains = not place.isdisjoint(("under cause", "under context"))

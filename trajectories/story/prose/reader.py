@@ -12,16 +12,15 @@ from msgspec import Struct
 from trajectories.model import Event, event_id
 from trajectories.story.prose import parts, reversals, scoring
 from trajectories.story.prose.dead_ends import dead_ends_in
-from trajectories.story.prose.matters import overlap, terms_of
+from trajectories.story.prose.matters import SAME, overlap, terms_of
 from trajectories.story.prose.quotes import Quote
 from trajectories.story.prose.reversals import Reversal
 from trajectories.story.prose.texts import Text, reads, texts_in
 from trajectories.story.prose.weights import WEIGHTS
 
-THRESHOLD = 0.35
-SAME = 0.45
+THRESHOLD = 0.4
 SAME_TURN = 0.35
-_SHORTLIST = 100
+_SHORTLIST = 80
 MOST = 8
 _MOST_DEAD_ENDS = 3
 
@@ -63,10 +62,8 @@ def _likely(quotes: list[Quote], texts: list[Text], weights: Mapping[str, float]
     """Those of one session that are likely enough to be decisions, best first."""
     rate = partial(scoring.rate, weights=weights)
     best = heapq.nlargest(_SHORTLIST, scoring.candidates(quotes), key=rate)
-    for quote in best:
-        scoring.add_echoes(quote, texts)
-    best = sorted(filter(scoring.was_taken_up, best), key=rate, reverse=True)
-    return [quote for quote in best if quote.score >= THRESHOLD]
+    best = sorted(scoring.in_context(best, texts), key=rate, reverse=True)
+    return [quote for quote in best if quote.score >= THRESHOLD or quote.is_plain]
 
 
 def _one_for_each_matter(quotes: Iterable[Quote], most: int, told: list[Quote]) -> list[Quote]:
@@ -139,7 +136,7 @@ def read(events: Iterable[Event], weights: Mapping[str, float] = WEIGHTS) -> lis
         overturned |= history.overturned(likely)
         stands = (quote for quote in likely if quote not in overturned)
         standing += _one_for_each_matter(stands, MOST, [*standing, *dead_ends])
-    changed = list(dict.fromkeys(p for turn in turns for each in turn.changes for p in each.files))
+    changed = list(dict.fromkeys(p for turn in turns for p in turn.paths))
     found = {quote: _finding(quote, "", changed) for quote in standing}
     replaced: dict[Quote, Quote] = {}
     for old, reversal in overturned.items():

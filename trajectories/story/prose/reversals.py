@@ -10,10 +10,10 @@ from msgspec import Struct
 from trajectories.model import Event
 from trajectories.parse.markdown import sentences, without_code
 from trajectories.story.prose import parts
+from trajectories.story.prose.actions import undoes
 from trajectories.story.prose.cues import Cues
 from trajectories.story.prose.matters import overlap, terms_of
 from trajectories.story.prose.quotes import Quote
-from trajectories.story.prose.sentences import UNDOES
 from trajectories.story.prose.texts import Text, Turn
 
 #: A change of mind is announced at the start of a prompt or reply. Pasted text comes after.
@@ -81,7 +81,7 @@ def _reversals_in(text: Text, quotes: list[Quote]) -> Iterator[Reversal]:
             yield from _given_up(text, sentence)
     elif text.origin == "reply":
         cues = _reply_cues(opening := text.markdown[:_OPENING])
-        if "undoes" in cues and "keeps" not in cues and UNDOES.search(opening):
+        if "undoes" in cues and "keeps" not in cues and undoes(opening):
             yield Reversal(text, "scraps", terms_of(opening))
         if "not_fixed" in cues and "keeps" not in cues:
             yield Reversal(text, "not_fixed", terms_of(opening))

@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping
+from itertools import chain
 
+from trajectories.parse.quotations import own_words
 from trajectories.story.prose import picks
-from trajectories.story.prose.quotes import REASONS, Quote, quotes_in
+from trajectories.story.prose.cues import sentence_cues
+from trajectories.story.prose.quotes import PROBLEMS, REASONS, Quote, quotes_in
 from trajectories.story.prose.texts import Text
 
-_EXPLAINS = REASONS | {"cause", "effect", "harm", "choice", "limit", "but", "default", "should"}
-_NEVER = frozenset({"under open", "under checks", "aside", "given up"})
 _TENTATIVE = frozenset({"hedge", "proposal"})
+#: An agent explains much that decides nothing, and reports on chores along the way.
+_NOT_IN_REPLIES = frozenset(
+    {"only describes", "before test change", "only tests changed", "only prose changed"}
+    | {"opens with docs", "opens with lint", "opens with process"}
+)
+_CHORES = frozenset({"tests", "docs", "lint", "process", "place", "you", "only describes"})
+#: With at most so many candidates, a session is short, and its texts are seldom repeated.
+_FEW = 30
 _AGREES = re.compile(
     r"(?i)\W*(?:y(?:es|ea|eah|ep|up)?|ok(?:ay)?|sure|agreed|go ahead|do (?:it|that)|sounds good"
     r"|please do|let'?s do|proceed|go for it|makes sense)\b(?![^.!]{0,30}\b(?:but|not|instead)\b)"
@@ -20,50 +30,55 @@ _AGREES = re.compile(
 #: A person's own instruction. Pasted logs and review comments do not begin like this.
 _INSTRUCTS = re.compile(
     r"(?i)(?:(?:ok(?:ay)?|no|actually|please|just|wait|hm+|yes|(?:scrap|scratch|forget) that)\W+)*"
-    r"(?:let'?s|we(?:'ll| will| should| must| decided|'re going)|i(?:'d rather| prefer| decided)"
+    r"(?:let'?s|we(?:'ll| will| must| decided|'re going)|i(?:'d rather| prefer| decided)"
     r"|use|keep|go with|switch|stick|don'?t|do not|never|always|drop|store|make)\b"
 )
 _LONGEST_INSTRUCTION = 500
+_PROSE_FILES = (".md", ".mdx", ".txt", ".rst")
+_TEST_FILE = re.compile(r"(?:^|[/_.-])(?:tests?|specs?)[/_.-]")
+#: Two replies in three are shorter than this, and nearly all of those are narration.
+_NARRATION = 200
 
 
 def _circumstances(text: Text) -> set[str]:
     found = {f"in {text.origin}"}
-    turn, ts = text.turn, text.event.ts
+    turn = text.turn
     if text.origin == "reply":
         if text.event is turn.replies[-1]:
             found.add("ends turn")
         if not turn.changes:
             found.add("no change")
-        elif turn.changes[-1].ts >= ts:
+        elif turn.changes[-1].ts >= text.event.ts:
             found.add("before change")
-        if len(text.markdown) > 2500:
-            found.add("long reply")
+        next_change = next((each for each in turn.changes if each.ts >= text.event.ts), None)
+        if next_change and any(map(_TEST_FILE.search, next_change.files)):
+            found.add("before test change")
+    paths = turn.paths
+    if paths and all(path.endswith(_PROSE_FILES) for path in paths):
+        found.add("only prose changed")
+    if paths and all(map(_TEST_FILE.search, paths)):
+        found.add("only tests changed")
+    if turn.prompt and text.origin != "plan":
+        asked = sentence_cues(turn.prompt.content[:200])
+        found |= {f"asked about {name}" for name in asked & {"process", "lint", "harm", "docs"}}
     return found
 
 
-def _is_instruction(text: str) -> bool:
-    return len(text) <= _LONGEST_INSTRUCTION and "?" not in text and bool(_INSTRUCTS.match(text))
-
-
-def _decides(quote: Quote) -> bool:
-    """Whether it states a choice with its reason, or the cause of a fault."""
-    features, origin = quote.features, quote.source.origin
-    if origin == "pick":
-        return True
-    if not _NEVER.isdisjoint(features):
-        return False
-    if origin == "prompt":
-        return not features.isdisjoint(("because", "instead", "so"))
-    if origin != "commit" and not _TENTATIVE.isdisjoint(features):
-        return False
-    if not _EXPLAINS.isdisjoint(features):
-        return True
-    return "action" in features and (origin != "reply" or len(quote.sentences) > 1)
+def _is_worth_reading(text: Text) -> bool:
+    written = text.markdown
+    if text.origin == "prompt":
+        is_short = len(written) <= _LONGEST_INSTRUCTION and "?" not in written
+        is_own = is_short and own_words(written, typed=True).strip() == written.strip()
+        return is_own and bool(_INSTRUCTS.match(written))
+    if text.origin == "reply" and len(written) < _NARRATION:
+        cues = sentence_cues(written)
+        return not (REASONS | PROBLEMS | {"choice", "attempt"}).isdisjoint(cues)
+    return True
 
 
 def quotes_of(text: Text) -> list[Quote]:
-    """All quotes of a text that may be read, with the circumstances in which it was written."""
-    if text.origin == "prompt" and not _is_instruction(text.markdown):
+    """All quotes of a text, with the circumstances in which it was written."""
+    if not _is_worth_reading(text):
         return []
     quotes = picks.quotes_in(text) if text.origin == "pick" else quotes_in(text)
     circumstances = _circumstances(text) if quotes else set()
@@ -72,41 +87,96 @@ def quotes_of(text: Text) -> list[Quote]:
     return quotes
 
 
-def add_echoes(quote: Quote, texts: list[Text]) -> None:
-    """What matters is said more than once: in a plan, in the summary, in the commit."""
+def _decides(quote: Quote) -> bool:
+    """Whether it may state a choice with its reason, or the cause of a fault."""
+    features, origin = quote.features, quote.source.origin
+    if origin == "pick":
+        return True
+    if "aside" in features or "given up" in features:
+        return False
+    if origin == "prompt":
+        return not features.isdisjoint(("because", "instead", "so"))
+    if origin == "reply" and not _NOT_IN_REPLIES.isdisjoint(features):
+        return "choice" in features and _TENTATIVE.isdisjoint(features)
+    return origin == "commit" or _TENTATIVE.isdisjoint(features)
+
+
+def _is_plain(quote: Quote) -> bool:
+    """Whether it says outright what was done and why, which needs no further sign."""
+    features = quote.features
+    if quote.source.origin == "pick":
+        return not REASONS.isdisjoint(features)
+    acts = "action" in features or "choice" in features
+    why = not features.isdisjoint(("because", "cause", "with fix", "explains much"))
+    why = why or len(REASONS & features) > 1 or features >= {"so", "harm"}
+    return acts and why and (_CHORES.isdisjoint(features) or features >= {"because", "instead"})
+
+
+def candidates(quotes: list[Quote]) -> list[Quote]:
+    """Those of one session that may be decisions, with the measures that are quick to take."""
+    found = list(filter(_decides, quotes))
+    rivals = math.log(max(len(found), 10) / 50) / 2
+    for quote in found:
+        quote.is_plain = len(found) <= _FEW and _is_plain(quote)
+        quote.measures = {
+            "length": len(quote.text) / 200,
+            "rivals": rivals,
+            "work": math.log(min(len(quote.source.turn.changes), 30) + 1) / 2,
+            "text length": math.log(max(len(quote.source.markdown), 200) / 1000) / 2,
+        }
+    return found
+
+
+def _add_echoes(quote: Quote, texts: list[Text]) -> None:
     terms, ts = quote.terms, quote.source.event.ts
     enough = max(4, len(terms) / 2)
     for other in texts:
-        if other is not quote.source and len(terms & other.terms) >= enough:
+        if len(terms & other.terms) >= enough and other is not quote.source:
             quote.features.add("echo")
             if other.origin in ("commit", "pull_request"):
                 quote.features.add("echo in commit")
             if other.event.ts > ts and other.turn.changes and other.origin != "prompt":
                 quote.features.add("echo with change")
-    if len(terms) >= 20:
-        quote.features.add("many terms")
 
 
-def was_taken_up(quote: Quote) -> bool:
+def _was_taken_up(quote: Quote) -> bool:
     """What an agent says without changing anything is a proposal, until work follows from it."""
     if "no change" not in quote.features or "echo with change" in quote.features:
         return True
-    if "choice" in quote.features and "me" in quote.features:
+    if quote.features >= {"choice", "action"} and quote.features.isdisjoint(("would", "listed")):
         return True
     after = quote.source.turn.following
     agreed = after and after.changes and after.prompt and _AGREES.match(after.prompt.content[:200])
-    return bool(agreed) and quote.features.isdisjoint(("long reply", "listed"))
+    return bool(agreed) and "listed" not in quote.features and len(quote.source.markdown) < 2500
 
 
-def candidates(quotes: list[Quote]) -> list[Quote]:
-    found = list(filter(_decides, quotes))
-    if len(found) < 40:
-        for quote in found:
-            quote.features.add("one of few")
-    return found
+def in_context(quotes: list[Quote], texts: list[Text]) -> list[Quote]:
+    """Those that were taken up, measured against the other texts of their session.
+
+    What matters is said more than once: in a plan, in the closing summary, in the commit.
+    """
+    texts = [text for text in texts if len(text.markdown) > 50] if quotes else []
+    uses = Counter(chain.from_iterable(text.terms for text in texts))
+    shared = {quote: sum(math.log(uses[term] or 1) for term in quote.terms) for quote in quotes}
+    most = max(shared.values(), default=0) or 1
+    for quote in quotes:
+        _add_echoes(quote, texts)
+        features = quote.features
+        if "in reply" in features:
+            if "ends turn" not in features and "echo with change" not in features:
+                features.add("said in passing")
+            if "ends turn" in features and "no change" not in features:
+                features.add("closing summary")
+        quote.measures |= {"terms": len(quote.terms) / 10, "central": 2 * shared[quote] / most}
+    return list(filter(_was_taken_up, quotes))
+
+
+def values_of(quote: Quote) -> dict[str, float]:
+    """What the weights apply to."""
+    return dict.fromkeys(("base", *quote.features), 1.0) | quote.measures
 
 
 def rate(quote: Quote, weights: Mapping[str, float]) -> float:
-    total = sum(weights.get(name, 0) for name in ("", *quote.features))
+    total = math.fsum(weights.get(name, 0) * value for name, value in values_of(quote).items())
     quote.score = 1 / (1 + math.exp(-total))
     return quote.score

@@ -18,9 +18,11 @@ _CARRY_OUT = re.compile(
     r"(?i)\W*(?:\w+,? ){0,3}(?:implement|execute|follow|carry out|apply|here(?:'s| is))"
     r" (?:the|this|my|our) (?:\w+ ){0,2}(?:plan|design|spec)\b[^\n?]{0,60}\n"
 )
+#: Claude Code says this after a plan of its own that it carries into a fresh session.
+_HANDED_OVER = "If you need specific details from before exiting plan mode"
 
 
-class Turn(Struct, eq=False):
+class Turn(Struct, dict=True, eq=False):
     """A prompt and all that the agent did until the next one."""
 
     number: int
@@ -30,6 +32,10 @@ class Turn(Struct, eq=False):
     changes: list[Event] = []
     reverts: list[Event] = []
     following: Turn | None = None
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(path for each in self.changes for path in each.files))
 
 
 class Text(Struct, dict=True, eq=False):
@@ -45,7 +51,10 @@ class Text(Struct, dict=True, eq=False):
 
     @property
     def typed(self) -> bool:
-        return self.event.type == "prompt" or self.origin == "pick"
+        """Whether these may be a person's words, and not the agent's."""
+        if self.origin == "pick":
+            return self.event.raw.get("clicked") is not True
+        return self.event.type == "prompt" and _HANDED_OVER not in self.markdown[-1000:]
 
 
 def reads(event: Event) -> bool:
