@@ -129,12 +129,12 @@ def test_a_password_typed_as_an_answer_stays_out():
     assert len(events) == 2 and "plum" not in stored(events)
 
 
-def test_only_an_approved_plan_is_a_decision():
+def test_a_plan_is_kept_whole_with_whether_it_was_approved():
     plan = {"plan": "# Plan: Move carts to SQLite\n\n## Context\n\nRedis loses them.\n\n1. Do"}
-    _, decision = called("ExitPlanMode", plan)
-    assert decision.content == "Plan: Move carts to SQLite"
-    assert (decision.raw["reasoning"], decision.raw["derived"]) == ("Redis loses them.", "plan")
-    assert len(called("ExitPlanMode", plan, status="refused")) == 1
+    plan["plan"] += "\n2. Then more" * 1000
+    (approved,) = called("ExitPlanMode", plan)
+    assert (approved.outcome, approved.excerpt["input"]) == ("ok", plan["plan"])
+    assert called("ExitPlanMode", plan, status="refused")[0].outcome == "refused"
 
 
 @pytest.mark.parametrize("name", [".env", "web/.env.local", "id_rsa", "a.pem", "credentials.json"])

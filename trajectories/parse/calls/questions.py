@@ -1,4 +1,4 @@
-"""The decisions that a person makes by answering the agent's question or approving its plan."""
+"""The decisions that a person makes by answering the agent's question."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from trajectories.parse.coerce import items, mapping, objects_at, text_at
 from trajectories.parse.topics import title_from
 from trajectories.redact import REDACTED, Redactor
 from trajectories.sightings import Call
-from trajectories.text import one_line
 
 MAX_OPTIONS = 20
 _ASKS_FOR_SECRET = re.compile(r"(?i)\b(?:password|passphrase|token|secret|(?:api|access) key)\b")
@@ -65,22 +64,9 @@ def _answered(call: Call, asked: Json, redactor: Redactor) -> Decision | None:
     )
 
 
-def _approved(plan: str) -> Decision:
-    paragraphs = [part.strip() for part in re.sub(r"(?m)^#.*", "", plan).split("\n\n")]
-    return Decision(
-        question="Plan",
-        chosen=plan_title(plan),
-        reasoning=one_line(next(filter(None, paragraphs), ""), 500),
-        derived="plan",
-    )
-
-
 def decisions_in(call: Call, redactor: Redactor) -> list[Decision]:
     """Redacted and bounded."""
-    if call.status != "ok":
+    if call.status != "ok" or call.tool != "AskUserQuestion":
         return []
-    if call.tool == "AskUserQuestion":
-        asked = objects_at(call.input, "questions")[:MAX_OPTIONS]
-        return [decision for item in asked if (decision := _answered(call, item, redactor))]
-    plan = redactor.excerpt(plan_of(call), 6000) if call.tool == "ExitPlanMode" else ""
-    return [_approved(plan)] if plan.strip() else []
+    asked = objects_at(call.input, "questions")[:MAX_OPTIONS]
+    return [decision for item in asked if (decision := _answered(call, item, redactor))]

@@ -8,10 +8,10 @@ _VERBS = """
     add allow apply avoid batch build built bump cache call cap change check choose chose clear
     close compute consolidate convert create defer delete derive disable drop eliminate enable
     extract fall filter fix force guard hold implement increase inline introduce keep kept limit
-    load lock made make mark merge migrate move normalize opt pass pause pick pin prefer preserve put
-    queue read reduce refactor reject remove rename replace require reset resolve restore restrict
-    restructure retry return reuse revert rewrite rewrote run send set simplify skip sort split stop
-    store stream strip switch track treat unify update use validate wait wrap write wrote
+    load lock made make mark merge migrate move normalize opt pass pause pick pin prefer preserve
+    put queue read reduce refactor reject remove rename replace require reset resolve restore
+    restrict restructure retry return reuse revert rewrite rewrote run send set simplify skip sort
+    split stop store stream strip switch track treat unify update use validate wait wrap write wrote
 """
 _FORMS = {"always", "never", "only", "don't", "go", "going", "went"} | {
     form
@@ -40,7 +40,8 @@ _FAILED = re.compile(
     r"""(?ix)
     (?:^|\b(?:i|we)(?:'ve|\ had)?\ )(?:(?:first|initially|originally|also)\ )?
       (?:tried|attempted)\ (?!to\ )
-    |\bi\ (?:first\ )?tried\ to\s|\b(?:my|the|our|an?)\ (?:first|initial|earlier|previous)\ attempt\b
+    |\bi\ (?:first\ )?tried\ to\s
+    |\b(?:my|the|our|an?)\ (?:first|initial|earlier|previous)\ attempt\b
     |\b(?:didn't|did\ not)\ (?:work|help)\b|\bmade\ no\ difference|\b(?:a|was)\ dead\ end
     |\b(?:approach|attempt)\ (?:failed|(?:won't|doesn't|can't|does\ not)\ work)"""
 )

@@ -15,7 +15,8 @@ _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]+\)")
 _EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<![\w*])[*_]([A-Za-z][^*_`]{0,80})[*_](?![\w*])")
 _EMOJI = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]+ ?")
 _NUMBERING = re.compile(
-    r"(?i)^(?:\w+ )?plan(?::| [—–-]) +|^(?:(?:step|phase|part|task|change|fix|issue|bug) ?#?)?\d+\w?[.):] +"
+    r"(?i)^(?:\w+ )?plan(?::| [—–-]) +"
+    r"|^(?:(?:step|phase|part|task|change|fix|issue|bug) ?#?)?\d+\w?[.):] +"
 )
 _STARTS_BLOCK = re.compile(rf"[#|>…]|\*\*|{_ITEM.pattern}|{_EMOJI.pattern}")
 _TRAILER = re.compile(r"[A-Z][a-z]+(?:-[A-Za-z]+)+: ")

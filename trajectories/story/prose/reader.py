@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 from msgspec import Struct
@@ -18,11 +18,12 @@ from trajectories.story.prose.reversals import Reversal
 from trajectories.story.prose.texts import Text, reads, texts_in
 from trajectories.story.prose.weights import WEIGHTS
 
+#: The lowest score of a decision. Lower, more are found and fewer of them are worth reading.
 THRESHOLD = 0.4
-SAME_TURN = 0.35
-_SHORTLIST = 80
-MOST = 8
-_MOST_DEAD_ENDS = 3
+#: For each session: quotes that are compared with its other texts, decisions, and dead ends.
+_SHORTLIST, _MOST, _MOST_DEAD_ENDS = 80, 8, 3
+#: The overlap from which two texts of a turn repeat each other, and a later turn reworks a matter.
+_SAME_TURN, _REWORKED = 0.35, 0.5
 
 
 class Finding(Struct, kw_only=True):
@@ -55,7 +56,7 @@ def _same_matter(one: Quote, other: Quote) -> bool:
     if any(each.text in other.text for each in one.sentences):
         return True
     close = one.source.turn is other.source.turn and one.source is not other.source
-    return overlap(one.terms, other.terms) >= (SAME_TURN if close else SAME)
+    return overlap(one.terms, other.terms) >= (_SAME_TURN if close else SAME)
 
 
 def _likely(quotes: list[Quote], texts: list[Text], weights: Mapping[str, float]) -> list[Quote]:
@@ -75,6 +76,17 @@ def _one_for_each_matter(quotes: Iterable[Quote], most: int, told: list[Quote]) 
             if len(chosen) == most:
                 break
     return chosen
+
+
+def _latest(quotes: list[Quote]) -> Iterator[Quote]:
+    """Of a matter that was worked on again, only the later words are sure to hold."""
+    acted = [each for each in quotes if "action" in each.features and each.source.turn.paths]
+    for quote in quotes:
+        turn = quote.source.turn
+        again = (each for each in acted if each.source.turn.number > turn.number)
+        said = [quote.terms, *(each.terms for each in quote.sentences if "action" in each.cues)]
+        if not any(overlap(terms, each.terms) >= _REWORKED for each in again for terms in said):
+            yield quote
 
 
 def _finding(quote: Quote, kind: str, changed: list[str]) -> Finding:
@@ -107,7 +119,7 @@ def _grouped(texts: list[Text]) -> Iterable[list[Text]]:
 
 def _successor(old: Quote, reversal: Reversal | Event, standing: list[Quote]) -> Quote | None:
     """The decision that was made in its place, in the turn that overturned it."""
-    if not isinstance(reversal, Reversal) or reversal.kind not in ("scraps", "gives_up"):
+    if not isinstance(reversal, Reversal) or reversal.kind not in ("scraps", "corrects", "gives_up"):
         return None
     turn, ts = reversal.source.turn, reversal.source.event.ts
     later = [each for each in standing if each.source.turn is turn and each.source.event.ts >= ts]
@@ -134,8 +146,8 @@ def read(events: Iterable[Event], weights: Mapping[str, float] = WEIGHTS) -> lis
             if all(overlap(quote.terms, terms) < SAME for terms in stated_terms)
         ]
         overturned |= history.overturned(likely)
-        stands = (quote for quote in likely if quote not in overturned)
-        standing += _one_for_each_matter(stands, MOST, [*standing, *dead_ends])
+        stands = _latest([quote for quote in likely if quote not in overturned])
+        standing += _one_for_each_matter(stands, _MOST, [*standing, *dead_ends])
     changed = list(dict.fromkeys(p for turn in turns for p in turn.paths))
     found = {quote: _finding(quote, "", changed) for quote in standing}
     replaced: dict[Quote, Quote] = {}

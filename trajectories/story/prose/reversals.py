@@ -19,6 +19,8 @@ from trajectories.story.prose.texts import Text, Turn
 #: A change of mind is announced at the start of a prompt or reply. Pasted text comes after.
 _OPENING = 400
 _ALIKE = 0.55
+#: With fewer terms than this, "scrap that" can only mean the work just done.
+_BARE = 8
 _prompt_cues = Cues(
     scraps="""scrap, scratch that, forget that, forget it, forget about, revert, undo, roll back,
         back out, go back to, change it back, put it back, changed my mind, change of plan,
@@ -28,32 +30,42 @@ _prompt_cues = Cues(
     not_fixed="""still fail, still fails, still failing, still broken, still see, still seeing,
         still get, still getting, still happens, still happening, still not, still no, still there,
         still doesn't, still does not, still did not, still the same, still crashes, still hangs,
-        still slow, still wrong, still times out, still flaky, didn't work, did not work, doesn't work, didn't help, didn't fix, not fixed,
-        same error, same problem, same issue, no change, no difference, not the cause,
-        not the problem, not the issue, not it""",
+        still slow, still wrong, still times out, still flaky, didn't work, did not work,
+        doesn't work, didn't help, didn't fix, not fixed, same error, same problem, same issue,
+        no change, no difference, not the cause, not the problem, not the issue, not it""",
     keeps="don't revert, do not revert, don't undo, do not undo, no need to revert, don't scrap",
 )
 _reply_cues = Cues(
-    not_fixed="""real issue, real problem, real cause, real root cause, actual issue, actual problem,
-        actual cause, actual root cause, real bug, actual bug, real culprit, i was wrong,
-        my mistake, red herring, wasn't the cause, not the cause, isn't the cause, ruled out,
-        rules out, wasn't the problem, isn't the problem, wasn't it, misdiagnosed, didn't help,
-        didn't fix, still failing, still fails, diagnosis was wrong, made no difference""",
+    not_fixed="""real issue, real problem, real cause, real root cause, actual issue,
+        actual problem, actual cause, actual root cause, real bug, actual bug, real culprit,
+        i was wrong, my mistake, red herring, wasn't the cause, not the cause, isn't the cause,
+        ruled out, rules out, wasn't the problem, isn't the problem, wasn't it, misdiagnosed,
+        didn't help, didn't fix, still failing, still fails, diagnosis was wrong,
+        made no difference""",
     undoes="""revert, reverted, reverting, undo, undid, undoing, back, backed, backing, abandoned,
         abandoning, scrap, scrapped, scrapping, up on, drop, dropped, dropping""",
     keeps="temporarily, not a real, no real, unrelated, linter, was reverted, were reverted",
 )
 _GIVES_UP = re.compile(
     r"(?i)(?:\b(?:don'?t|do not|let'?s not|shouldn'?t|no longer|stop) (?:use|using|want|need)"
-    r"|\b(?:remov|dropp?|delet|revert|scrapp?|ditch)(?:e|ed|ing)?|\bget rid of|\bforget(?: about)?)"
+    r"|\b(?:remov|dropp?|delet|revert|undo|scrapp?|ditch)(?:e|ed|ing)?|\bget rid of|\bforget(?: about)?)"
     r" ((?:(?! (?:and|because|since|so|from|in|[—–-]) )[^,;:.(]|\.(?=\w)){3,80})"
 )
+_NAMES_WHAT = re.compile(
+    r"(?i)\b(?:revert|undo|scrap|ditch|forget about) (?:the |my |your )(?!last|change|approach)"
+)
+_CORRECTS = re.compile(
+    r"(?i)(?:(?:no|nope|actually|wait)\W+)+(?:let'?s |just |please )*(?:use|go with|do an?|switch)\b"
+    r"|(?:let'?s |just |please )*(?:use|go with|switch to) .* instead\W*$"
+)
+_DEFERS = re.compile(r"(?i)\b(?:todo for|defer(?:red)?:|follow-up:|left for later:) ([^\n]+)")
 _BUG = frozenset({"cause", "under cause", "with fix", "harm", "effect", "fix"})
 
 
 class Reversal(Struct):
     source: Text
-    #: scraps: the work just done. not_fixed: the last diagnosis. gives_up: what `terms` name.
+    #: What it overturns. scraps: the work just done. corrects: the choices in that work.
+    #: not_fixed: the last diagnosis. objects, gives_up and defers: what `terms` name.
     kind: str
     terms: frozenset[str]
     #: For gives_up: the other terms of its sentence, which name what takes its place.
@@ -76,15 +88,24 @@ def _reversals_in(text: Text, quotes: list[Quote]) -> Iterator[Reversal]:
             # A question changes nothing, unless the agent took it for a request.
             if "keeps" in cues or (sentence.endswith("?") and not text.turn.changes):
                 continue
-            for kind in cues & {"scraps", "not_fixed", "objects"}:
+            if _NAMES_WHAT.search(sentence):
+                cues.discard("scraps")
+            if text.turn.changes and len(opening) < 120 and _CORRECTS.match(sentence):
+                cues.add("corrects")
+            for kind in sorted(cues):
                 yield Reversal(text, kind, terms_of(opening))
             yield from _given_up(text, sentence)
     elif text.origin == "reply":
         cues = _reply_cues(opening := text.markdown[:_OPENING])
         if "undoes" in cues and "keeps" not in cues and undoes(opening):
-            yield Reversal(text, "scraps", terms_of(opening))
+            # "Reverted." may have said what, and why, a moment before.
+            before = [each.content for each in text.turn.replies if each.ts < text.event.ts][-1:]
+            said = [opening, *(before if len(terms_of(opening)) < _BARE else ())]
+            yield Reversal(text, "scraps", terms_of(" ".join(said)[: 2 * _OPENING]))
         if "not_fixed" in cues and "keeps" not in cues:
             yield Reversal(text, "not_fixed", terms_of(opening))
+    elif text.origin == "commit" and (put_off := _DEFERS.search(text.markdown[:_OPENING])):
+        yield Reversal(text, "defers", terms_of(put_off[1]))
     if text.origin in ("reply", "commit", "plan") and text.turn.changes:
         done = (each for quote in quotes for each in quote.sentences if "action" in each.cues)
         for sentence in dict.fromkeys(
@@ -105,12 +126,8 @@ def _adopted(quote: Quote) -> frozenset[str]:
 
 def _is_latest_work(turn: Turn, later: Turn) -> bool:
     """Whether nothing was changed in the turns between them. Talk may have come between."""
-    between = turn.following
-    for _ in range(3):
-        if between is None or between is later or between.changes:
-            break
-        between = between.following
-    return between is later
+    after = turn.following.and_following(3) if turn.following else ()
+    return next((each for each in after if each is later or each.changes), None) is later
 
 
 def _overturns(reversal: Reversal, quote: Quote, adopted: frozenset[str]) -> bool:
@@ -128,11 +145,16 @@ def _overturns(reversal: Reversal, quote: Quote, adopted: frozenset[str]) -> boo
             committed = not quote.features.isdisjoint(("in commit", "echo in commit"))
             is_meant = not committed or reversal.source.origin == "reply"
             return is_near and is_meant and not _BUG.isdisjoint(quote.features)
+        case "defers":
+            return quote.source.origin == "plan" and shared >= max(2, len(reversal.terms) / 2)
+        case "corrects":
+            return follows and bool(adopted) and "cause" not in quote.features
         case "objects":
             return follows and bool(later.changes) and len(reversal.terms & adopted) >= 3
     if turn is later:
         return shared >= 2
-    return shared >= 5 or (follows and (shared >= 2 or len(reversal.terms) < 8))
+    is_recent = later.number - turn.number <= 3
+    return shared >= (2 if is_recent else 5) or (follows and len(reversal.terms) < _BARE)
 
 
 def _undone(quote: Quote, reverts: list[Event]) -> Event | None:

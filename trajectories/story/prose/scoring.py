@@ -10,7 +10,7 @@ from itertools import chain
 
 from trajectories.parse.quotations import own_words
 from trajectories.story.prose import picks
-from trajectories.story.prose.cues import sentence_cues
+from trajectories.story.prose.cues import Cues, sentence_cues
 from trajectories.story.prose.quotes import PROBLEMS, REASONS, Quote, quotes_in
 from trajectories.story.prose.texts import Text
 
@@ -23,6 +23,9 @@ _NOT_IN_REPLIES = frozenset(
 _CHORES = frozenset({"tests", "docs", "lint", "process", "place", "you", "only describes"})
 #: With at most so many candidates, a session is short, and its texts are seldom repeated.
 _FEW = 30
+#: Work that follows from a proposal is done within so many turns.
+_SOON = 2
+_settles = Cues(settled="decided, chose, went with, going with, go with, opted, i tried, we tried")
 _AGREES = re.compile(
     r"(?i)\W*(?:y(?:es|ea|eah|ep|up)?|ok(?:ay)?|sure|agreed|go ahead|do (?:it|that)|sounds good"
     r"|please do|let'?s do|proceed|go for it|makes sense)\b(?![^.!]{0,30}\b(?:but|not|instead)\b)"
@@ -73,6 +76,8 @@ def _is_worth_reading(text: Text) -> bool:
     if text.origin == "reply" and len(written) < _NARRATION:
         cues = sentence_cues(written)
         return not (REASONS | PROBLEMS | {"choice", "attempt"}).isdisjoint(cues)
+    if text.origin == "reply" and not any(each.changes for each in text.turn.and_following(_SOON)):
+        return bool(_settles(written))
     return True
 
 
@@ -98,7 +103,9 @@ def _decides(quote: Quote) -> bool:
         return not features.isdisjoint(("because", "instead", "so"))
     if origin == "reply" and not _NOT_IN_REPLIES.isdisjoint(features):
         return "choice" in features and _TENTATIVE.isdisjoint(features)
-    return origin == "commit" or _TENTATIVE.isdisjoint(features)
+    if origin == "commit":
+        return "opens with process" not in features or "because" in features
+    return _TENTATIVE.isdisjoint(features)
 
 
 def _is_plain(quote: Quote) -> bool:
@@ -127,6 +134,12 @@ def candidates(quotes: list[Quote]) -> list[Quote]:
     return found
 
 
+def _reports(text: Text) -> bool:
+    """Whether it tells what was done, and not what is about to be."""
+    closes = text.origin == "reply" and text.event is text.turn.replies[-1]
+    return closes or text.origin in ("commit", "pull_request")
+
+
 def _add_echoes(quote: Quote, texts: list[Text]) -> None:
     terms, ts = quote.terms, quote.source.event.ts
     enough = max(4, len(terms) / 2)
@@ -135,7 +148,8 @@ def _add_echoes(quote: Quote, texts: list[Text]) -> None:
             quote.features.add("echo")
             if other.origin in ("commit", "pull_request"):
                 quote.features.add("echo in commit")
-            if other.event.ts > ts and other.turn.changes and other.origin != "prompt":
+            soon = other.event.ts > ts and other.turn.number - quote.source.turn.number <= _SOON
+            if soon and other.turn.changes and _reports(other):
                 quote.features.add("echo with change")
 
 
@@ -155,7 +169,7 @@ def in_context(quotes: list[Quote], texts: list[Text]) -> list[Quote]:
 
     What matters is said more than once: in a plan, in the closing summary, in the commit.
     """
-    texts = [text for text in texts if len(text.markdown) > 50] if quotes else []
+    texts = [text for text in texts if len(text.markdown) > 100] if quotes else []
     uses = Counter(chain.from_iterable(text.terms for text in texts))
     shared = {quote: sum(math.log(uses[term] or 1) for term in quote.terms) for quote in quotes}
     most = max(shared.values(), default=0) or 1

@@ -22,7 +22,8 @@ _FILLER = re.compile(
         |(?:good|great|nice|fair|excellent|valid)\ \w+|you're\ (?:\w+\ )?right|`?[0-9a-f]{7,8}`?
         |(?:now\ )?i\ (?:can\ )?(?:now\ )?(?:see|found|understand)
           (?:\ it|\ the(?:\ \w+){1,2})?(?:\ now)?
-        |the\ \w+\ is\ (?:clear|simple|straightforward)|files?(?=:)|severity:\ \w+|(?-i:[A-Z])-?\d{1,2}(?:\ \(\w+\))?
+        |the\ \w+\ is\ (?:clear|simple|straightforward)|files?(?=:)
+        |severity:\ \w+|(?-i:[A-Z])-?\d{1,2}(?:\ \(\w+\))?
       )(?:[,.!:]+|\ ?[—–]|\ --?)(?:\ +|$)
       |(?-i:feat|fix|chore|docs|test|refactor|perf|ci|build)(?:\([^)]{1,30}\))?!?:\s
       |(?:but|and|also|so),?\ (?!that\b)
@@ -33,8 +34,10 @@ _NARRATION = re.compile(
     (?:now,?\ |first,?\ )?
     (?:let\ me|let's\ (?:see|check|look|try|run|verify)|look(?:ing)?\s|checking|running|waiting
       |i\ (?:have|understand|see|found|need|also\ need|notice)|here(?:'s|\ is|\ are)|launched
+      |go\ ahead|this\ time
       |i'll\ (?:check|look|read|start|run|verify|help|wait|implement\ the)|ready\s|\[[ x]\]
-      |all\ (?:\w+\ ){0,3}(?:pass|done|green|clean|fixed|complete|resolved)|for\ (?:example|comparison)
+      |all\ (?:\w+\ ){0,3}(?:pass|done|green|clean|fixed|complete|resolved)
+      |for\ (?:example|comparison)
       |the\ user\ (?:wants|is\ right|asked|said)|(?:\w+,\ )?try\s|\d+\ \w+ed\s|lines?\ \d
       |the\ \w+\ (?:works|passes|is\ (?:complete|done))\W*$|verification:|before:)
     |now,?\ (?:also|i|fix|update|add|remove|create|implement|for|do|replace|verify|run|wire)\b"""

@@ -12,7 +12,7 @@ from trajectories.model import Event
 from trajectories.parse.calls.messages import commit_messages, pull_request_body
 from trajectories.story.prose.matters import terms_of
 
-_READ_TYPES = frozenset({"prompt", "reply", "decision", "commit", "pull_request", "revert"})
+_READ_TYPES = frozenset({"prompt", "reply", "decision", "pull_request", "revert"})
 _READ_KINDS = frozenset({"plan", "commit", "pull_request", "edit"})
 _CARRY_OUT = re.compile(
     r"(?i)\W*(?:\w+,? ){0,3}(?:implement|execute|follow|carry out|apply|here(?:'s| is))"
@@ -32,6 +32,14 @@ class Turn(Struct, dict=True, eq=False):
     changes: list[Event] = []
     reverts: list[Event] = []
     following: Turn | None = None
+
+    def and_following(self, count: int) -> Iterator[Turn]:
+        """This turn and the next few of its session."""
+        turn: Turn | None = self
+        for _ in range(count + 1):
+            if turn:
+                yield turn
+                turn = turn.following
 
     @cached_property
     def paths(self) -> list[str]:
@@ -53,13 +61,14 @@ class Text(Struct, dict=True, eq=False):
     def typed(self) -> bool:
         """Whether these may be a person's words, and not the agent's."""
         if self.origin == "pick":
-            return self.event.raw.get("clicked") is not True
+            return not self.event.as_decision.get("offered")
         return self.event.type == "prompt" and _HANDED_OVER not in self.markdown[-1000:]
 
 
 def reads(event: Event) -> bool:
     """Whether the reader looks at it. It needs the excerpts of plans, commits and pull requests."""
-    return event.type in _READ_TYPES or event.kind in _READ_KINDS
+    is_source = event.type in _READ_TYPES or event.kind in _READ_KINDS
+    return is_source and "readFrom" not in event.raw
 
 
 def _is_change(event: Event) -> bool:
@@ -98,12 +107,13 @@ def texts_in(events: Iterable[Event]) -> tuple[list[Text], list[Turn]]:
     texts: list[Text] = []
     turns: list[Turn] = []
     current: dict[str, Turn] = {}
-    for event in filter(reads, events):
+    for event in events:
         is_prompt = event.type == "prompt" and not event.by_subagent
         if is_prompt or event.session not in current:
             turns.append(Turn(len(turns), event if is_prompt else None))
-            if event.session in current:
-                current[event.session].following = turns[-1]
+            # A new session may go on from where the last one stopped.
+            if before := current.get(event.session) or (turns[-2] if turns[1:] else None):
+                before.following = turns[-1]
             current[event.session] = turns[-1]
         turn = current[event.session]
         if _is_change(event):

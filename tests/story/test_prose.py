@@ -1,0 +1,263 @@
+"""Decisions, changes of mind and dead ends, read from made-up sessions."""
+
+import pytest
+
+from trajectories.model import Event
+from trajectories.story.prose import read
+
+BACKOFF = "I'll use exponential backoff for the retries because the gateway throttles bursts."
+FIXED = (
+    "Retries now wait a fixed delay instead of exponential backoff, because ops needs set times."
+)
+CAUSE = (
+    "The root cause is that `next_run` was set before the job ran, so a retry was scheduled twice."
+    " The fix is to set it afterwards."
+)
+PLAN = """# Plan: Move carts to SQLite
+
+## Context
+
+Carts are lost whenever Redis restarts, because it runs without persistence.
+
+## Approach
+
+Store carts in SQLite instead of Redis, so that they survive a restart.
+
+## Verification
+
+Run the cart tests twice, because the first run creates the database.
+"""
+
+
+def prompt(text):
+    return {"type": "prompt", "content": text}
+
+
+def reply(text, **fields):
+    return {"type": "reply", "content": text, **fields}
+
+
+def call(kind, given="", outcome="ok", **fields):
+    excerpt = {"input": given}
+    return dict(type="tool_call", content="", kind=kind, outcome=outcome, excerpt=excerpt, **fields)
+
+
+def edit(path="jobs/retry.py"):
+    return call("edit", files=[path])
+
+
+def pick(question, chosen, reasoning, **raw):
+    raw |= {"question": question, "chosen": chosen, "reasoning": reasoning, "derived": "question"}
+    return {"type": "decision", "content": f"{question} {chosen}", "raw": raw}
+
+
+ASK = prompt("Retry the jobs that fail")
+
+
+def found(*steps):
+    return read(
+        Event(**{"id": f"evt_{n}", "ts": n * 1000, "session": "one", **step})
+        for n, step in enumerate(steps)
+    )
+
+
+def standing(*steps):
+    return [each.text for each in found(*steps) if not each.replaced_by and each.kind != "dead_end"]
+
+
+def test_a_choice_has_its_reason_its_rejected_option_its_files_and_its_source():
+    (choice,) = found(ASK, edit(), reply(f"Done! {FIXED} Shall I push?"))
+    assert (choice.kind, choice.text, choice.source) == ("choice", FIXED, "evt_2")
+    assert (choice.reason, choice.rejected) == (
+        "because ops needs set times",
+        "exponential backoff",
+    )
+    assert (choice.files, choice.origin, choice.typed) == (["jobs/retry.py"], "reply", False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BACKOFF,
+        CAUSE,
+        "I went with SQLite rather than Postgres, since the tool has to run with no server.",
+        "We'll keep the cache in memory because a disk write on each request would be too slow.",
+        "Switched the parser to streaming so that large uploads no longer exhaust memory.",
+        "I’m using a lock file instead of a database flag because two hosts share the folder.",
+    ],
+)
+def test_a_reason_that_is_stated_outright_is_found_before_or_after_the_work(text):
+    assert standing(ASK, reply(text), edit(), reply("Done.")) == [text]
+    assert standing(ASK, edit(), reply(text)) == [text]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Let me read the scheduler first, because the retries are probably in there.",
+        "We could use a queue instead of sleeping, because the scheduler has one thread.",
+        "Should I use a fixed delay instead, because it is easier to predict?",
+        "This avoids the deadlock, because it no longer takes the lock twice.",
+        "The cause is probably a stale cache, so the fix might be to clear it on start.",
+        "Removed the unused import because the linter complained about it.",
+        "Rebased onto main instead of merging, because the PR had conflicts.",
+        f"The ticket says:\n\n> {FIXED}",
+        f"```\n{FIXED}\n```",
+        f"## Options\n\n- {FIXED}",
+        "I changed the handler because of the following:\n```\nKeyError\n```",
+    ],
+)
+def test_narration_proposals_chores_and_quotations_are_no_decisions(text):
+    assert found(ASK, edit(), reply(text)) == []
+
+
+def test_a_proposal_counts_once_it_is_taken_up():
+    proposal = "The fix is to put retries on the queue, because a sleep holds up every other job."
+    assert standing(ASK, reply(proposal)) == []
+    assert standing(ASK, reply(proposal), prompt("Rename the logger"), edit("log.py")) == []
+    assert standing(ASK, reply(proposal), prompt("Yes, do it"), edit()) == [proposal]
+
+
+def test_a_matter_is_told_once_however_often_it_is_repeated():
+    body = "Retries wait a fixed delay instead of exponential backoff, because ops needs set times."
+    commit = call("commit", f"git commit -m 'Use a fixed retry delay' -m '{body}'")
+    assert len(found(ASK, reply(FIXED), edit(), commit, reply(f"Committed. {FIXED}"))) == 1
+
+
+def test_a_commit_body_is_read_across_its_wrapped_lines_and_without_trailers():
+    message = (
+        "fix(jobs): set next_run after the job\n\nA retry was scheduled twice because next_run was"
+        " set\nbefore the job ran.\n\nSigned-off-by: A Person <a@example.com>"
+    )
+    script = f"git commit -m \"$(cat <<'EOF'\n{message}\nEOF\n)\""
+    assert standing(ASK, edit(), call("commit", script)) == [
+        "Set next_run after the job. A retry was scheduled twice because next_run was set before"
+        " the job ran."
+    ]
+    assert standing(ASK, edit(), call("commit", script, outcome="failed")) == []
+
+
+def test_a_plan_counts_if_it_is_approved_or_pasted_to_be_carried_out():
+    (approved,) = found(ASK, call("plan", PLAN), edit())
+    assert "Store carts in SQLite instead of Redis" in approved.text and not approved.typed
+    (pasted,) = found(prompt(f"Implement the following plan:\n\n{PLAN}"), edit())
+    assert (pasted.text, pasted.typed) == (approved.text, True)
+    assert found(ASK, call("plan", PLAN, outcome="refused")) == []
+    assert found(prompt(f"What do you make of this?\n\n{PLAN}"), edit()) == []
+
+
+def test_a_plan_that_the_client_carries_into_a_new_session_is_the_agents_own():
+    end = "If you need specific details from before exiting plan mode, read the transcript."
+    (handed_over,) = found(prompt(f"Implement the following plan:\n\n{PLAN}\n{end}"), edit())
+    assert not handed_over.typed
+
+
+def test_a_persons_own_instruction_is_a_decision_that_stays_local():
+    order = "Use integer cents instead of floats, because the totals must add up exactly."
+    (choice,) = found(prompt(order), edit())
+    assert (choice.text, choice.typed, choice.rejected) == (order, True, "floats")
+    assert found(prompt(f'Use this review: "{order}"'), edit()) == []
+
+
+def test_a_pick_is_a_decision_unless_it_is_about_the_process():
+    why = "No server is needed, so the tool also works offline."
+    asked = "Where should the carts be stored?"
+    (choice,) = found(ASK, pick(asked, "SQLite", why, offered=True), edit())
+    assert (choice.text, choice.typed) == (f"{asked} SQLite. {why}", False)
+    assert found(ASK, pick(asked, "SQLite", why), edit())[0].typed
+    assert found(ASK, pick("Which PR would you like me to review?", "#7", why), edit()) == []
+
+
+def test_what_a_marker_states_is_not_repeated():
+    stated = {"type": "decision", "content": "Retry delay: fixed, not exponential backoff"}
+    assert found(ASK, edit(), reply(FIXED), stated) == []
+
+
+def test_a_subagents_report_is_not_read():
+    assert found(ASK, edit(), reply(FIXED, agent="claude-code/Explore")) == []
+
+
+@pytest.mark.parametrize(
+    "objection",
+    [
+        "Scrap that, use a fixed delay",
+        "No, go with a fixed delay instead",
+        "Actually let's do a fixed 30 second delay",
+        "I changed my mind: fixed delay please",
+        "Don't use backoff. Wait 30 seconds each time.",
+        "undo that",
+    ],
+)
+@pytest.mark.parametrize("session", ["one", "two"])
+def test_a_choice_that_a_person_overturns_no_longer_stands(objection, session):
+    later = [step | {"session": session} for step in (prompt(objection), edit(), reply("Done."))]
+    assert BACKOFF not in standing(ASK, reply(BACKOFF), edit(), *later)
+
+
+def test_the_new_choice_replaces_the_old_one():
+    steps = ASK, reply(BACKOFF), edit(), prompt("Ops wants something else"), edit(), reply(FIXED)
+    old, new = found(*steps)
+    assert (old.text, old.replaced_by, new.text, new.replaced_by) == (BACKOFF, new.id, FIXED, "")
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "Now add a counter of retries to the dashboard",
+        "Don't revert that. Add a log line.",
+        "Actually, also rename the logger",
+        "Revert the README change",
+        "No, the dashboard title should be bold",
+    ],
+)
+def test_a_choice_outlives_other_requests(later):
+    steps = ASK, reply(BACKOFF), edit(), edit("README.md"), prompt(later), edit("ui.py")
+    assert BACKOFF in standing(*steps)
+
+
+def test_a_choice_whose_edits_were_undone_no_longer_stands():
+    undone = {"type": "revert", "content": "Undid 1 edit", "raw": {"edits": ["evt_2"]}}
+    assert standing(ASK, reply(BACKOFF), edit(), prompt("Hm."), undone) == []
+
+
+@pytest.mark.parametrize(
+    "between",
+    [[prompt("It still fails")], [reply("I was wrong about that.")], [prompt("Look again")], []],
+)
+def test_a_later_diagnosis_drops_the_earlier_one(between):
+    first = "The root cause is a stale DNS cache, so the fix is to flush it on start."
+    real = CAUSE.replace("The root cause", "The real cause")
+    assert standing(ASK, reply(first), edit(), *between, edit(), reply(real)) == [real]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I tried tenacity first, but its decorator blocks while it waits, so I dropped it.",
+        "Caching the token in Redis didn't work because each worker has its own database.",
+        "I reverted the thread pool because the SQLite connection cannot be shared by threads.",
+    ],
+)
+def test_a_dead_end_is_an_approach_given_up_with_its_reason(text):
+    assert [(each.kind, each.text) for each in found(ASK, edit(), reply(text))] == [
+        ("dead_end", text)
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I reverted the change to the scheduler module and its settings.",
+        "That didn't work because the path was wrong.",
+        "If the delete fails, the insert is rolled back, so no job is lost or doubled.",
+        "I reverted the unused import because the linter fails on it.",
+    ],
+)
+def test_an_undo_with_no_approach_or_no_reason_is_no_dead_end(text):
+    assert "dead_end" not in [each.kind for each in found(ASK, edit(), reply(text))]
+
+
+@pytest.mark.parametrize("piece", ["`a. ", "(a. ", "- a: b\n", "because ", "**", "é" * 9, "[a]("])
+def test_odd_text_makes_no_decision(piece):
+    text = piece * (16_000 // len(piece))
+    assert found(prompt(text), call("plan", text), edit(), reply(text)) == []
