@@ -113,12 +113,12 @@ def test_a_pick_from_numbered_options_is_a_decision(repo):
     session.prompt("We need somewhere to keep the sessions")
     session.stop("Options:\n1. Redis\n2. PostgreSQL\n3. Cookies\n\nWhich should I use?")
     session.prompt("2")
+    assert 'in answer to "Which should I use?"' in api.brief(repo.project())
+    session.write("sessions.py", "import psycopg\n")
     story = api.story(repo.project())
     (decision,) = of_type(story, "decision")
-    assert decision.raw["chosen"] == "PostgreSQL"
-    assert [each["option"] for each in decision.raw["alternatives"]] == ["Redis", "Cookies"]
+    assert decision.content == "Which should I use? PostgreSQL (not Redis or Cookies)."
     assert story.trajectory.title == "We need somewhere to keep the sessions"
-    assert 'in answer to "Which should I use?"' in api.brief(repo.project())
 
 
 def test_chapters_open_at_natural_breaks(repo):

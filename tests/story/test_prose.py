@@ -215,6 +215,10 @@ def test_a_choice_outlives_other_requests(later):
     assert BACKOFF in standing(*steps)
 
 
+def test_a_cause_outlives_a_choice_that_is_scrapped():
+    assert standing(ASK, reply(BACKOFF), edit(), reply(CAUSE), prompt("Scrap that")) == [CAUSE]
+
+
 def test_a_choice_whose_edits_were_undone_no_longer_stands():
     undone = {"type": "revert", "content": "Undid 1 edit", "raw": {"edits": ["evt_2"]}}
     assert standing(ASK, reply(BACKOFF), edit(), prompt("Hm."), undone) == []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from trajectories.parse.markdown import sentences
 from trajectories.story.prose.blocks import plain
 from trajectories.story.prose.cues import Cues, sentence_cues
@@ -14,7 +16,7 @@ _about_process = Cues(
     process="""proceed, next, go on, continue, commit, commits, committed, push, branch, worktree,
         pr, prs, pull request, merge, rebase, review, reviewed, findings, plan, planning, research,
         todo, task, discuss, ready, look right, look good, looks good, like to do, want to do,
-        want me to, like me to, should i, shall i, bump, subagent, subagents, more questions"""
+        want me to, like me to, reproduce, bump, subagent, subagents, more questions"""
 )
 
 
@@ -22,15 +24,16 @@ def quotes_in(source: Text) -> list[Quote]:
     pick = source.event.as_decision
     asked = [each for each in sentences(plain(pick.get("question", ""))) if each.endswith("?")]
     chosen, reasoning = plain(pick.get("chosen", "")), plain(pick.get("reasoning", ""))
-    # With no description, the answer was typed, and is a remark more often than a choice.
-    if not asked or asked[0].count(" ") < 4 or not reasoning or reasoning == chosen:
+    # An answer that was typed, and not picked, is a remark more often than a choice.
+    is_picked = pick.get("offered") or pick.get("derived") == "reply"
+    if not asked or not (is_picked or reasoning not in ("", chosen)):
         return []
-    if _about_process(f"{asked[0]} {chosen}"):
+    if _about_process(f"{asked[0]} {chosen}") or asked[0].startswith(("But ", "And ", "Or ")):
         return []
-    answer = f"{asked[0]} {chosen.rstrip('.')}."
-    run = [Sentence(answer, sentence_cues(answer), refers_back=False)]
-    for sentence in sentences_in(reasoning)[:2]:
-        if sentence is None:
-            break
-        run.append(sentence)
-    return list(filter(None, [quote_of(source, run, set())]))
+    why = list(takewhile(bool, sentences_in(reasoning[:1].upper() + reasoning[1:])[:2]))
+    answer = f"{asked[0]} {chosen.rstrip('.')}"
+    others = [each.get("option", "") for each in pick.get("alternatives", [])]
+    # With no reason, the other options are all that shows what the choice was about.
+    answer += f" (not {' or '.join(others)})." if others and not why else "."
+    run = [Sentence(answer, sentence_cues(answer), refers_back=False), *filter(None, why)]
+    return list(filter(None, [quote_of(source, run, {"choice"})]))

@@ -119,7 +119,11 @@ def _grouped(texts: list[Text]) -> Iterable[list[Text]]:
 
 def _successor(old: Quote, reversal: Reversal | Event, standing: list[Quote]) -> Quote | None:
     """The decision that was made in its place, in the turn that overturned it."""
-    if not isinstance(reversal, Reversal) or reversal.kind not in ("scraps", "corrects", "gives_up"):
+    if not isinstance(reversal, Reversal) or reversal.kind not in (
+        "scraps",
+        "corrects",
+        "gives_up",
+    ):
         return None
     turn, ts = reversal.source.turn, reversal.source.event.ts
     later = [each for each in standing if each.source.turn is turn and each.source.event.ts >= ts]

@@ -55,7 +55,8 @@ _NAMES_WHAT = re.compile(
     r"(?i)\b(?:revert|undo|scrap|ditch|forget about) (?:the |my |your )(?!last|change|approach)"
 )
 _CORRECTS = re.compile(
-    r"(?i)(?:(?:no|nope|actually|wait)\W+)+(?:let'?s |just |please )*(?:use|go with|do an?|switch)\b"
+    r"(?i)(?:(?:no|nope|actually|wait)\W+)+(?:let'?s |just |please )*"
+    r"(?:use|go with|do an?|switch)\b"
     r"|(?:let'?s |just |please )*(?:use|go with|switch to) .* instead\W*$"
 )
 _DEFERS = re.compile(r"(?i)\b(?:todo for|defer(?:red)?:|follow-up:|left for later:) ([^\n]+)")
@@ -64,8 +65,8 @@ _BUG = frozenset({"cause", "under cause", "with fix", "harm", "effect", "fix"})
 
 class Reversal(Struct):
     source: Text
-    #: What it overturns. scraps: the work just done. corrects: the choices in that work.
-    #: not_fixed: the last diagnosis. objects, gives_up and defers: what `terms` name.
+    #: scraps: overturns the work just done. corrects: the choices in that work. not_fixed: the
+    #: last diagnosis. objects, gives_up and defers: what `terms` name.
     kind: str
     terms: frozenset[str]
     #: For gives_up: the other terms of its sentence, which name what takes its place.
@@ -151,6 +152,9 @@ def _overturns(reversal: Reversal, quote: Quote, adopted: frozenset[str]) -> boo
             return follows and bool(adopted) and "cause" not in quote.features
         case "objects":
             return follows and bool(later.changes) and len(reversal.terms & adopted) >= 3
+    if "cause" in quote.features:
+        # What caused a fault stays true when other work is scrapped.
+        return shared >= 5
     if turn is later:
         return shared >= 2
     is_recent = later.number - turn.number <= 3

@@ -112,7 +112,7 @@ def _is_plain(quote: Quote) -> bool:
     """Whether it says outright what was done and why, which needs no further sign."""
     features = quote.features
     if quote.source.origin == "pick":
-        return not REASONS.isdisjoint(features)
+        return bool(quote.source.turn.changes) or not REASONS.isdisjoint(features)
     acts = "action" in features or "choice" in features
     why = not features.isdisjoint(("because", "cause", "with fix", "explains much"))
     why = why or len(REASONS & features) > 1 or features >= {"so", "harm"}
