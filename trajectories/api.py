@@ -28,6 +28,7 @@ from trajectories.lessons.listing import decision_log as decision_log
 from trajectories.lessons.listing import list_lessons as list_lessons
 from trajectories.lessons.model import Lesson as Lesson
 from trajectories.lessons.review import review_queue as review_queue
+from trajectories.lessons.undoing import undo_verdict as undo_verdict
 from trajectories.lessons.vault import write_vault as write_vault
 from trajectories.lookup import current as current
 from trajectories.lookup import find as find

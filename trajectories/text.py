@@ -31,6 +31,13 @@ def one_line(text: str, limit: int = 200) -> str:
     return clip(" ".join(text[: limit * 8].split()), limit)
 
 
+def contains(text: str, typed: str) -> bool:
+    """In any letter case, and however its accents are encoded."""
+    from unicodedata import normalize
+
+    return normalize("NFKC", typed.strip()).casefold() in normalize("NFKC", text).casefold()
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

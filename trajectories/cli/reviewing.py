@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import typer
 
-from trajectories.app import completion
+from trajectories.app import verdicts
 from trajectories.cli import lesson_view
 from trajectories.cli.command import Invocation
 from trajectories.cli.commands.lessons import present, show_lesson
 from trajectories.errors import TrajectoryError
-from trajectories.lessons import curating
 from trajectories.lessons.review import ReviewItem
-from trajectories.project import Project
-from trajectories.tasks import lifecycle
-
-#: By a label whose first letter is its key. Each is given the reason to log.
-_Verdicts = dict[str, Callable[[str], object]]
 
 
 def _ask(question: str) -> str:
@@ -25,40 +17,21 @@ def _ask(question: str) -> str:
     return str(typer.prompt(question, default="", show_default=False))
 
 
-def _verdicts(project: Project, item: ReviewItem) -> _Verdicts:
-    if item.trajectory:
-        task = item.trajectory.id
-        return {
-            "complete": lambda why: completion.complete(project, task, write=False),
-            "abandon": lambda why: lifecycle.abandon(project, task, reason=why),
-        }
-    assert item.lesson
-    id, others = item.lesson.id, [other.id for other in item.others]
-    if item.reason == "global":
-        return {
-            "accept for all projects": lambda why: curating.share_lesson(project, id, why=why),
-            "reject that": lambda why: curating.share_lesson(project, id, share=False, why=why),
-        }
-    first = " the first" if others else ""
-    verdicts: _Verdicts = {
-        f"accept{first}": lambda why: curating.accept_lesson(project, id, why=why),
-        f"reject{first}": lambda why: curating.reject_lesson(project, id, why=why),
-        "edit": lambda why: curating.edit_lesson(project, id, _ask("New text"), why=why),
-        "merge": lambda why: curating.merge_lessons(
-            project, id, others[0] if others else _ask("Into which lesson"), why=why
-        ),
-    }
-    if others:
-        verdicts["keep both"] = lambda why: [
-            curating.keep_both(project, id, other, why=why) for other in others
-        ]
-    return verdicts
+def _verdict(item: ReviewItem, action: str, why: str) -> verdicts.Verdict:
+    verdict = verdicts.Verdict(action, item.subject.id, [other.id for other in item.others])
+    verdict.why = why or f"Reviewed as: {item.reason}"
+    if action == "edit":
+        verdict.text = _ask("New text")
+    elif action == "merge" and not item.others:
+        verdict.others = [_ask("Into which lesson")]
+    return verdict
 
 
 def _judge(call: Invocation, item: ReviewItem) -> bool:
     """Returns whether to go on."""
-    verdicts = _verdicts(call.project(), item)
-    labels = [*verdicts, *(["view"] if item.lesson else []), "why", "skip", "quit"]
+    offered = verdicts.offered(item.subject, item)
+    actions = {action.label.lower(): name for name, action in offered.items()}
+    labels = [*actions, *(["view"] if item.lesson else []), "why", "skip", "quit"]
     why = ""
     while True:
         call.say("  ".join(f"[{label[0]}]{label[1:]}" for label in labels))
@@ -68,15 +41,15 @@ def _judge(call: Invocation, item: ReviewItem) -> bool:
             return label == "skip"
         if label == "why":
             why = _ask("Reason to log with the verdict")
-        elif label == "view" and item.lesson:
-            show_lesson(call, item.lesson.id, as_json=False)
+        elif label == "view":
+            show_lesson(call, item.subject.id, as_json=False)
         elif label:
             try:
-                verdicts[label](why or f"Reviewed as: {item.reason}")
+                receipt = verdicts.give(call.project(), _verdict(item, actions[label], why))
             except TrajectoryError as error:
                 call.warn(str(error))
             else:
-                call.say(f"Done: {label}.")
+                call.say(receipt.message)
                 return True
 
 

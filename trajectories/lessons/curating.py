@@ -23,7 +23,7 @@ from trajectories.lessons.model import (
 )
 from trajectories.lessons.reading import DISTINCT, View
 from trajectories.lessons.reduce import records_of
-from trajectories.model import FOREIGN_SOURCE, Event, Json
+from trajectories.model import FOREIGN_SOURCE, Event, Json, short_hash
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
 from trajectories.store import events, listings, names, sessions
@@ -49,14 +49,15 @@ def _key(project: Project, key: str) -> str:
     return checked(project, "key", key, _KEY_LIMIT).lower() if key.strip() else ""
 
 
-def _change_by_person(project: Project, action: str, why: str) -> Change:
+def change_by_person(project: Project, action: str, why: str) -> Change:
     require_person(project)
     name = user_name(project.root)
     reason = checked(project, "reason", why, TEXT_LIMIT) if why.strip() else ""
-    return Change(action=action, by=name or PERSON, why=reason)
+    verdict = short_hash(project.store.origin, str(project.store.last_seq))
+    return Change(action=action, by=name or PERSON, why=reason, verdict=verdict)
 
 
-def _view(project: Project) -> View:
+def current_view(project: Project) -> View:
     mining.catch_up(project)
     return View(project)
 
@@ -128,12 +129,7 @@ def _supersede(project: Project, lesson: Lesson, older: Sequence[str], change: C
         replaced = decisions.replaced_by(store, decided)
         rivals += [each.id for each in decided if each.id not in replaced]
         # A lesson that was shared must not live on here as its global copy.
-        copies = view.each(
-            each.source
-            for id in older
-            for each in queries.connections(store, id, END_OF_TIME)
-            if each.relation == "derived-from" and each.target == id
-        )
+        copies = view.each(c for id in older for c in queries.derived_from(store, id, END_OF_TIME))
         rivals += [copy.id for copy in copies if copy.scope == "global"]
     for id in {*older, *rivals} - {lesson.id}:
         writing.connect(project, lesson.id, "supersedes", id, change)
@@ -164,7 +160,7 @@ def _from_agent(project: Project, draft: Lesson, name: str, session: str) -> str
 
 def _from_person(view: View, draft: Lesson, older: list[str], chosen: Json) -> str:
     project = view.project
-    change = _change_by_person(project, "remembered", "")
+    change = replace(change_by_person(project, "remembered", ""), verdict="")
     if draft.scope == "global":
         same = (each for each in view.saying(draft.text) if each.scope == "global")
         existing = next((each for each in same if each.status == "active"), None)
@@ -207,7 +203,7 @@ def remember(
 
     `agent`: whose private note it is. `evidence`: ids of events. With no `kind` one is guessed.
     """
-    text, view = _statement(project, text), _view(project)
+    text, view = _statement(project, text), current_view(project)
     name, session = author(project)
     scope = one_of("scope", scope, SCOPES) or ("agent" if agent.strip() else "project")
     owner = (_key(project, agent) or name).casefold() if scope == "agent" else ""
@@ -274,7 +270,7 @@ def _accept(project: Project, lesson: Lesson, change: Change, rivals: Sequence[s
 
 def accept_lesson(project: Project, ref: str, *, why: str = "") -> Lesson:
     """Make it active and no longer stale. It supersedes whatever it is in conflict with."""
-    change, lesson = _change_by_person(project, "accepted", why), _view(project).find(ref)
+    change, lesson = change_by_person(project, "accepted", why), current_view(project).find(ref)
     if lesson.retired_as == "superseded" and is_lesson(lesson.replaced_by):
         return _accept(project, lesson, change, [*lesson.conflicts, lesson.replaced_by])
     return _accept(project, lesson, change, lesson.conflicts)
@@ -283,8 +279,8 @@ def accept_lesson(project: Project, ref: str, *, why: str = "") -> Lesson:
 def edit_lesson(
     project: Project, ref: str, text: str = "", *, kind: str = "", key: str = "", why: str = ""
 ) -> Lesson:
-    """Reword it, which accepts it too. It keeps its evidence."""
-    change, lesson = _change_by_person(project, "edited", why), _view(project).find(ref)
+    """Reword and accept it. It keeps its evidence, and supersedes what it still disagrees with."""
+    change, lesson = change_by_person(project, "edited", why), current_view(project).find(ref)
     if not (text.strip() or kind.strip() or key.strip()):
         raise BadInput("There is nothing to change. Give a text, a kind or a key.")
     if text.strip():
@@ -294,12 +290,17 @@ def edit_lesson(
         )
     lesson.kind = one_of("kind", kind, KINDS) or lesson.kind
     lesson.key = _key(project, key) or lesson.key
-    return _accept(project, lesson, change, [])
+    with project.store.transaction():
+        edited = _accept(project, lesson, change, [])
+        _supersede(
+            project, edited, [id for id in edited.conflicts if id in lesson.conflicts], change
+        )
+    return _reload(project, lesson.id)
 
 
 def reject_lesson(project: Project, ref: str, *, why: str = "") -> Lesson:
     """Retire it. However often it comes up again, it is not proposed again."""
-    change, lesson = _change_by_person(project, "rejected", why), _view(project).find(ref)
+    change, lesson = change_by_person(project, "rejected", why), current_view(project).find(ref)
     change.fields = {"status": "retired", "retired_as": "rejected"}
     with project.store.transaction():
         writing.log_change(project, lesson, change)
@@ -310,7 +311,7 @@ def reject_lesson(project: Project, ref: str, *, why: str = "") -> Lesson:
 
 def merge_lessons(project: Project, ref: str, into: str, *, why: str = "") -> Lesson:
     """Retire one, and give its evidence to the other, which is returned."""
-    change, view = _change_by_person(project, "merged", why), _view(project)
+    change, view = change_by_person(project, "merged", why), current_view(project)
     lesson, kept = view.find(ref), view.find(into)
     if lesson.id == kept.id or kept.status == "retired":
         raise BadInput(
@@ -321,7 +322,7 @@ def merge_lessons(project: Project, ref: str, into: str, *, why: str = "") -> Le
     change.fields = {"status": "retired", "retired_as": "merged", "replaced_by": kept.id}
     with project.store.transaction():
         for old, support in records_of(project.store, lesson.id).occasions:
-            moved = writing.without_text(support)
+            moved = replace(writing.without_text(support), verdict=change.verdict)
             project.store.append(
                 writing.support_record(kept.id, old.ts, moved, old.session, old.audience)
             )
@@ -332,21 +333,22 @@ def merge_lessons(project: Project, ref: str, into: str, *, why: str = "") -> Le
     return _reload(project, kept.id)
 
 
-def keep_both(project: Project, ref: str, other: str, *, why: str = "") -> Lesson:
-    """Say that two lessons are neither duplicates nor in conflict."""
-    change, view = _change_by_person(project, "kept", why), _view(project)
-    ids = sorted([view.find(ref).id, view.find(other).id])
+def keep_both(project: Project, ref: str, other: str, *more: str, why: str = "") -> Lesson:
+    """Say that a lesson and each of the others are neither duplicates nor in conflict."""
+    change, view = change_by_person(project, "kept", why), current_view(project)
+    id, others = view.find(ref).id, [view.find(each).id for each in (other, *more)]
     with project.store.transaction():
-        writing.connect(project, ids[0], DISTINCT, ids[1], change)
-        for id in ids:
-            writing.publish(project, id)
-    return _reload(project, view.find(ref).id)
+        for each in others:
+            writing.connect(project, min(id, each), DISTINCT, max(id, each), change)
+        for each in (id, *others):
+            writing.publish(project, each)
+    return _reload(project, id)
 
 
 def share_lesson(project: Project, ref: str, *, share: bool = True, why: str = "") -> Lesson:
     """Make a global copy of a lesson and return it, or say that it is for this project alone."""
-    change = _change_by_person(project, "shared" if share else "kept to this project", why)
-    lesson = _view(project).find(ref)
+    change = change_by_person(project, "shared" if share else "kept to this project", why)
+    lesson = current_view(project).find(ref)
     if lesson.scope == "global" or lesson.status == "retired":
         raise BadInput(
             f"{lesson.id} is global already, or retired. Name a live lesson of the project."
@@ -380,7 +382,7 @@ def connect(
     project: Project, source: str, relation: str, target: str, *, holds: bool = True, why: str = ""
 ) -> None:
     """State how two lessons, decisions or trajectories relate. `holds=False` withdraws that."""
-    change, view = _change_by_person(project, "connected", why), _view(project)
+    change, view = change_by_person(project, "connected", why), current_view(project)
     relation = one_of("relation", relation.strip() or "?", RELATIONS)
     ends = resolve(view, source), resolve(view, target)
     if ends[0] == ends[1]:

@@ -24,6 +24,7 @@ from trajectories.model import Event, Trajectory
 from trajectories.project import Project
 from trajectories.store import events, listings, trajectories
 from trajectories.story import decisions, derived
+from trajectories.text import contains
 from trajectories.times import END_OF_TIME
 
 _FLAGS = ("conflict", "stale", "rejected", "merged", "superseded")
@@ -53,9 +54,16 @@ def best_first(view: View, statuses: Sequence[str], text: str = "") -> Iterator[
     wanted = set(similarity.analyse(text).terms)
     for status in statuses:
         for id, statement, key in queries.texts_by_rank(view.store, status):
-            has_text = text.casefold() in f"{statement} {key}".casefold()
+            has_text = contains(f"{statement} {key}", text)
             if has_text or (wanted and wanted <= set(similarity.analyse(statement).terms)):
                 yield from view.each([id])
+
+
+def _has_global_copy(view: View, lesson: Lesson) -> bool:
+    """Whether sharing it made another that still says the same, and is listed in its place."""
+    copies = view.each(queries.derived_from(view.store, lesson.id, view.until))
+    same = ("global", lesson.status, lesson.text, lesson.kind, lesson.flags)
+    return any((c.scope, c.status, c.text, c.kind, c.flags) == same for c in copies)
 
 
 def list_lessons(
@@ -92,6 +100,7 @@ def list_lessons(
         and scope in ("", lesson.scope)
         and agent.casefold() in ("", lesson.agent)
         and (not path or any(f"{each}/".startswith(f"{path}/") for each in lesson.files))
+        and (scope or path or not _has_global_copy(view, lesson))
     )
     if as_of is not None:
         found = (
@@ -145,7 +154,7 @@ def history(view: View, id: str) -> list[Entry]:
             why=change.why,
             text=change.fields.get("text", ""),
         )
-        for record, change in records.changes
+        for record, change in records.history
     ]
     if records.wording:
         record, first = records.wording
@@ -171,7 +180,9 @@ def decision_log(
     derived.step(project, derived.PATIENCE_SECONDS)
 
     def logged() -> Iterator[LoggedDecision]:
-        for id in listings.decision_ids(store, text.strip(), until):
+        for id, words in listings.decision_texts(store, until):
+            if not contains(words, text):
+                continue
             event = events.by_id(store, [id])[id]
             newer = decisions.replaced_by(store, [event], until).get(id)
             if (replaced or not newer) and (task := trajectories.get(store, event.trajectory)):

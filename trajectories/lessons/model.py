@@ -67,6 +67,8 @@ class Support(Struct, kw_only=True, omit_defaults=True, tag="support"):
     agent: str = ""
     #: Whoever proposed it meant it for every project.
     for_all: bool = False
+    #: The verdict that moved it here from another lesson.
+    verdict: str = ""
 
 
 class Change(Struct, kw_only=True, omit_defaults=True, tag="change"):
@@ -79,6 +81,10 @@ class Change(Struct, kw_only=True, omit_defaults=True, tag="change"):
     saw: list[str] = []
     #: New values for fields of `Lesson`.
     fields: Json = {}
+    #: An id that all records of one verdict have, so that it can be undone whole.
+    verdict: str = ""
+    #: The verdict that this takes back. The lesson is then built without its records.
+    undoes: str = ""
 
 
 class Lesson(Struct, kw_only=True, rename="camel"):

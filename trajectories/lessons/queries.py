@@ -116,6 +116,18 @@ def connections(store: Store, id: str, until: int) -> list[Connection]:
     return [Connection(*row) for row in store.rows(sql, id, until)]
 
 
+def derived_from(store: Store, id: str, until: int) -> list[str]:
+    stated = connections(store, id, until)
+    return [each.source for each in stated if each.relation == "derived-from" and each.target == id]
+
+
+def judged_keys(store: Store) -> list[str]:
+    """The keys of the lessons and connections that have a record of a verdict or its undoing."""
+    sql = """SELECT DISTINCT key FROM record WHERE (key GLOB 'les_*' OR key GLOB 'connection:*')
+        AND coalesce(json_extract(body, '$.verdict'), json_extract(body, '$.undoes')) NOT NULL"""
+    return store.column(sql)
+
+
 def uses(store: Store, id: str, until: int) -> tuple[int, int]:
     """How often a lesson was used, and when last."""
     sql = "SELECT count(*), max(ts) FROM lesson_given WHERE lesson = ? AND used AND ts <= ?"

@@ -30,14 +30,14 @@ class Records:
     """A lesson's records, split into supports and changes."""
 
     def __init__(self, records: Iterable[Record], until: int = END_OF_TIME) -> None:
-        self.supports: list[tuple[Record, Support]] = []
-        self.changes: list[tuple[Record, Change]] = []
-        for record in sorted(records, key=lambda record: record.order):
-            body = _decode(record.body) if record.ts <= until else None
-            if isinstance(body, Support):
-                self.supports.append((record, body))
-            elif body:
-                self.changes.append((record, body))
+        ordered = sorted(records, key=lambda record: record.order)
+        bodies = [(record, _decode(record.body)) for record in ordered if record.ts <= until]
+        #: Every change, also those that were undone and those that undid them.
+        self.history = [(record, body) for record, body in bodies if isinstance(body, Change)]
+        undone = {change.undoes for _, change in self.history if change.undoes}
+        standing = [(record, body) for record, body in bodies if body.verdict not in undone]
+        self.supports = [(r, body) for r, body in standing if isinstance(body, Support)]
+        self.changes = [(r, b) for r, b in standing if isinstance(b, Change) and not b.undoes]
 
     @property
     def wording(self) -> tuple[Record, Support] | None:

@@ -34,6 +34,12 @@ class ReviewItem(Struct, kw_only=True):
     others: list[Lesson] = []
     trajectory: Trajectory | None = None
 
+    @property
+    def subject(self) -> Lesson | Trajectory:
+        subject = self.lesson or self.trajectory
+        assert subject
+        return subject
+
 
 def _conflicts(view: View) -> Iterator[ReviewItem]:
     disputed = [
@@ -41,7 +47,11 @@ def _conflicts(view: View) -> Iterator[ReviewItem]:
     ]
     for lesson in sorted(disputed, key=lambda lesson: (-lesson.created_at, lesson.id)):
         concurrent = f"Changed on two machines at once: {' | '.join(lesson.versions)}"
-        note = concurrent if lesson.versions else "These disagree, so agents are told neither."
+        note = (
+            concurrent
+            if lesson.versions
+            else "These disagree, so agents are told neither. Accepting keeps the first."
+        )
         yield ReviewItem(
             reason="conflict", note=note, lesson=lesson, others=[*view.each(lesson.conflicts)]
         )

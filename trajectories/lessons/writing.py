@@ -170,6 +170,7 @@ def connect(
     everywhere = [lesson.scope for lesson in ends] == ["global", "global"]
     store = global_store.store_of(project) if everywhere else project.store
     body = {"source": source, "relation": relation, "target": target, "holds": holds}
+    body |= {"verdict": change.verdict} if change.verdict else {}
     store.append(
         new_record(
             "connection",

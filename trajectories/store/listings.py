@@ -68,11 +68,13 @@ def milliseconds_by_kind(store: Store, type: str, ids: list[str], since: int) ->
     return {kind: int(total) for kind, total in rows}
 
 
-def decision_ids(store: Store, text: str, until: int) -> list[str]:
-    """The project's own decisions that contain a text, newest first."""
-    sql = f"""SELECT id FROM event WHERE type = 'decision' AND ts <= ? AND source != ?
-        AND instr(lower(content || rest), lower(?)) {events.NEWEST_FIRST}"""
-    return store.column(sql, until, FOREIGN_SOURCE, text)
+def decision_texts(store: Store, until: int) -> list[tuple[str, str]]:
+    """The id and words of the project's own decisions, newest first."""
+    details = """SELECT group_concat(atom, char(10)) FROM json_tree(rest, '$.raw')
+                 WHERE key IN ('reasoning', 'option', 'reason', 'key')"""
+    sql = f"""SELECT id, content || char(10) || coalesce(({details}), '') FROM event
+        WHERE type = 'decision' AND ts <= ? AND source != ? {events.NEWEST_FIRST}"""
+    return store.rows(sql, until, FOREIGN_SOURCE)
 
 
 def record_id(store: Store, seq: int) -> str | None:

@@ -83,9 +83,11 @@ def linked_successors(store: Store, decision: str, until: int) -> list[str]:
 
 def accepted_lesson(store: Store, id: str, until: int) -> Json | None:
     """A lesson as it is stored, if a person had accepted it by then and not rejected it since."""
-    verdict = """SELECT json_extract(body, '$.fields.retired_as')
-                 FROM record WHERE key = ?1 AND ts <= ?2
-                 AND json_extract(body, '$.fields.status') NOT NULL
+    undone = """SELECT 1 FROM record WHERE key = ?1 AND ts <= ?2
+                AND json_extract(body, '$.undoes') = json_extract(change.body, '$.verdict')"""
+    verdict = f"""SELECT json_extract(body, '$.fields.retired_as')
+                 FROM record AS change WHERE key = ?1 AND ts <= ?2
+                 AND json_extract(body, '$.fields.status') NOT NULL AND NOT EXISTS ({undone})
                  ORDER BY clock DESC, id DESC LIMIT 1"""
     sql = "SELECT data FROM lesson WHERE id = ?1 AND accepted_at <= ?2"
     data = store.value(f"{sql} AND ({verdict}) IS NOT 'rejected'", id, until)

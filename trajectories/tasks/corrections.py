@@ -16,7 +16,7 @@ from trajectories.tasks.notes import checked, require_person
 _LONGEST_WORDING = 1000
 
 
-def _target(project: Project, ref: str) -> Event:
+def correctable(project: Project, ref: str) -> Event:
     require_person(project)
     event = lookup.find_event(project, ref)
     if event is None or (event.type == HIDDEN and "corrected" not in event.raw):
@@ -68,12 +68,12 @@ def _keep(project: Project, event: Event, verdict: str, text: str) -> Event:
 
 def dismiss_decision(project: Project, ref: str) -> Event:
     """Stop showing a derived decision anywhere. The words that it quoted stay in the record."""
-    return _log(project, _target(project, ref), "dismissed", {"type": HIDDEN})
+    return _log(project, correctable(project, ref), "dismissed", {"type": HIDDEN})
 
 
 def confirm_decision(project: Project, ref: str) -> Event:
     """Keep a derived decision as it is worded now. It stands until a later one replaces it."""
-    event = _target(project, ref)
+    event = correctable(project, ref)
     verdict = "reworded" if event.as_decision.get("corrected") == "reworded" else "confirmed"
     return _keep(project, event, verdict, event.content)
 
@@ -81,12 +81,12 @@ def confirm_decision(project: Project, ref: str) -> Event:
 def reword_decision(project: Project, ref: str, text: str) -> Event:
     """Put a derived decision in other words."""
     wording = " ".join(checked(project, "wording", text, _LONGEST_WORDING).split())
-    return _keep(project, _target(project, ref), "reworded", wording)
+    return _keep(project, correctable(project, ref), "reworded", wording)
 
 
 def restore_decision(project: Project, ref: str) -> Event:
     """Undo every correction, so that the decision is as the reader finds it."""
-    event = _target(project, ref)
+    event = correctable(project, ref)
     if "corrected" not in event.raw:
         raise BadInput(f"{event.id} has not been dismissed, reworded or confirmed.")
     return _log(project, event, "", {"type": HIDDEN})

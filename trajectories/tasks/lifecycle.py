@@ -11,13 +11,14 @@ from msgspec import Struct
 from trajectories import lookup
 from trajectories.errors import BadInput
 from trajectories.ingest.attribution import Attribution
-from trajectories.model import Issue, Json, Retrospective, Trajectory
+from trajectories.model import HIDDEN, Issue, Json, Retrospective, Trajectory
 from trajectories.project import Project
-from trajectories.store import bindings, recent, sessions, trajectories
+from trajectories.store import bindings, events, recent, sessions, trajectories
 from trajectories.store.sessions import Session
 from trajectories.story import story_files
 from trajectories.tasks import notes, trackers
 from trajectories.text import one_line
+from trajectories.times import SECOND
 
 _TAG_LIMIT = 100
 
@@ -166,6 +167,24 @@ def end(project: Project, task: Trajectory, status: str, written: Retrospective 
             trajectories.restate(project.store, task.id, project.now(), ended)
         if session := sessions.calling(project.store, project.session):
             sessions.end_task(project.store, session)
+
+
+def reopen(project: Project, ref: str) -> Trajectory:
+    """Undo the ending of a trajectory, and any reason given for abandoning it."""
+    store, found = project.store, own(project, ref)
+    if found.status == "active":
+        raise BadInput(f"{found.id} is open already.")
+    with store.transaction():
+        reason = events.latest(store, found.id, "retrospective")
+        if (
+            found.status == "abandoned"
+            and reason
+            and reason.ts >= (found.completed_at or 0) - SECOND
+        ):
+            events.amend(store, reason, {"type": HIDDEN})
+        trajectories.restate(store, found.id, project.now(), trajectories.REOPENED)
+    story_files.refresh(project, [found.id])
+    return lookup.find(project, found.id)
 
 
 def abandon(project: Project, ref: str | None = None, *, reason: str = "") -> Outcome:

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from trajectories.cli.command import AsJson, Invocation, command, option
 from trajectories.cli.commands.lessons import present, warn_if_behind
 from trajectories.errors import BadInput
-
-if TYPE_CHECKING:
-    from trajectories.lessons.model import Lesson
-    from trajectories.model import Event
-    from trajectories.project import Project
 
 
 def _queue(call: Invocation, limit: int, ask: bool, as_json: bool) -> None:
@@ -26,24 +21,6 @@ def _queue(call: Invocation, limit: int, ask: bool, as_json: bool) -> None:
         reviewing.walk(call, queue)
     else:
         present(call, queue, lesson_view.draw_queue, as_json, "Nothing needs review.")
-
-
-def _accept(project: Project, id: str, why: str) -> tuple[str, Lesson | Event]:
-    from trajectories.lessons import curating
-    from trajectories.tasks import corrections
-
-    if curating.is_event(id):
-        return "Confirmed", corrections.confirm_decision(project, id)
-    return "Accepted", curating.accept_lesson(project, id, why=why)
-
-
-def _reject(project: Project, id: str, why: str) -> tuple[str, Lesson | Event]:
-    from trajectories.lessons import curating
-    from trajectories.tasks import corrections
-
-    if curating.is_event(id):
-        return "Dismissed", corrections.dismiss_decision(project, id)
-    return "Rejected", curating.reject_lesson(project, id, why=why)
 
 
 @command("Learn", caller=True, greedy=["--accept", "--reject", "--share", "--no-share"])
@@ -59,7 +36,7 @@ def review(
     text: Annotated[str, typer.Option(help="The new wording.")] = "",
     kind: Annotated[str, typer.Option(help="The new kind.")] = "",
     key: Annotated[str, typer.Option(help="The new key.")] = "",
-    undo: Annotated[str, option("ID", "Take back the verdicts on a derived decision.")] = "",
+    undo: Annotated[str, option("ID", "Take back its last verdict; of a decision, all.")] = "",
     merge: Annotated[str, option("ID", "Give its evidence to --into, and retire it.")] = "",
     into: Annotated[str, option("ID", "The lesson that stays.")] = "",
     keep: Annotated[tuple[str, str] | None, option("ID ID", "Both stand as they are.")] = None,
@@ -81,9 +58,10 @@ def review(
 
     --accept, --reject and --edit also take the id of a derived decision or dead end.
     """
+    from dataclasses import replace
+
+    from trajectories.app.verdicts import Verdict, give, wording
     from trajectories.lessons import curating
-    from trajectories.model import Event
-    from trajectories.tasks import corrections
 
     if bool(merge) != bool(into) or (not edit and (text or kind or key)):
         raise BadInput("Give --merge ID with --into ID, and --text, --kind or --key with --edit.")
@@ -91,32 +69,20 @@ def review(
         _queue(call, limit, call.interactive and not (only_list or as_json), as_json)
         return
     project = call.project()
-    done: list[tuple[str, Lesson | Event]] = []
+    given = [
+        *(Verdict("accept", id) for id in accept or ()),
+        *(Verdict("reject", id) for id in reject or ()),
+        Verdict("undo", undo),
+        Verdict("edit", edit, text=text or None, kind=kind, key=key),
+        Verdict("merge", merge, [into]),
+        *([Verdict("keep", keep[0], [keep[1]])] if keep else ()),
+        *(Verdict("share", id) for id in share or ()),
+        *(Verdict("local", id) for id in no_share or ()),
+    ]
     # One mistyped id must not leave half of a script's verdicts given.
     with project.store.transaction():
-        done += [_accept(project, id, why) for id in accept or ()]
-        done += [_reject(project, id, why) for id in reject or ()]
-        if undo:
-            done.append(("Restored", corrections.restore_decision(project, undo)))
-        if curating.is_event(edit):
-            if kind or key:
-                raise BadInput("A derived decision has no kind or key. Give only --text.")
-            done.append(("Reworded", corrections.reword_decision(project, edit, text)))
-        elif edit:
-            lesson = curating.edit_lesson(project, edit, text, kind=kind, key=key, why=why)
-            done.append(("Edited", lesson))
-        if merge:
-            done.append(("Merged into", curating.merge_lessons(project, merge, into, why=why)))
-        if keep:
-            done.append(("Kept", curating.keep_both(project, *keep, why=why)))
-        for ids, verb in ((share, "Shared as"), (no_share, "Kept to this project")):
-            for id in ids or ():
-                lesson = curating.share_lesson(project, id, share=ids is share, why=why)
-                done.append((verb, lesson))
+        receipts = [give(project, replace(each, why=why)) for each in given if each.subject]
         for stated in filter(None, (link, unlink)):
             curating.connect(project, *stated, holds=stated is link, why=why)
-    lines = (
-        f"{verb} {each.id}: {each.content if isinstance(each, Event) else each.text}"
-        for verb, each in done
-    )
-    call.answer([each for _, each in done], "\n".join(lines) or "Noted.", as_json)
+    lines = (f"{each.done} {each.result.id}: {wording(each.result)}" for each in receipts)
+    call.answer([each.result for each in receipts], "\n".join(lines) or "Noted.", as_json)
