@@ -21,9 +21,15 @@ _REJECTED = [
     re.compile(rf"(?i)\b(?:chose|prefer|picked) [^,.;]{{2,60}} over {_PHRASE}"),
 ]
 _REASON = re.compile(
-    r"(?i)\b(?:because|since|so that|to (?:avoid|prevent|keep|ensure)|otherwise) .*(?=\.$)"
+    r"(?i)\b(?:because|since(?! the last| then)|so that|to (?:avoid|prevent|keep|ensure)|otherwise)"
+    r" (?:[^()]|\([^()]*\))*?(?=\.?$|\))"
 )
+_FAULT = re.compile(r"(?i)\b(?:fix(?:e[sd])?(?! is|:| was)|was|were)\b.* instead of")
 _FILE_NAME = re.compile(r"[\w./-]{1,200}\.[A-Za-z]{1,6}\b")
+
+
+def is_cause(quote: Quote) -> bool:
+    return not quote.features.isdisjoint(("cause", "under cause", "with fix"))
 
 
 def rejected_in(sentence: str) -> str:
@@ -33,7 +39,9 @@ def rejected_in(sentence: str) -> str:
 
 def rejected(quote: Quote) -> str:
     """Only from a sentence that acts: "it returned 500 instead of 401" describes a fault."""
-    acting = (each for each in quote.sentences if not each.cues.isdisjoint(("action", "choice")))
+    acting = (
+        each for each in quote.sentences if "action" in each.cues and not _FAULT.search(each.text)
+    )
     return next(filter(None, (rejected_in(each.text) for each in acting)), "")
 
 

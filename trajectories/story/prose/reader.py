@@ -19,7 +19,7 @@ from trajectories.story.prose.texts import Text, reads, texts_in
 from trajectories.story.prose.weights import WEIGHTS
 
 #: The lowest score of a decision. Lower, more are found and fewer of them are worth reading.
-THRESHOLD = 0.4
+THRESHOLD = 0.5
 #: For each session: quotes that are compared with its other texts, decisions, and dead ends.
 _SHORTLIST, _MOST, _MOST_DEAD_ENDS = 80, 8, 3
 #: The overlap from which two texts of a turn repeat each other, and a later turn reworks a matter.
@@ -91,10 +91,9 @@ def _latest(quotes: list[Quote]) -> Iterator[Quote]:
 
 def _finding(quote: Quote, kind: str, changed: list[str]) -> Finding:
     event = quote.source.event
-    is_cause = not quote.features.isdisjoint(("cause", "under cause", "with fix"))
     return Finding(
         id=event_id("derived", event.id, quote.text),
-        kind=kind or ("cause" if is_cause else "choice"),
+        kind=kind or ("cause" if parts.is_cause(quote) else "choice"),
         text=quote.text,
         reason=parts.reason(quote),
         rejected=parts.rejected(quote),
@@ -118,16 +117,18 @@ def _grouped(texts: list[Text]) -> Iterable[list[Text]]:
 
 
 def _successor(old: Quote, reversal: Reversal | Event, standing: list[Quote]) -> Quote | None:
-    """The decision that was made in its place, in the turn that overturned it."""
-    if not isinstance(reversal, Reversal) or reversal.kind not in (
-        "scraps",
-        "corrects",
-        "gives_up",
-    ):
+    """The decision made in its place. A wrong one would be a false statement, so this is strict."""
+    if not isinstance(reversal, Reversal) or parts.is_cause(old):
         return None
-    turn, ts = reversal.source.turn, reversal.source.event.ts
-    later = [each for each in standing if each.source.turn is turn and each.source.event.ts >= ts]
-    return next((each for each in later if len(each.terms & old.terms) >= 2), None)
+    cause = reversal.source
+    on_request = cause.origin == "prompt" and reversal.kind in ("scraps", "corrects", "gives_up")
+    for new in standing:
+        if new.source.turn is cause.turn and new.source.event.ts >= cause.event.ts:
+            rejected = terms_of(parts.rejected(new))
+            names_old = len(rejected) > 1 and rejected <= old.terms
+            if names_old or (on_request and overlap(new.terms, old.terms) >= _SAME_TURN):
+                return new
+    return None
 
 
 def read(events: Iterable[Event], weights: Mapping[str, float] = WEIGHTS) -> list[Finding]:

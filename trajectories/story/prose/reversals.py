@@ -48,7 +48,8 @@ _reply_cues = Cues(
 )
 _GIVES_UP = re.compile(
     r"(?i)(?:\b(?:don'?t|do not|let'?s not|shouldn'?t|no longer|stop) (?:use|using|want|need)"
-    r"|\b(?:remov|dropp?|delet|revert|undo|scrapp?|ditch)(?:e|ed|ing)?|\bget rid of|\bforget(?: about)?)"
+    r"|\b(?:remov|dropp?|delet|revert|undo|scrapp?|ditch)(?:e|ed|ing)?"
+    r"|\bget rid of|\bforget(?: about)?)"
     r" ((?:(?! (?:and|because|since|so|from|in|[—–-]) )[^,;:.(]|\.(?=\w)){3,80})"
 )
 _NAMES_WHAT = re.compile(

@@ -112,7 +112,11 @@ def _is_plain(quote: Quote) -> bool:
     """Whether it says outright what was done and why, which needs no further sign."""
     features = quote.features
     if quote.source.origin == "pick":
-        return bool(quote.source.turn.changes) or not REASONS.isdisjoint(features)
+        acted_on = any(each.changes for each in quote.source.turn.and_following(1))
+        return acted_on or not REASONS.isdisjoint(features)
+    # Where to put a function or what to call it is decided in passing, and is no matter.
+    if "`" in quote.text and features.isdisjoint(("instead", "cause", "with fix", "ends turn")):
+        return False
     acts = "action" in features or "choice" in features
     why = not features.isdisjoint(("because", "cause", "with fix", "explains much"))
     why = why or len(REASONS & features) > 1 or features >= {"so", "harm"}
