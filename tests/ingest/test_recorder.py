@@ -115,6 +115,7 @@ def test_a_pick_from_numbered_options_is_a_decision(repo):
     session.prompt("2")
     assert 'in answer to "Which should I use?"' in api.brief(repo.project())
     session.write("sessions.py", "import psycopg\n")
+    session.stop()
     story = api.story(repo.project())
     (decision,) = of_type(story, "decision")
     assert decision.content == "Which should I use? PostgreSQL (not Redis or Cookies)."

@@ -173,6 +173,10 @@ def test_what_a_marker_states_is_not_repeated():
     assert found(ASK, edit(), reply(FIXED), stated) == []
 
 
+def test_the_resolution_of_a_merge_is_no_decision():
+    assert found(prompt("Fix the merge conflicts"), edit(), reply(FIXED)) == []
+
+
 def test_a_subagents_report_is_not_read():
     assert found(ASK, edit(), reply(FIXED, agent="claude-code/Explore")) == []
 

@@ -24,7 +24,7 @@ _REASON = re.compile(
     r"(?i)\b(?:because|since(?! the last| then)|so that|to (?:avoid|prevent|keep|ensure)|otherwise)"
     r" (?:[^()]|\([^()]*\))*?(?=\.?$|\))"
 )
-_FAULT = re.compile(r"(?i)\b(?:fix(?:e[sd])?(?! is|:| was)|was|were)\b.* instead of")
+_FAULT = re.compile(r"(?:^Fix(?:e[sd])? | was | were ).* instead of")
 _FILE_NAME = re.compile(r"[\w./-]{1,200}\.[A-Za-z]{1,6}\b")
 
 

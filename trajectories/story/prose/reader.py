@@ -121,12 +121,15 @@ def _successor(old: Quote, reversal: Reversal | Event, standing: list[Quote]) ->
     if not isinstance(reversal, Reversal) or parts.is_cause(old):
         return None
     cause = reversal.source
+    if not reversals.is_latest_work(old.source.turn, cause.turn):
+        return None
+    adopted = reversals.adopted_by(old)
     on_request = cause.origin == "prompt" and reversal.kind in ("scraps", "corrects", "gives_up")
     for new in standing:
         if new.source.turn is cause.turn and new.source.event.ts >= cause.event.ts:
             rejected = terms_of(parts.rejected(new))
-            names_old = len(rejected) > 1 and rejected <= old.terms
-            if names_old or (on_request and overlap(new.terms, old.terms) >= _SAME_TURN):
+            names_old = len(rejected) > 1 and rejected <= adopted
+            if names_old or (on_request and overlap(new.terms, adopted) >= _SAME_TURN):
                 return new
     return None
 

@@ -116,7 +116,7 @@ def _reversals_in(text: Text, quotes: list[Quote]) -> Iterator[Reversal]:
             yield from _given_up(text, sentence)
 
 
-def _adopted(quote: Quote) -> frozenset[str]:
+def adopted_by(quote: Quote) -> frozenset[str]:
     """The terms of what it chooses, without its reason and what it rejects or removes."""
     acting = [each for each in quote.sentences if not each.cues.isdisjoint(("action", "choice"))]
     terms: frozenset[str] = frozenset()
@@ -126,7 +126,7 @@ def _adopted(quote: Quote) -> frozenset[str]:
     return terms - terms_of(parts.reason(quote))
 
 
-def _is_latest_work(turn: Turn, later: Turn) -> bool:
+def is_latest_work(turn: Turn, later: Turn) -> bool:
     """Whether nothing was changed in the turns between them. Talk may have come between."""
     after = turn.following.and_following(3) if turn.following else ()
     return next((each for each in after if each is later or each.changes), None) is later
@@ -134,7 +134,7 @@ def _is_latest_work(turn: Turn, later: Turn) -> bool:
 
 def _overturns(reversal: Reversal, quote: Quote, adopted: frozenset[str]) -> bool:
     turn, later = quote.source.turn, reversal.source.turn
-    follows, shared = _is_latest_work(turn, later), len(reversal.terms & quote.terms)
+    follows, shared = is_latest_work(turn, later), len(reversal.terms & quote.terms)
     match reversal.kind:
         case "gives_up":
             named = len(reversal.terms & adopted) >= 0.7 * len(reversal.terms)
@@ -184,7 +184,7 @@ class History:
     def _cause(self, quote: Quote) -> Reversal | Event | None:
         ts = quote.source.event.ts
         later = [each for each in self._reversals if each.source.event.ts > ts]
-        adopted = _adopted(quote) if later else frozenset()
+        adopted = adopted_by(quote) if later else frozenset()
         said = next((each for each in later if _overturns(each, quote, adopted)), None)
         return said or (_undone(quote, self._reverts) if self._reverts else None)
 

@@ -37,6 +37,8 @@ _INSTRUCTS = re.compile(
     r"|use|keep|go with|switch|stick|don'?t|do not|never|always|drop|store|make)\b"
 )
 _LONGEST_INSTRUCTION = 500
+_ASKS_TO_MERGE = re.compile(r"(?i)\b(?:rebase|merge conflicts?|(?:resolve|fix) (?:the )?conflicts)")
+_MERGE_COMMIT = re.compile(r"Merge (?:branch |remote-tracking |pull request |\S+ into )")
 _PROSE_FILES = (".md", ".mdx", ".txt", ".rst")
 _TEST_FILE = re.compile(r"(?:^|[/_.-])(?:tests?|specs?)[/_.-]")
 #: Two replies in three are shorter than this, and nearly all of those are narration.
@@ -67,8 +69,17 @@ def _circumstances(text: Text) -> set[str]:
     return found
 
 
+def _is_merge(text: Text) -> bool:
+    """How two branches were reconciled decides nothing new."""
+    prompt = text.turn.prompt.content if text.turn.prompt else ""
+    is_asked = len(prompt) < 120 and _ASKS_TO_MERGE.search(prompt)
+    return bool(is_asked or _MERGE_COMMIT.match(text.markdown))
+
+
 def _is_worth_reading(text: Text) -> bool:
     written = text.markdown
+    if text.origin != "prompt" and _is_merge(text):
+        return False
     if text.origin == "prompt":
         is_short = len(written) <= _LONGEST_INSTRUCTION and "?" not in written
         is_own = is_short and own_words(written, typed=True).strip() == written.strip()
@@ -115,7 +126,7 @@ def _is_plain(quote: Quote) -> bool:
         acted_on = any(each.changes for each in quote.source.turn.and_following(1))
         return acted_on or not REASONS.isdisjoint(features)
     # Where to put a function or what to call it is decided in passing, and is no matter.
-    if "`" in quote.text and features.isdisjoint(("instead", "cause", "with fix", "ends turn")):
+    if "`" in quote.text and features.isdisjoint(("instead", "cause", "with fix", "harm")):
         return False
     acts = "action" in features or "choice" in features
     why = not features.isdisjoint(("because", "cause", "with fix", "explains much"))
