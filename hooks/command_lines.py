@@ -28,9 +28,13 @@ _MCP_ARGUMENTS = ["-P", "-m", "trajectories", "mcp"]
 _ARGUMENTS = re.compile(r"[\w-]+(?: --[\w-]+ [\w-]+)*")
 
 
-def _fast_program() -> str:
+def fast_words() -> list[str]:
     script = Path(trajectories.__file__).with_name("__main__.py")
-    return shlex.join([Path(sys.executable).as_posix(), "-S", "-I", script.as_posix()])
+    return [Path(sys.executable).as_posix(), "-S", "-I", script.as_posix()]
+
+
+def _fast_program() -> str:
+    return shlex.join(fast_words())
 
 
 def _full_program() -> str:

@@ -1,4 +1,4 @@
-"""Installing into a client. All three nest hooks alike, so a subclass only says where things go.
+"""Installing into a client. A subclass says where things go.
 
 Every change is worked out before any is written: a file that cannot be parsed changes nothing.
 """
@@ -93,20 +93,79 @@ def _git_excludes(folder: Path, paths: Iterable[Path], hide: bool) -> Edits:
     return {file: text}
 
 
-class BaseInstaller(ABC):
+class FileInstaller(ABC):
+    """Writes the file that wires the hooks and the skill, and hides personal ones from git."""
+
     #: Its name for `--agent`, and its name in messages.
     name: ClassVar[str]
     title: ClassVar[str]
-    #: The client's name for each event, and ours.
-    events: ClassVar[Mapping[str, str]]
-    #: Whether its settings may hold comments.
-    comments: ClassVar[bool] = False
 
     @abstractmethod
     def hooks_file(self, site: Site, scope: Scope) -> Path: ...
 
     @abstractmethod
     def skills_folder(self, site: Site, scope: Scope) -> Path: ...
+
+    @abstractmethod
+    def is_installed(self, site: Site, scope: Scope) -> bool: ...
+
+    @abstractmethod
+    def wiring(self, site: Site, scope: Scope, *, wanted: bool) -> Edits:
+        """The edits that add or remove the hooks and the MCP server."""
+
+    def folder(self, site: Site, scope: Scope) -> Path:
+        """Personal files go to the main checkout, where they serve its worktrees too."""
+        return site.main if scope == "local" else site.root
+
+    def init_command(self, scope: Scope) -> str:
+        agent = "" if self.name == "claude-code" else f" --agent {self.name}"
+        return f"`trajectory init{agent}{'' if scope == 'local' else f' --{scope}'}`"
+
+    def install(self, site: Site, scope: Scope) -> list[Path]:
+        path = self.hooks_file(site, scope)
+        if scope == "local" and is_tracked(path):
+            raise BadSettings(
+                f"Git tracks {path}, so this machine's paths cannot go in it. "
+                f"Run {self.init_command('shared')} or {self.init_command('user')}."
+            )
+        edits = self.wiring(site, scope, wanted=True)
+        skill_file = self._skill_file(site, scope)
+        if not skill_file.exists() or SIGNATURE in read_text(skill_file):
+            program = "trajectory" if scope == "shared" else command_lines.typed_program(site.env)
+            edits[skill_file] = skill(skill_file.parent.name, program)
+        if scope != "user":
+            edits = _git_excludes(self.folder(site, scope), edits, scope == "local") | edits
+        apply(edits, 0o666 if scope == "shared" else 0o600)
+        return list(edits)
+
+    def uninstall(self, site: Site, scope: Scope) -> list[Path]:
+        skill_file = self._skill_file(site, scope)
+        installed = self.is_installed(site, scope)
+        edits: Edits = {skill_file: None} if SIGNATURE in read_text(skill_file) else {}
+        if not installed and not edits:
+            return []
+        edits |= self.wiring(site, scope, wanted=False)
+        if scope == "local":
+            edits |= _git_excludes(self.folder(site, scope), edits, hide=False)
+        changed = apply(edits, 0o600)
+        for emptied in (self.hooks_file(site, scope).parent, *skill_file.parents[:3]):
+            with suppress(OSError):
+                emptied.rmdir()
+        return changed
+
+    def _skill_file(self, site: Site, scope: Scope) -> Path:
+        # A personal skill must not sit where a shared one may be committed.
+        name = "trajectory-local" if scope == "local" else "trajectory"
+        return self.skills_folder(site, scope) / name / "SKILL.md"
+
+
+class BaseInstaller(FileInstaller):
+    """For the clients whose hooks are commands in JSON settings, which all nest them alike."""
+
+    #: The client's name for each event, and ours.
+    events: ClassVar[Mapping[str, str]]
+    #: Whether its settings may hold comments.
+    comments: ClassVar[bool] = False
 
     @abstractmethod
     def register(self, site: Site, scope: Scope, file: SettingsFile, wanted: bool) -> Edits:
@@ -120,47 +179,11 @@ class BaseInstaller(ABC):
         """In the client's unit. A hook exits by itself before this."""
         return 10
 
-    def folder(self, site: Site, scope: Scope) -> Path:
-        """Personal files go to the main checkout, where they serve its worktrees too."""
-        return site.main if scope == "local" else site.root
-
     def load(self, site: Site, scope: Scope) -> SettingsFile:
         return SettingsFile(self.hooks_file(site, scope), comments=self.comments)
 
     def is_installed(self, site: Site, scope: Scope) -> bool:
         return any(_is_from(line, scope) for _, line in self._calls_in(site, scope))
-
-    def init_command(self, scope: Scope) -> str:
-        agent = "" if self.name == "claude-code" else f" --agent {self.name}"
-        return f"`trajectory init{agent}{'' if scope == 'local' else f' --{scope}'}`"
-
-    def install(self, site: Site, scope: Scope) -> list[Path]:
-        file = self.load(site, scope)
-        if scope == "local" and is_tracked(file.path):
-            raise BadSettings(
-                f"Git tracks {file.path}, so this machine's paths cannot go in it. "
-                f"Run {self.init_command('shared')} or {self.init_command('user')}."
-            )
-        edits = self._edits(site, scope, file, wanted=True)
-        if scope != "user":
-            edits = _git_excludes(self.folder(site, scope), edits, scope == "local") | edits
-        apply(edits, 0o666 if scope == "shared" else 0o600)
-        return list(edits)
-
-    def uninstall(self, site: Site, scope: Scope) -> list[Path]:
-        skill_file = self._skill_file(site, scope)
-        installed = self.is_installed(site, scope)
-        edits: Edits = {skill_file: None} if SIGNATURE in read_text(skill_file) else {}
-        if not installed and not edits:
-            return []
-        edits |= self._edits(site, scope, self.load(site, scope), wanted=False)
-        if scope == "local":
-            edits |= _git_excludes(self.folder(site, scope), edits, hide=False)
-        changed = apply(edits, 0o600)
-        for emptied in skill_file.parents[:3]:
-            with suppress(OSError):
-                emptied.rmdir()
-        return changed
 
     def commands(self, site: Site) -> dict[str, list[str]]:
         """`doctor` runs these, so only our own lines are taken from a project's untrusted files."""
@@ -192,21 +215,12 @@ class BaseInstaller(ABC):
         """A file that holds nothing of ours need not even be valid."""
         return _calls(self.load(site, scope)) if self._mentions_us(site, scope) else []
 
-    def _skill_file(self, site: Site, scope: Scope) -> Path:
-        # A personal skill must not sit where a shared one may be committed.
-        name = "trajectory-local" if scope == "local" else "trajectory"
-        return self.skills_folder(site, scope) / name / "SKILL.md"
-
-    def _edits(self, site: Site, scope: Scope, file: SettingsFile, *, wanted: bool) -> Edits:
+    def wiring(self, site: Site, scope: Scope, *, wanted: bool) -> Edits:
+        file = self.load(site, scope)
         if wanted or self.is_installed(site, scope):
             self._set_hooks(file, scope, self.events if wanted else {})
         elsewhere = self.register(site, scope, file, wanted)
-        edits = {file.path: file.edited()}
-        skill_file = self._skill_file(site, scope)
-        if wanted and (not skill_file.exists() or SIGNATURE in read_text(skill_file)):
-            program = "trajectory" if scope == "shared" else command_lines.typed_program(site.env)
-            edits[skill_file] = skill(skill_file.parent.name, program)
-        return edits | elsewhere
+        return {file.path: file.edited()} | elsewhere
 
     def _set_hooks(self, file: SettingsFile, scope: Scope, events: Mapping[str, str]) -> None:
         hooks = file.table("hooks")

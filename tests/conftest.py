@@ -11,7 +11,17 @@ import pytest
 from tests.support.repos import Repo, stop_workers
 from trajectories.project import close_stores
 
-INHERITED = ("CLAUDE", "ANTHROPIC", "TRAJECTORY", "CODEX", "GEMINI", "AGENT_RELAY", "GIT_", "XDG_")
+INHERITED = (
+    "CLAUDE",
+    "ANTHROPIC",
+    "TRAJECTORY",
+    "CODEX",
+    "GEMINI",
+    "OPENCODE",
+    "AGENT_RELAY",
+    "GIT_",
+    "XDG_",
+)
 TOKENS = ("GITHUB_", "GH_", "LINEAR_")
 #: Read before any test changes HOME, so that the model is downloaded once per machine.
 MODEL_CACHE = os.environ.get("HF_HUB_CACHE") or str(

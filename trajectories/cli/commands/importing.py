@@ -76,8 +76,13 @@ def import_(
     claude_code: Annotated[bool, _source("claude-code", "Claude Code's transcripts")] = False,
     codex: Annotated[bool, _source("codex", "Codex's transcripts")] = False,
     gemini: Annotated[bool, _source("gemini", "Gemini CLI's transcripts")] = False,
+    opencode: Annotated[bool, _source("opencode", "OpenCode's sessions")] = False,
     relay: Annotated[bool, _source("relay", "agent-relay's messages")] = False,
     claude_mem: Annotated[bool, _source("claude-mem", "claude-mem's memory")] = False,
+    others: Annotated[
+        list[str] | None,
+        typer.Option("--source", metavar="NAME", help="Any source, such as a plug-in's."),
+    ] = None,
     since: Annotated[
         str, typer.Option(metavar="TIME", help="From a date, a time, an epoch or `2d` ago.")
     ] = "",
@@ -97,7 +102,9 @@ def import_(
     from trajectories.importing.run import import_history
     from trajectories.plugins import Selection
 
-    flags = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "relay": relay}
+    flags = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "opencode": opencode}
+    flags |= {"relay": relay, "claude-mem": claude_mem}
+    flags |= dict.fromkeys(map(str.lower, _words(others)), True)
     selection = Selection(
         since=times.parse(since) if since else None,
         until=times.parse(until) if until else None,
@@ -111,7 +118,7 @@ def import_(
         report = import_history(
             call.project(),
             [path if "://" in path else call.path(path) for path in paths or ()],
-            sources=[name for name, on in (flags | {"claude-mem": claude_mem}).items() if on],
+            sources=[name for name, on in flags.items() if on],
             selection=selection,
             progress=_progress(call),
         )

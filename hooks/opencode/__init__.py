@@ -1,0 +1,1 @@
+"""OpenCode. It has no command hooks, so `plugin.js` runs ours from inside the client."""
