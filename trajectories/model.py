@@ -28,8 +28,14 @@ DERIVED_TYPES = ("decision", "dead_end")
 HIDDEN = "hidden"
 #: Merged into a `Story`'s own fields, so never listed among a chapter's events.
 STRUCTURAL_TYPES = frozenset({"chapter", "retrospective", "file_change", "usage", HIDDEN})
+#: The kind of the hidden event that holds a model's checked answer about a chapter.
+MODEL_ANSWER = "model_answer"
+#: Starts each title, outcome and decision that comes from such an answer.
+MODEL_MARK = "[AI] "
+#: The sources of a model's title: one that may be shared, and one that needs typed words.
+MODEL_TITLES = ("model", "model_typed")
 #: The sources of a title that are, or may be, a person's typed words.
-TYPED_TITLES = ("prompt", "client")
+TYPED_TITLES = ("prompt", "client", MODEL_TITLES[1])
 #: The kinds of tool call that pass or fail a piece of work.
 CHECKS = ("test", "lint", "build")
 #: The kinds of tool call whose input may give the reasons for a change.
@@ -245,7 +251,7 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     title: str
     status: Status
     started_at: int
-    #: given, issue, pull_request, plan, commit, client, summary or prompt, if it has a title.
+    #: given, issue, pull_request, one of `MODEL_TITLES`, plan, commit, client, summary or prompt.
     title_source: str = ""
     description: str = ""
     #: Someone chose to start, switch to or retitle it, as opposed to it opening by itself.

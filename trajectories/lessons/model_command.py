@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
-from typing import Annotated
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -14,7 +16,7 @@ from trajectories.lessons import extract, proposals
 from trajectories.lessons.digest import Digest
 from trajectories.model import Proposal, Retrospective
 from trajectories.project import SESSION_VARIABLES, Project
-from trajectories.settings import Section
+from trajectories.settings import Section, Settings
 from trajectories.store.record import encode
 from trajectories.story import stories
 from trajectories.story.export import export
@@ -42,22 +44,36 @@ class ModelSettings(Section):
     #: Such as `claude -p`. It gets the prompt on standard input, and no shell runs it.
     command: str = ""
     seconds: Annotated[int, msgspec.Meta(ge=1)] = 180
+    #: Whether the worker has the command rewrite each finished chapter.
+    rewrite: bool = False
+    #: The most chapters that it sends in a day, of all projects together.
+    daily_calls: Annotated[int, msgspec.Meta(ge=0)] = 40
 
 
-def _ask(project: Project, instruction: str, material: str) -> str:
-    settings = project.settings.get(ModelSettings)
+T = TypeVar("T")
+
+
+def own_settings(home: Path) -> ModelSettings:
+    """From the user's file alone, since a repository can set a hook's variables too."""
+    return Settings(home, home, {}).get(ModelSettings)
+
+
+def json_in(answer: str, type: type[T]) -> T:
+    """A model may put a code fence or a sentence around it."""
+    return msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=type)
+
+
+def run_model(
+    project: Project, settings: ModelSettings, prompt: str, env: Mapping[str, str]
+) -> str:
     if not settings.command.strip():
         where = f'`command = "claude -p"` under [llm] in {project.settings.user_file}'
-        raise BadSettings(
-            f"--llm needs a model command. Put {where}, or set TRAJECTORY_LLM_COMMAND."
-        )
-    if len(material) > _MATERIAL:
-        material = f"{material[: _MATERIAL // 2]}\n…\n{material[-_MATERIAL // 2 :]}"
-    env = {name: value for name, value in project.env.items() if name not in SESSION_VARIABLES}
+        raise BadSettings(f"This needs a model command. Put {where}.")
+    env = {name: value for name, value in env.items() if name not in SESSION_VARIABLES}
     try:
         done = subprocess.run(
             settings.command if os.name == "nt" else shlex.split(settings.command),
-            input=f"{instruction}\n\n{material}",
+            input=prompt,
             capture_output=True,
             encoding="utf-8",
             errors="replace",
@@ -76,8 +92,15 @@ def _ask(project: Project, instruction: str, material: str) -> str:
         raise RemoteError(late) from error
     if done.returncode or not done.stdout.strip():
         output = one_line(project.redactor.text(done.stderr or done.stdout)) or "no answer"
-        raise RemoteError(f"The model command failed ({output}). Fix it, or go without --llm.")
+        raise RemoteError(f"The model command failed ({output}). Fix [llm] command.")
     return done.stdout.strip()
+
+
+def _ask(project: Project, instruction: str, material: str) -> str:
+    if len(material) > _MATERIAL:
+        material = f"{material[: _MATERIAL // 2]}\n…\n{material[-_MATERIAL // 2 :]}"
+    settings = project.settings.get(ModelSettings)
+    return run_model(project, settings, f"{instruction}\n\n{material}", project.env)
 
 
 def model_prose(project: Project, digest: Digest) -> str:
@@ -105,8 +128,7 @@ def model_retrospective(
     task = lifecycle.own(project, ref).id
     answer = _ask(project, _RETROSPECTIVE, export(project, task, detail="steps"))
     try:
-        inside = answer[answer.find("{") : answer.rfind("}") + 1]
-        written = msgspec.json.decode(inside, type=Retrospective)
+        written = json_in(answer, Retrospective)
     except msgspec.DecodeError as error:
         problem = f"The model's answer is no retrospective ({error})"
         raise RemoteError(f"{problem}. Try again, or use --summary.") from error

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from trajectories import error_log, lookup, plugins, registry, spool, times
-from trajectories.app import sandbox
+from trajectories.app import model_calls, sandbox
 from trajectories.app.projects import open_project
 from trajectories.app.refresh import drain
 from trajectories.errors import TrajectoryError
@@ -72,7 +72,7 @@ def examine(folder: str | Path, env: Mapping[str, str], *, full: bool = False) -
     full = full or _needs_full_check(project)
     database, search = partial(_database, full=full), partial(search_upkeep.check, full=full)
     basics = (_settings, _data_folder, _worker, database, _global_store, _clock, _wiring, _spool)
-    for check in (*basics, _git, _story_files, _sync, search):
+    for check in (*basics, _git, _story_files, _sync, search, model_calls.check):
         findings += _guarded(partial(check, project), project)
     findings += _bugs(project)
     # One cause, such as a locked database, fails several checks in the same words.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from trajectories.model import CHECKS, FOREIGN_SOURCE, KINDS_WITH_PROSE, Event, Json
+from trajectories.model import CHECKS, FOREIGN_SOURCE, KINDS_WITH_PROSE, MODEL_ANSWER, Event, Json
 from trajectories.store.events import NEWEST_FIRST, OLDEST_FIRST, select
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import decode, encode
@@ -25,7 +25,7 @@ def recent_steps(store: Store, trajectory: str, limit: int) -> list[Event]:
 def for_summary(store: Store, trajectory: str, limit: int) -> list[Event]:
     """The latest of what was said, changed, checked and committed, oldest first."""
     types = encode(["prompt", "reply", "file_change", "commit", "pull_request", "decision"])
-    kinds = encode([*CHECKS, *KINDS_WITH_PROSE, "todo"])
+    kinds = encode([*CHECKS, *KINDS_WITH_PROSE, "todo", MODEL_ANSWER])
     clause = f"trajectory = ? AND (+type {IN_LIST} OR +kind {IN_LIST}) {NEWEST_FIRST} LIMIT ?"
     return select(store, clause, trajectory, types, kinds, limit)[::-1]
 

@@ -13,6 +13,7 @@ import msgspec
 from trajectories import times
 from trajectories.model import (
     LOCAL_RANKS,
+    MODEL_TITLES,
     PAUSED_AFTER,
     PLANNED,
     STATES,
@@ -30,7 +31,17 @@ UNTITLED = "Untitled work"
 REOPENED: Json = {"status": "active", "completed_at": None, "lapsed": False, "branch_end": None}
 UNPLANNED: Json = {f"extra:{PLANNED}": None, f"tag:{PLANNED}": None}
 #: The facts that can title a trajectory, best first.
-_TITLES = ("given", "issue", "pull_request", "plan", "commit", "client", "summary", "prompt")
+_TITLES = (
+    "given",
+    "issue",
+    "pull_request",
+    *MODEL_TITLES,
+    "plan",
+    "commit",
+    "client",
+    "summary",
+    "prompt",
+)
 #: The condition that a trajectory does not wait in the queue.
 UNQUEUED = "id NOT IN (SELECT trajectory FROM planned)"
 #: The condition that a trajectory is neither foreign nor merged into another.
@@ -201,6 +212,11 @@ def with_merged(store: Store, trajectory: str) -> dict[str, Trajectory | None]:
 def worked_since(store: Store, ts: int) -> list[Trajectory]:
     """Leaves out foreign and merged ones."""
     return select(store, f"last_at >= ? AND {OWN}", ts)
+
+
+def latest_own(store: Store, limit: int) -> list[Trajectory]:
+    """The most recently worked first. Not foreign or merged ones."""
+    return select(store, f"{OWN} ORDER BY last_at DESC LIMIT ?", limit)
 
 
 def idle_since(store: Store, ts: int) -> list[Trajectory]:

@@ -26,6 +26,7 @@ _DERIVED_FROM = {
     "plan": "a plan",
     "reply": "a reply",
     "commit": "a commit",
+    "model": "the record by a model",
     "pull_request": "a pull request",
 }
 
@@ -41,6 +42,10 @@ class Choice(Struct, kw_only=True):
     marks: list[str] = []
     #: The earlier ones on this page that it overturned.
     replaces: list[Choice] = []
+
+    @property
+    def is_quoted(self) -> bool:
+        return self.decision.derived not in ("", "model")
 
     @property
     def lead(self) -> str:

@@ -7,11 +7,22 @@ from collections.abc import Iterator
 
 import msgspec
 
-from trajectories.model import HIDDEN, KINDS_WITH_PROSE, STORY_TYPES, Event, Json, Rank, Trajectory
+from trajectories.model import (
+    HIDDEN,
+    KINDS_WITH_PROSE,
+    MODEL_TITLES,
+    STORY_TYPES,
+    Event,
+    Json,
+    Rank,
+    Trajectory,
+)
 from trajectories.store import derived, events, trajectories
 from trajectories.store.log import Store
 from trajectories.store.record import Record, decode
 from trajectories.story import prose
+from trajectories.story.by_model.answers import Answer, answers_in, main_title
+from trajectories.story.by_model.decisions import with_answers
 from trajectories.story.stories import without_rewritten
 from trajectories.story.titles import best_title
 
@@ -32,7 +43,8 @@ def _with_prose(found: list[Event], stored: dict[str, list[Record]]) -> set[str]
     return sessions - {""} if imported or not sessions else sessions | {""}
 
 
-def _sources(store: Store, found: list[Event]) -> list[Event]:
+def sources_of(store: Store, found: list[Event]) -> list[Event]:
+    """What is read: nothing derived or rewound, and with the excerpts that hold prose."""
     sources = [
         msgspec.structs.replace(each, type="decision") if _is_pick(each) else each
         for each in found
@@ -102,13 +114,21 @@ def _differs(record: Record, records: list[Record]) -> bool:
     return old is None or (old.id, old.parents) != (record.id, record.parents)
 
 
-def _title_records(store: Store, task: Trajectory, sources: list[Event]) -> Iterator[Record]:
+def _title_records(
+    store: Store, task: Trajectory, sources: list[Event], answers: list[Answer]
+) -> Iterator[Record]:
     title = best_title(without_rewritten(sources))
     facts = {f"title:{title.source}": title.text} if title else {}
     parents = [title.event] if title else []
+    if answers:
+        # An empty one takes the place of any that was shared before.
+        facts |= {f"title:{source}": "" for source in MODEL_TITLES}
+    if written := main_title(answers, sources, title):
+        facts[f"title:{written.source}"] = written.text
+        parents.append(written.event)
     record = trajectories.facts_record(task.id, task.started_at, facts, parents, Rank.DERIVED)
     records = store.records([task.id])[task.id]
-    if (title or derived.current(records)) and _differs(record, records):
+    if (facts or derived.current(records)) and _differs(record, records):
         yield record
 
 
@@ -122,8 +142,10 @@ def changed_records(
     stored = store.records(each.id for each in found if "readFrom" in each.raw)
     sessions = _with_prose(found, stored)
     found = [each for each in found if each.session in sessions]
-    sources = _sources(store, found)
+    sources = sources_of(store, found)
     findings = prose.read(filter(prose.reads, sources))
+    if answers := answers_in(sources):
+        findings = with_answers(findings, answers, sources, found)
     corrected = [each for each in found if each.id in stored and each.raw.get("corrected")]
     read = _as_events(findings, _corrected_ids(findings, corrected, stored), trajectory)
     stored |= store.records(each.id for each in read if each.id not in stored)
@@ -141,4 +163,4 @@ def changed_records(
         if (each.id in stored or _is_pick(each))
         and not (each.id in standing or each.type == HIDDEN or each.raw.get("corrected"))
     ]
-    return [*records, *_title_records(store, task, sources)] if whole else records
+    return [*records, *_title_records(store, task, sources, answers)] if whole else records

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from trajectories import times
-from trajectories.model import Chapter, Event, Retrospective, Story, is_subagent
+from trajectories.model import MODEL_MARK, Chapter, Event, Retrospective, Story, is_subagent
 from trajectories.story.choices import Choice, choices_of, featured
 from trajectories.story.grouping import Grouper
 from trajectories.story.lines import SHORT_SHA, Line, fact, is_call
@@ -77,16 +77,22 @@ class Outline(Struct, kw_only=True):
     @property
     def provenance(self) -> str:
         """Which parts nobody wrote for this page."""
-        quoted = any(choice.decision.derived for choice in self.featured)
+        quoted = any(choice.is_quoted for choice in self.featured)
         decisions = "Decisions marked † are quoted from the record."
-        if quoted and all(choice.decision.derived for choice in self.featured):
+        if quoted and all(choice.is_quoted for choice in self.featured):
             decisions = "The decisions are quoted from the record."
-        return f"{self.outcome.caveat} {decisions if quoted else ''}".strip()
+        texts = [self.story.trajectory.title, self.outcome.text]
+        texts += [each.title for each in self.milestones]
+        texts += [each.decision.question for each in self.featured]
+        marked = any(MODEL_MARK in each for each in texts)
+        by_model = f"Lines marked {MODEL_MARK}were written by a model, from the record."
+        notes = [self.outcome.caveat, decisions if quoted else "", by_model if marked else ""]
+        return " ".join(filter(None, notes))
 
     def sign(self, choice: Choice) -> str:
         """Sets a quoted decision apart from stated ones."""
-        stated = not all(each.decision.derived for each in self.featured)
-        return " †" if stated and choice.decision.derived else ""
+        stated = not all(each.is_quoted for each in self.featured)
+        return " †" if stated and choice.is_quoted else ""
 
 
 def minute(ts: int) -> str:
