@@ -1,6 +1,7 @@
 """How commands are declared, and how their failures become messages."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -130,4 +131,9 @@ def test_a_kept_outcome_holds_no_secret(samples, repo):
 def test_help_and_version(repo):
     assert repo.run("--version").stdout == f"trajectory {__version__}\n"
     shown = repo.run().stdout
+    leading, _, rest = shown.partition("Commands:")[2].partition("More")
+    names = re.findall(r"^  (\w+)", leading, re.M)
+    assert len(names) == 10 and names[0] == "init"
+    listed = names + re.findall(r"(?<= )([a-z]+)(?=,|$)", rest, re.M)
+    assert sorted(listed) == sorted(" ".join(app.HELP_ORDER.values()).split())
     assert shown.index("Record:") < shown.index("Keep:") < shown.index("hook:<event>")

@@ -33,31 +33,32 @@ HELP_ORDER = {
     "Coordinate": "send next",
     "Keep": "init uninstall doctor index forget backup prune demo worker mcp completion",
 }
-_HOOK_HELP = ("hook:<event>", "Record an agent's event from standard input.")
+#: Help describes these, and only names the rest.
+_LEADING = "init status list show search why ui new complete doctor"
+_HOOK = "hook:<event>"
 _HELP_FLAGS = ["-h", "--help"]
 _FAILED, _BUG, _INTERRUPTED, _PIPE_CLOSED = 1, 70, 130, 141
 
 
 class _Sections(TyperGroup):
+    def _rest_of(self, group: str) -> str:
+        own = [
+            name
+            for name, each in self.commands.items()
+            if getattr(each, "rich_help_panel", "") == group and not each.hidden
+        ]
+        named = [name for name in HELP_ORDER[group].split() if name in self.commands]
+        names = dict.fromkeys([*named, *own, *([_HOOK] if group == "Keep" else [])])
+        return ", ".join(name for name in names if name not in _LEADING.split())
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for group, order in HELP_ORDER.items():
-            named = [name for name in order.split() if name in self.commands]
-            others = [
-                name
-                for name, each in self.commands.items()
-                if getattr(each, "rich_help_panel", "") == group and name not in named
-            ]
-            rows = [
-                (name, self.commands[name].get_short_help_str(200))
-                for name in named + others
-                if not self.commands[name].hidden
-            ]
-            rows += [_HOOK_HELP] if group == "Keep" else []
-            if rows:
-                with formatter.section(group):
-                    formatter.write_dl(
-                        [(name.ljust(len(_HOOK_HELP[0])), text) for name, text in rows]
-                    )
+        leading = [name for name in _LEADING.split() if name in self.commands]
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(name, self.commands[name].get_short_help_str(200)) for name in leading]
+            )
+        with formatter.section(f"More, each explained by `{PROGRAM} help COMMAND`"):
+            formatter.write_dl([(f"{group}:", self._rest_of(group)) for group in HELP_ORDER])
 
 
 def _show_version(ctx: typer.Context, asked: bool) -> None:
