@@ -1,13 +1,16 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from tests.support.npm_tools import ROOT
+from tests.support.repos import COMMAND, marker
 from trajectories import plugins, spool
 from trajectories.errors import BadSettings
 from trajectories.maintenance.installing import install, site_of, uninstall
@@ -219,6 +222,41 @@ def test_the_commands_say_what_they_did_and_keep_the_records(repo):
     assert LOCAL in said and "trajectory import --claude-code" in said
     assert f"Deleted {LOCAL}" in repo.run("uninstall").stdout
     assert len(repo.json("list")) == 1
+
+
+@pytest.mark.parametrize("decided", [True, False])
+def test_after_importing_init_shows_what_it_found_and_a_command_that_answers(repo, decided):
+    earlier = repo.session(env={"TRAJECTORY_HOME": str(repo.root.with_name("elsewhere"))})
+    earlier.prompt("Make add() add its arguments")
+    earlier.write("my sums.py", "from operator import add\n")
+    if decided:
+        earlier.say(marker("decision", question="Whose add?", chosen="The operator module's"))
+    earlier.stop()
+    folder = "".join(char if char.isalnum() else "-" for char in str(repo.root))
+    earlier.transcript.parent.rename(earlier.transcript.parent.with_name(folder))
+    ours, theirs = os.openpty()
+    os.write(ours, b"y\n")
+    subprocess.run([COMMAND, "init", "--no-model"], cwd=repo.root, stdin=theirs, stdout=theirs)
+    os.close(theirs)
+    said = b""
+    with suppress(OSError), open(ours, "rb", 0) as terminal:
+        while chunk := terminal.read(4096):
+            said += chunk
+    said = said.decode()
+    assert f"has 1 task{' and 1 decision' if decided else ''}." in said
+    assert "  Make add() add its arguments" in said and ("Decided: " in said) == decided
+    words = shlex.split(said.partition("Try: trajectory ")[2].splitlines()[0])
+    assert words[0] == ("why" if decided else "search")
+    assert ("operator module" if decided else "Make add()") in repo.run(*words).stdout
+
+
+def test_uninstall_stops_the_worker(repo, monkeypatch):
+    monkeypatch.setenv("TRAJECTORY_WORKER", "on")
+    repo.run("init", "--no-model")
+    repo.run("worker", "start")
+    said = repo.run("uninstall").stdout
+    assert "Stopped the worker." in said and "still records" not in said
+    assert repo.json("worker", "status")["state"] == "stopped"
 
 
 def test_offline_init_says_so_in_one_line_and_still_wires(repo):

@@ -56,3 +56,10 @@ def uninstall(
         for path in plugins.agent(agent).installer().uninstall(site, scope)
     ]
     return list(dict.fromkeys(changed))
+
+
+def still_wired(folder: str | Path, env: Mapping[str, str]) -> list[str]:
+    """The agents that would run a hook of ours here."""
+    site = site_of(folder, env)
+    agents = plugins.names("agent")
+    return [name for name in agents if plugins.agent(name).installer().commands(site)]

@@ -9,7 +9,7 @@ import typer
 
 from trajectories.cli.command import Invocation, command, option
 from trajectories.errors import BadInput, TrajectoryError
-from trajectories.text import count
+from trajectories.text import count, one_line, printable
 
 if TYPE_CHECKING:
     from trajectories.plugins import Scope
@@ -34,6 +34,23 @@ def _fetch_model(call: Invocation) -> None:
         call.warn(str(error))
 
 
+def _show_first_look(call: Invocation) -> None:
+    import shlex
+
+    from trajectories.app.first_look import first_look
+
+    found = first_look(call.project())
+    if not found.tasks:
+        return
+    decided = f" and {count(found.decisions, 'decision')}" if found.decisions else ""
+    call.say(f"\nThe record has {count(found.tasks, 'task')}{decided}. The latest:")
+    for title, decision in found.latest:
+        call.say(f"  {one_line(title, call.width - 2)}")
+        if decision:
+            call.say(f"    {one_line(f'Decided: {decision}', 2 * call.width - 4)}")
+    call.say(f"\nTry: trajectory {printable(shlex.join(found.command))}\n")
+
+
 def _offer_history(call: Invocation, agent: str, transcripts: int) -> None:
     found = f"Found {count(transcripts, 'earlier transcript')} of this project."
     if not call.interactive:
@@ -41,7 +58,8 @@ def _offer_history(call: Invocation, agent: str, transcripts: int) -> None:
     elif typer.confirm(f"{found} Import them?", default=True):
         from trajectories.cli.app import run
 
-        run(["import", f"--{agent}"], call)
+        if run(["import", f"--{agent}"], call) == 0:
+            _show_first_look(call)
 
 
 def _adopt(call: Invocation, earlier: str) -> None:
@@ -105,9 +123,10 @@ def uninstall(
 ) -> None:
     """Remove what `init` added, and keep the records.
 
-    With no option it undoes every `init` that applies here.
+    With no option it undoes every `init` that applies here. It also stops the worker.
     """
     from trajectories.home import data_folder
+    from trajectories.ipc import control
     from trajectories.maintenance import installing
 
     asked: dict[Scope, bool] = {"local": local, "shared": shared, "user": user}
@@ -115,10 +134,14 @@ def uninstall(
     changed = installing.uninstall(call.cwd, call.env, [agent] if agent else [], scopes)
     if not changed:
         call.say("`init` has added nothing here, so nothing was removed.")
-        return
     for path in changed:
         call.say(f"{'Cleaned' if path.exists() else 'Deleted'} {_shown(call, path)}")
-    call.say(f"Your records are still in {data_folder(call.env)}.")
+    if control.stop(call.env):
+        call.say("Stopped the worker.")
+    for name in installing.still_wired(call.cwd, call.env) if not (scopes or agent) else ():
+        call.say(f"{name} still records here, through a plug-in or hooks that you wired by hand.")
+    if changed:
+        call.say(f"Your records are still in {data_folder(call.env)}.")
 
 
 @command("Keep")
