@@ -17,6 +17,7 @@ lint: .venv/.development
 	$(BIN)/lint-imports --no-cache
 
 docs: .venv/.product
+	$(BIN)/python plugin/generate.py
 	$(BIN)/python docs/reference.py > docs/commands.md
 
 # From a wheel, alone in its environment: an editable install slows every start of Python.

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import shlex
+from contextlib import suppress
 from pathlib import Path
 
+from trajectories.errors import BadSettings
 from trajectories.home import data_folder, user_folder
 from trajectories.model import Finding
 from trajectories.plugins import Scope, Site
 
 from .command_lines import mcp_server
 from .installer import SCOPES, BaseInstaller, set_server
-from .settings_file import Edits, SettingsFile
+from .settings_file import Edits, SettingsFile, read_text
+
+#: Its name as a plug-in, and that of its marketplace.
+PLUGIN = "trajectory"
+_PLUGIN_ID = f"{PLUGIN}@{PLUGIN}"
 
 
 class ClaudeCodeInstaller(BaseInstaller):
@@ -52,6 +59,37 @@ class ClaudeCodeInstaller(BaseInstaller):
         state = SettingsFile(Path(folder, ".claude.json"))
         set_server(state, keys, {"type": "stdio", **mcp_server()} if wanted else None)
         return {state.path: state.edited()}
+
+    def _plugin_data(self, site: Site) -> Path | None:
+        """The folder where plugin/build.sh builds, if the plug-in is enabled here."""
+        for scope in SCOPES:
+            with suppress(BadSettings):
+                enabled = self.load(site, scope).table("enabledPlugins").get(_PLUGIN_ID)
+                if enabled is not None:
+                    data = self._config(site, "user") / "plugins" / "data"
+                    return data / _PLUGIN_ID.replace("@", "-") if enabled else None
+        return None
+
+    def commands(self, site: Site) -> dict[str, list[str]]:
+        found = super().commands(site)
+        if (data := self._plugin_data(site)) and (program := data / "bin" / PLUGIN).exists():
+            for event, ours in self.events.items():
+                found.setdefault(event, []).append(f"{shlex.quote(str(program))} hook:{ours}")
+        return found
+
+    def check(self, site: Site) -> list[Finding]:
+        findings, data = super().check(site), self._plugin_data(site)
+        if data is None:
+            return findings
+        if failure := read_text(data / "failed").strip():
+            text = "The Claude Code plug-in could not be set up or updated."
+            own = Finding(False, text, f"{failure} Then start a session.")
+        elif findings:
+            advice = f"Hooks are faster with one: run `claude plugin uninstall {_PLUGIN_ID}`."
+            own = Finding(True, "The Claude Code plug-in records here too.", advice)
+        else:
+            own = Finding(True, "The Claude Code plug-in is enabled.")
+        return [*(findings or self.other_checks(site)), own]
 
     def other_checks(self, site: Site) -> list[Finding]:
         files = [self.load(site, scope) for scope in SCOPES]

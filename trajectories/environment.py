@@ -5,7 +5,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 _USER = {"HOME", "USERPROFILE", "LOCALAPPDATA", "USER", "TZ", "XDG_CONFIG_HOME", "XDG_DATA_HOME"}
-_SESSION = {
+SESSION = {
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_SESSION_ATTENDED",
     "CLAUDE_CODE_SESSION_ID",
@@ -27,7 +27,7 @@ _GIT = {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_SYSTEM"}
 _TLS = {"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
 _PROXIES = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}
 
-_SETTINGS = ("TRAJECTORY_", "AGENT_RELAY_")
+SETTINGS = ("TRAJECTORY_", "AGENT_RELAY_")
 _SECRET_NAMES = ("TOKEN", "KEY", "SECRET", "PASSWORD")
 
 
@@ -50,12 +50,16 @@ def _only(env: "Mapping[str, str]", names: set[str], prefixes: tuple[str, ...]) 
     }
 
 
+def for_user(env: "Mapping[str, str]") -> dict[str, str]:
+    return _only(env, _USER | _MODEL_CACHE, ())
+
+
 def for_hook(env: "Mapping[str, str]") -> dict[str, str]:
-    return _only(env, _USER | _SESSION | _MODEL_CACHE, _SETTINGS)
+    return _only(env, _USER | SESSION | _MODEL_CACHE, SETTINGS)
 
 
 def for_command(env: "Mapping[str, str]") -> dict[str, str]:
-    return _only(env, _USER | _SESSION | _MODEL_CACHE | _TERMINAL | {"PATH"}, _SETTINGS)
+    return _only(env, _USER | SESSION | _MODEL_CACHE | _TERMINAL | {"PATH"}, SETTINGS)
 
 
 def for_worker(env: "Mapping[str, str]") -> dict[str, str]:

@@ -65,11 +65,18 @@ def write(home: str, entry: Entry) -> str:
     return stem + SUFFIX
 
 
-def read(path: str) -> Entry:
-    """Raises `ValueError` or `KeyError` for a file that is no entry."""
+def read_parts(path: str) -> tuple[dict[str, str], dict[str, str], bytes]:
+    """A file's fields, its variables and its payload."""
     with open(path, "rb") as file:
         header, payload = file.read().split(_END_OF_HEADER, 1)
     fields = dict(field.split("=", 1) for field in os.fsdecode(header).split("\0"))
+    env = {name[1:]: value for name, value in fields.items() if name.startswith("$")}
+    return fields, env, payload
+
+
+def read(path: str) -> Entry:
+    """Raises `ValueError` or `KeyError` for a file that is no entry."""
+    fields, env, payload = read_parts(path)
     checkout = Checkout(
         fields["root"],
         fields["git_dir"],
@@ -78,7 +85,6 @@ def read(path: str) -> Entry:
         fields["head"],
         int(fields["reflog_size"]),
     )
-    env = {name[1:]: value for name, value in fields.items() if name.startswith("$")}
     return Entry(int(fields["time"]), fields["agent"], fields["event"], checkout, env, payload)
 
 

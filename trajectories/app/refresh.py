@@ -15,7 +15,7 @@ from trajectories.app.projections import PROJECTIONS
 from trajectories.errors import BadSettings, StoreError, TrajectoryError
 from trajectories.home import user_folder
 from trajectories.importing import watching
-from trajectories.ingest import autoclose, held
+from trajectories.ingest import autoclose, early, held
 from trajectories.lessons import steps
 from trajectories.project import Project
 from trajectories.settings import Privacy, Settings
@@ -75,6 +75,7 @@ def settings_problem(project: Project) -> str:
 
 def drain(home: Path, wait: float | None = None) -> list[Project]:
     """Record the spool's entries, and return the projects that got any."""
+    early.release(home)
     held.release(home, partial(_has_valid_settings, home))
     if not spool.waiting(str(home)):
         return []

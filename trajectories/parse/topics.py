@@ -18,6 +18,7 @@ _SLASH = re.compile(r"/([a-z][\w:-]*)(?:\s+|$)")
 _HOUSEKEEPING = re.compile(
     "clear|compact|model|exit|quit|help|login|logout|status|cost|config|resume|context|usage"
     "|permissions|mcp|hooks|doctor|memory|effort|plugin|agents|rename|fast|theme|export|ide"
+    "|trajectory:.*"
 )
 _PLAN = re.compile(r"(?i)\s*(?:please )?(?:implement|execute|follow) (?:the following|this) plan:?")
 _OPENING = re.compile(

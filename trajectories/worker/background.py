@@ -13,6 +13,7 @@ from trajectories import error_log, spool
 from trajectories.app import refresh
 from trajectories.errors import TrajectoryError
 from trajectories.importing import watching
+from trajectories.ingest import early
 from trajectories.lessons import steps
 from trajectories.project import Project, close_stores
 from trajectories.search import upkeep
@@ -157,6 +158,7 @@ class Background:
         self._recording.add("drain", _DRAIN_DELAY_SECONDS, partial(self._drain, 0))
 
     def _drain(self, attempt: int) -> None:
+        early.release(self._home)
         before = spool.waiting(str(self._home))
         if not before:
             return

@@ -34,6 +34,8 @@ _TRANSFER_SECONDS = 5
 _FINISH_SECONDS = 3
 _BUSY_RECHECK_SECONDS = 1.0
 _TRIM_AFTER_SECONDS = 2
+#: An idle worker looks this often for its installation: once that is removed, no request comes.
+_IDLE_SECONDS = 10
 #: To a command: it was not begun, so the caller may run it as a new one.
 _DECLINED = ()
 #: These empty the spool themselves, so the background drain never sees their projects.
@@ -115,12 +117,12 @@ class Server:
             # `ready` counts too: a request just given to the pool is not yet marked as running.
             if not (ready or self._traffic.busy or self._background.busy):
                 quiet, served = time.monotonic() - self._traffic.last_at, self._traffic.served
-                if quiet >= self._idle_seconds:
+                if quiet >= self._idle_seconds or self._installation.changed(thorough=False):
                     return
                 if quiet >= _TRIM_AFTER_SECONDS:
                     if trimmed_after != served:
                         _release_memory()
-                    trimmed_after, wait = served, self._idle_seconds - quiet
+                    trimmed_after, wait = served, min(self._idle_seconds - quiet, _IDLE_SECONDS)
             for key, _ in ready:
                 if key.fileobj is self._stop_reader:
                     return
