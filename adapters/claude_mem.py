@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from trajectories import external_database
 from trajectories.errors import NotFound
 from trajectories.git.checkout import find_checkout
 from trajectories.home import user_folder
@@ -18,7 +19,6 @@ from trajectories.model import Event, Json, event_id
 from trajectories.plugins import Item, Selection, Site
 from trajectories.sightings import Skipped
 
-from . import external_database
 from .claude_mem_stores import OBSERVATIONS, PROMPTS, SUMMARIES, DatabaseStore, WorkerStore
 from .selection import any_wanted, in_period
 from .web import Server

@@ -8,9 +8,9 @@ from itertools import count
 from msgspec import Struct
 
 from trajectories.errors import BadInput
+from trajectories.external_database import Database
 from trajectories.model import Json
 
-from .external_database import Database
 from .web import Server
 
 OBSERVATIONS, SUMMARIES, PROMPTS = "observations", "session_summaries", "user_prompts"

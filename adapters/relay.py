@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Struct
 
+from trajectories import external_database
 from trajectories.errors import BadInput
 from trajectories.ingest.relay_files import relay_files
 from trajectories.model import Event, Json, event_id
@@ -19,7 +20,6 @@ from trajectories.plugins import Item, Selection, Site
 from trajectories.sightings import Skipped
 from trajectories.times import from_stamp
 
-from . import external_database
 from .json_files import head_text
 from .selection import any_wanted, in_period
 

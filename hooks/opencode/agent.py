@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from trajectories.hooks import payloads
 from trajectories.sightings import Answer, Cursor, Hook, Sighting, Skipped
 
+from .. import payloads
 from .messages import CLIENT, Message, sightings, title_of
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class OpenCode:
         return iter(())
 
     def replay(self, transcript: Path) -> Iterator[Sighting | Skipped]:
-        from .history import replay
+        from .database import replay
 
         return replay(transcript)
 

@@ -11,10 +11,11 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from trajectories.hooks.transcript import Status, call_key, text_key
 from trajectories.model import Json, Tokens, short_hash
 from trajectories.parse.coerce import array, as_input, mapping, objects_at, strings, text_at
 from trajectories.sightings import Call, Prompt, Reply, Sighting, Signal, Thinking, Usage
+
+from ..transcript import Status, call_key, text_key
 
 CLIENT = "opencode"
 

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from trajectories.errors import BadSettings
 from trajectories.home import user_folder
-from trajectories.hooks import command_lines
-from trajectories.hooks.installer import SCOPES, FileInstaller
-from trajectories.hooks.settings_file import Edits, read_text
 from trajectories.model import Finding
 from trajectories.plugins import Scope, Site
+
+from .. import command_lines
+from ..installer import SCOPES, FileInstaller
+from ..settings_file import Edits, read_text
 
 _SIGNATURE = "// Written by `trajectory init`"
 _UNFILLED = "const INSTALLED = {}"

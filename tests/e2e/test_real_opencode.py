@@ -60,7 +60,9 @@ def test_a_task_begun_in_claude_code_continues_in_opencode(repo):
     Claude(repo).run("Make add() add", [bash("sed -i 's/a - b/a + b/' app.py"), DECIDED])
 
     noting = tool("bash", command="trajectory note 'Floats are untested'")
-    asked = opencode(repo, "Carry on", [noting, tool("trajectory_why", target="app.py"), "Yes."]).lane()
+    asked = opencode(
+        repo, "Carry on", [noting, tool("trajectory_why", target="app.py"), "Yes."]
+    ).lane()
 
     for fact in ("Fix addition", "Which operator", "minus", "app.py"):
         assert fact in asked[0].text
