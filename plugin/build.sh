@@ -79,4 +79,4 @@ rm -rf "$data/failed" "$data/told"
 # search. Either stores what has waited.
 cd "${CLAUDE_PROJECT_DIR:?}" || exit
 "$data/bin/trajectory" worker start
-"$data/bin/trajectory" index
+"$python" -I -c 'from trajectories import api; api.download_model(api.open_project(create=False))'

@@ -111,6 +111,15 @@ def test_a_disabled_session_leaves_no_text(plugin, repo):
     assert repo.json("list") == []
 
 
+def test_the_build_leaves_nothing_of_an_excluded_project(plugin, repo):
+    add_quick_uv(plugin.path)
+    home = Path(os.environ["TRAJECTORY_HOME"])
+    session = plugin.session(repo, {"TRAJECTORY_PRIVACY_EXCLUDE_PROJECTS": str(repo.root)})
+    wait_for_build(plugin.data)
+    assert "Setting up" in session.notice
+    assert not [*home.rglob("*.hook"), *home.glob("projects/shop*")]
+
+
 def test_a_spool_that_cannot_be_written_or_a_missing_script_blocks_nothing(plugin, repo):
     blocked = {"TRAJECTORY_HOME": str(repo.root / "app.py" / '"data"')}
     session = plugin.session(repo, blocked)
