@@ -62,12 +62,13 @@ def test_every_dependency_is_pinned_and_no_host_is_named():
     for line in text.splitlines():
         if not line.startswith("#"):
             pin = Requirement(line)
-            pins[canonicalize_name(pin.name)] = str(pin.specifier).removeprefix("==")
+            version = str(pin.specifier).removeprefix("==")
+            pins.setdefault(canonicalize_name(pin.name), []).append(version)
     project = PYPROJECT["project"]
     for group in [project["dependencies"], *project["optional-dependencies"].values()]:
         for wanted in map(Requirement, group):
-            pinned = pins.get(canonicalize_name(wanted.name))
-            assert pinned and pinned in wanted.specifier, f"Run `make pins` for {wanted}"
+            pinned = pins.get(canonicalize_name(wanted.name), [])
+            assert any(wanted.specifier.filter(pinned)), f"Run `make pins` for {wanted}"
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

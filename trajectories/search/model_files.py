@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,10 @@ _TOKENIZER = "tokenizer.json"
 #: Best first: int8 weights are a quarter of the size, and find the same things.
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _OFF = ("", "off", "none", "no", "false")
+_NO_LIBRARIES = (
+    "Chroma or ONNX Runtime is not installed, since some platforms lack a build. "
+    "See docs/platforms.md."
+)
 
 
 class ModelFiles(NamedTuple):
@@ -24,10 +30,24 @@ class ModelFiles(NamedTuple):
     weights: Path
 
 
-def model_name(project: Project) -> str:
-    """The model that the settings choose, or nothing if search goes by keywords alone."""
+def _chosen(project: Project) -> str:
     name = project.settings.get(SearchSettings).model.strip()
     return "" if name.lower() in _OFF else name
+
+
+@cache
+def _has_libraries() -> bool:
+    return all(map(find_spec, ("chromadb", "onnxruntime")))
+
+
+def model_name(project: Project) -> str:
+    """The model that the settings choose, or nothing if search goes by keywords alone."""
+    return _chosen(project) if _has_libraries() else ""
+
+
+def obstacle(project: Project) -> str:
+    """Why this installation cannot use the model that the settings choose, if it cannot."""
+    return _NO_LIBRARIES if _chosen(project) and not _has_libraries() else ""
 
 
 def _files_in(folder: Path) -> ModelFiles | None:
@@ -72,6 +92,8 @@ def from_hub(name: str) -> ModelFiles:
 
 def download_model(project: Project) -> ModelFiles | None:
     """Fetch the chosen model unless it is here. Returns nothing if the model is switched off."""
+    if reason := obstacle(project):
+        raise RemoteError(f"Search goes by keywords alone. {reason}")
     name = model_name(project)
     if not name or find_model(project):
         return find_model(project)

@@ -11,7 +11,7 @@ from trajectories.project import Project
 from trajectories.search import chroma, vectors
 from trajectories.search.database import Condition, Index
 from trajectories.search.embedding import Embedder, Vector, embedder
-from trajectories.search.model_files import model_name
+from trajectories.search.model_files import model_name, obstacle
 from trajectories.text import count
 
 _NEAREST = 100
@@ -44,7 +44,9 @@ def prepare(project: Project, index: Index, effort: Effort, notices: list[str]) 
         notices.append(f"{_KEYWORDS_ONLY}. {error}")
         return None
     if model is None:
-        if model_name(project):
+        if reason := obstacle(project):
+            notices.append(f"{_KEYWORDS_ONLY}. {reason}")
+        elif model_name(project):
             notices.append(f"{_KEYWORDS_ONLY}. Run `trajectory index` to download the model.")
         return None
     vectors.adopt(index, model)

@@ -16,7 +16,7 @@ from trajectories.project import Project
 from trajectories.search import chroma, keywords, vectors
 from trajectories.search.database import Index, with_index
 from trajectories.search.embedding import Embedder, embedder
-from trajectories.search.model_files import model_name
+from trajectories.search.model_files import model_name, obstacle
 from trajectories.text import count
 
 #: Called with what is being done, how much of it is done, and how much there is.
@@ -148,7 +148,7 @@ def _check(project: Project, index: Index, full: bool) -> list[Finding]:
     text = f"Search has {count(status.documents, 'passage')}"
     if not status.model:
         later = " until `trajectory index` downloads the model" if model_name(project) else ""
-        return [Finding(True, f"{text}, and goes by keywords alone{later}")]
+        return [Finding(True, f"{text}, and goes by keywords alone{later}", obstacle(project))]
     waiting = f", {status.waiting:,} of them waiting to be embedded" if status.waiting else ""
     try:
         if full:
