@@ -264,6 +264,8 @@ class BaseInstaller(FileInstaller):
             yield Finding(False, f"{file.path} runs {some(absent)}, which is gone.", again)
         elif not all(map(command_lines.runs_only_us, ours.values())):
             yield Finding(False, f"{file.path} runs another installation of trajectory.", again)
+        elif any(map(command_lines.needs_rewriting, ours.values())):
+            yield Finding(False, f"{file.path} has hooks that PowerShell cannot run.", again)
         elif missing := [event for event in self.events if event not in ours]:
             yield Finding(False, f"{file.path} has no hook for {some(missing)}.", again)
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import NamedTuple
 
 from trajectories import times
@@ -46,7 +47,10 @@ def _changed_at(root: str, path: str) -> int:
     whole = os.path.join(root, path)
     while True:
         try:
-            return os.lstat(whole).st_ctime_ns // 1_000_000
+            found = os.lstat(whole)
+            # On Windows `ctime` is when the file was made.
+            written = found.st_mtime_ns if sys.platform == "win32" else 0
+            return max(found.st_ctime_ns, written) // 1_000_000
         except OSError:
             if len(whole) <= len(root):
                 return 0

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -268,6 +270,13 @@ def _agent(project: Project, agent: str) -> Iterator[Finding]:
         yield Finding(False, f"No {agent} hook ends a session, so none was tried.", f"Run {init}.")
 
 
+def _invocation(line: str) -> list[str]:
+    """Windows has no shell that every client uses, so there the line's program is run alone."""
+    if os.name == "nt":
+        return shlex.split(re.split(r" (?:\$\{|2>)", line)[0])
+    return ["sh", "-c", line]
+
+
 def _reaches_store(project: Project, event: str, line: str) -> bool:
     """Run a line as the client would. The store keeps only the probe's id."""
     probe = f"doctor-{os.urandom(8).hex()}"
@@ -276,7 +285,7 @@ def _reaches_store(project: Project, event: str, line: str) -> bool:
     env = {name: value for name, value in project.env.items() if not name.startswith("CLAUDE")}
     try:
         subprocess.run(
-            ["sh", "-c", line],
+            _invocation(line),
             input=json.dumps(payload).encode(),
             cwd=project.root,
             env=env,
@@ -284,7 +293,7 @@ def _reaches_store(project: Project, event: str, line: str) -> bool:
             timeout=_PROBE_SECONDS,
             check=False,
         )
-    except subprocess.TimeoutExpired:
+    except (subprocess.TimeoutExpired, FileNotFoundError):
         return False
     drain(project.home)
     return bool(project.store.local("probe") == probe)
