@@ -2,13 +2,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench pins
+.PHONY: demo test test-lowest test-wine lint docs bench pins
 
 demo: .venv/.product
 	$(BIN)/trajectory demo
 
 test: .venv/.development .tools/.installed
 	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+
+# With the oldest version of each dependency that pyproject.toml allows.
+test-lowest: .venv/.development .tools/.installed
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python .lowest
+	$(BIN)/uv pip compile pyproject.toml --quiet --python .lowest --extra sync \
+		--resolution lowest-direct --only-binary :all: -o .lowest/versions.txt
+	$(BIN)/uv pip install --quiet --python .lowest -c .lowest/versions.txt -e '.[dev,sync]'
+	.lowest/bin/pytest -n auto --maxprocesses 8 $(ARGS)
+
+# The core of the tests on Windows' Python. The script says what it needs.
+test-wine: .venv/.development
+	.ci/wine/run $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -33,10 +45,13 @@ pins: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make pins" --quiet -o constraints.txt $(ARGS)
+	@# A constraint installs nothing, so only a package with several versions needs its markers.
+	pins=$$(awk -F== 'NR == FNR { n[$$1]++; next } n[$$1] == 1 { sub(/ ;.*/, "") } 1' \
+		constraints.txt constraints.txt) && echo "$$pins" > constraints.txt
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Python 3.11 or later is needed. Name one: make PYTHON=python3.12"; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || \
+		{ echo "Python 3.11 to 3.14 is needed. Name one: make PYTHON=python3.12"; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/.product: pyproject.toml constraints.txt | $(BIN)/python

@@ -52,7 +52,8 @@ def scratch_home(tmp_path, monkeypatch, nowhere):
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
     )
-    monkeypatch.setenv("HOME", str(home))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
     monkeypatch.setenv("TRAJECTORY_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("TRAJECTORY_WORKER", "off")

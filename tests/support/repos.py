@@ -2,8 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
-import sys
+import sysconfig
 import time
 import uuid
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 from trajectories import times
 from trajectories.app.projects import open_project
 
-COMMAND = str(Path(sys.executable).with_name("trajectory"))
+COMMAND = shutil.which("trajectory", path=sysconfig.get_path("scripts"))
 
 
 def stop_workers(home):
