@@ -56,8 +56,8 @@ def _without_ending(line: str) -> str:
     return next((line.removesuffix(each) for each in _ENDINGS if line.endswith(each)), line)
 
 
-def _quote(path: str | Path) -> str:
-    text = Path(path).as_posix()
+def _quote(word: str) -> str:
+    text = Path(word).as_posix()
     if not WINDOWS or re.fullmatch(r"[\w:/.-]+", text):
         return shlex.quote(text)
     # PowerShell does not run a word that starts with a quote, and takes curly quotes for plain.
@@ -66,13 +66,12 @@ def _quote(path: str | Path) -> str:
 
 
 def _fast_program() -> str:
-    script = Path(trajectories.__file__).with_name("__main__.py")
-    return f"{_quote(sys.executable)} -S -I {_quote(script)}"
+    return " ".join(map(_quote, fast_words()))
 
 
 def _full_program() -> str:
     script = shutil.which("trajectory", path=sysconfig.get_path("scripts"))
-    return _quote(script) if script else " ".join([_quote(sys.executable), *_MCP_ARGUMENTS[:-1]])
+    return " ".join(map(_quote, [script] if script else [sys.executable, *_MCP_ARGUMENTS[:-1]]))
 
 
 def hook_line(event: str, agent: str, *, shared: bool) -> str:

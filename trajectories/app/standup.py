@@ -47,9 +47,7 @@ def _open_question(store: Store, task: Trajectory) -> str:
 def _add_read(project: Project, task: Trajectory, group: list[StandupItem], up: Standup) -> None:
     story = stories.story(project, task.id, "story")
     task, store, summary = story.trajectory, project.store, carried_by(story.trajectory)
-    written = (
-        story.retrospective if story.retrospective and not story.retrospective.derived else None
-    )
+    written = story.retrospective if story.retrospective and not story.retrospective.derived else None
     said = written.summary if written else ""
     said = said or (reports.first_sentence(summary.outcome.text) if summary.outcome else "")
     blockers = [f"{each.label}: {each.text}" for each in summary.checks if not each.passed]
