@@ -99,6 +99,7 @@ def test_a_teammate_without_the_program_notices_nothing(run, repo):
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_lines_for_sh_alone_are_replaced_and_uninstalled(repo, monkeypatch, agent):
+    monkeypatch.setenv("PATH", on_path())
     installer, site = plugins.agent(agent).installer(), site_of(repo.root, os.environ)
     for windows in (False, True):
         monkeypatch.setattr(command_lines, "WINDOWS", windows)
