@@ -19,6 +19,7 @@ from trajectories.settings import Privacy, Settings
 from trajectories.store.log import Store
 
 if TYPE_CHECKING:
+    from trajectories.parse.describe import Describer
     from trajectories.plugins import Site
     from trajectories.redact import Redactor
     from trajectories.store.record import Projection
@@ -128,6 +129,12 @@ class Project:
         from trajectories.redact import Redactor
 
         return Redactor(self.settings.get(Privacy).redact)
+
+    def describer(self) -> Describer:
+        """Raises `BadSettings` for a pattern that cannot be used."""
+        from trajectories.parse.describe import Describer
+
+        return Describer(str(self.root), self.settings.get(Privacy), user_folder(self.env))
 
     @property
     def site(self) -> Site:

@@ -162,10 +162,14 @@ class Settings:
         Its transcripts and commits are then left unread, and supply the calls once it is fixed.
         """
         try:
-            self._merged(Privacy, {str(self.repository_file): self._shared(Privacy)})
+            self.repository_exclusions()
         except BadSettings:
             return True
         return False
+
+    def repository_exclusions(self) -> list[str]:
+        shared = {str(self.repository_file): self._shared(Privacy)}
+        return self._merged(Privacy, shared).exclude_paths
 
     def check(self, section: type[Section]) -> None:
         """Raise for whatever `get` works around, too."""

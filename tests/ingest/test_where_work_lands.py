@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support.attribution import commits_by_request
+from tests.support.leaks import WORD, files_with_word
 from tests.support.real_client import Claude, bash, tool
 from tests.support.repos import Repo
 from tests.support.scripted_model import DEFAULT_TOOLS
@@ -146,3 +147,50 @@ def test_a_plans_lines_are_no_part_of_the_work(repo):
     session.stop()
     assert api.story(repo.project()).files == ["pay.py"]
     assert "+43" not in repo.run("show", "--detail", "steps").stdout
+
+
+@pytest.mark.parametrize("layout", [submodule, plain_folder], indirect=True)
+@pytest.mark.parametrize("rule", ["its own", "broken", "the user's"])
+def test_the_exclusions_of_an_inner_repository_hold(layout, rule, tmp_path):
+    began, there, prefix = layout
+    if rule == "the user's":
+        Repo(tmp_path / "data").write("config.toml", f"[privacy]\nexclude_projects='{there.root}'")
+    else:
+        patterns = "['/customers/']" if rule == "its own" else "['/customers/'"
+        there.write(".trajectory/config.toml", f"[privacy]\nexclude_paths = {patterns}")
+    session = began.session()
+    session.prompt(REQUEST)
+    session.write(f"{prefix}customers/a.csv", WORD)
+    session.bash(f"cd {prefix} && sort customers/a.csv")
+    session.bash(f"sort {there.root}/customers/a.csv")
+    session.write("customers/b.csv", "kept")
+    session.write(f"{prefix}pay.py", CODE)
+    session.stop()
+    inner = [f"{prefix}pay.py"] if rule == "its own" else []
+    assert api.story(began.project()).files == sorted(["customers/b.csv", *inner])
+    assert not files_with_word(tmp_path / "data")
+
+
+def test_a_file_of_an_excluded_project_next_door_is_not_recorded(repo, scratch_home, tmp_path):
+    Repo(tmp_path / "data").write("config.toml", "[privacy]\nexclude_projects = ['~/secret-*']")
+    session = repo.session()
+    session.prompt(REQUEST)
+    session.write(scratch_home / "secret-bank" / "plan.txt", WORD)
+    session.bash("sort ~/secret-bank/plan.txt")
+    session.stop()
+    assert api.story(repo.project()).files == []
+    assert not files_with_word(tmp_path / "data")
+
+
+@pytest.mark.parametrize("layout", [submodule, plain_folder], indirect=True)
+def test_a_file_that_an_inner_repository_ignores_is_not_shared(layout):
+    began, there, prefix = layout
+    there.write(".gitignore", f"{WORD}.txt\n")
+    session = began.session()
+    session.prompt(REQUEST)
+    session.write(f"{prefix}{WORD}.txt", "notes\n")
+    session.write(f"{prefix}pay.py", CODE)
+    session.stop()
+    began.run("complete")
+    assert not files_with_word(began.root / ".trajectory")
+    assert f"{prefix}pay.py" in began.run("export").stdout

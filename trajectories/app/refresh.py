@@ -35,7 +35,7 @@ _READING_SECONDS = 0.2
 
 def project_of(home: Path, entry: spool.Entry) -> Project | None:
     """A spool entry's project. None if the user has excluded it, and then it gets no folder."""
-    from trajectories.parse.observations import is_excluded
+    from trajectories.parse.calls.exclusions import is_excluded
 
     checkout = entry.checkout
     # A model command for --llm runs in the data folder, which is nobody's project.

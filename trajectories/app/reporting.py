@@ -7,9 +7,7 @@ from typing import Any
 
 from trajectories.ingest.recorder import recording
 from trajectories.model import Event, Json, event_id, short_hash
-from trajectories.parse.describe import Describer
 from trajectories.project import Project
-from trajectories.settings import Privacy
 from trajectories.sightings import Sighting
 from trajectories.store import events
 from trajectories.tasks import lifecycle, notes
@@ -23,7 +21,7 @@ class Report:
     def __init__(self, project: Project, ref: str) -> None:
         self._project, self._now = project, project.now()
         self._trajectory = lifecycle.own(project, ref).id
-        self._describer = Describer(str(project.root), project.settings.get(Privacy))
+        self._describer = project.describer()
         self._events: list[Event] = []
         self.agent, self._session = notes.checked_author(project)
 

@@ -6,7 +6,6 @@ from trajectories import times
 from trajectories.context.quoting import quoted
 from trajectories.model import short_hash
 from trajectories.project import Project
-from trajectories.settings import Privacy
 from trajectories.sightings import Call, Hook
 from trajectories.store import events, history, sessions, trajectories
 from trajectories.store.sessions import Session
@@ -21,9 +20,7 @@ _MOST_WARNINGS = 3
 def _touched(project: Project, hook: Hook, session: Session) -> list[str]:
     """The files of this call, or at a prompt of recent ones: only the worker answers tool hooks."""
     if hook.moment == "tool":
-        from trajectories.parse.describe import Describer
-
-        describer = Describer(str(project.root), project.settings.get(Privacy))
+        describer = project.describer()
         calls = [each for each in hook.sightings if isinstance(each, Call)]
         steps = [event for call in calls for event in describer.events(call)]
     else:

@@ -14,7 +14,7 @@ from trajectories.importing.finding import STORES
 from trajectories.importing.reading import cause_of
 from trajectories.importing.report import Report
 from trajectories.model import Event, Trajectory
-from trajectories.parse.observations import is_excluded
+from trajectories.parse.calls.exclusions import is_excluded
 from trajectories.plugins import Selection
 from trajectories.project import Project
 from trajectories.settings import Privacy

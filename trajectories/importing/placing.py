@@ -17,7 +17,6 @@ from trajectories.parse.describe import PROMPT, Describer
 from trajectories.parse.topics import title_from
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
-from trajectories.settings import Privacy
 from trajectories.store import bindings, events, sessions, trajectories, upkeep
 
 #: In `Trajectory.extra`: the source whose events formed it.
@@ -163,7 +162,7 @@ def place(
     `only`: leave out what belongs to none of these trajectories. `agents`: whose side to take.
     """
     store = project.store
-    describer = Describer(str(project.root), project.settings.get(Privacy))
+    describer = project.describer()
     own_name = project.env.get("AGENT_RELAY_NAME", "")
     ours = {name.casefold() for name in agents or [own_name]} - {""}
     in_order = sorted(unplaced, key=lambda event: event.ts)

@@ -17,8 +17,8 @@ from trajectories.ingest import autoclose, transcripts
 from trajectories.lessons import mining
 from trajectories.lessons.proposals import propose_imported
 from trajectories.model import Event, Proposal, Story, is_subagent
-from trajectories.parse.calls.paths import Paths
-from trajectories.parse.observations import Observation, is_excluded
+from trajectories.parse.calls.exclusions import is_excluded
+from trajectories.parse.observations import Observation
 from trajectories.plugins import Selection
 from trajectories.project import Project
 from trajectories.search import keywords
@@ -36,7 +36,7 @@ def _save_story(project: Project, story: Story, report: Report) -> None:
     if project.store.forgotten([story.trajectory.id]):
         report.left_out += size
         return
-    excluded = Paths(str(project.root), project.settings.get(Privacy).exclude_paths).excluded
+    excluded = project.describer().excluded
     story.files = [path for path in story.files if not excluded(path)]
     for chapter in story.chapters:
         chapter.events = [each for each in chapter.events if not any(map(excluded, each.files))]

@@ -16,10 +16,8 @@ from trajectories.git import commands as git
 from trajectories.ingest import held, hook_events, parsed, rejects, shell_changes, transcripts
 from trajectories.ingest.hook_events import ParsedEntry
 from trajectories.ingest.recorder import recording
-from trajectories.parse.describe import Describer
 from trajectories.parse.observations import Observer
 from trajectories.project import Project
-from trajectories.settings import Privacy
 
 _PER_TRANSACTION = 500
 
@@ -29,7 +27,7 @@ ProjectOf = Callable[[Path, spool.Entry], Project | None]
 
 def check_patterns(project: Project) -> None:
     """Raise `BadSettings` now for a pattern that would fail later, while recording."""
-    Describer(str(project.root), project.settings.get(Privacy))
+    project.describer()
 
 
 class _Reader:

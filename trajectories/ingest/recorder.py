@@ -12,10 +12,8 @@ from trajectories.ingest.attribution import Attribution
 from trajectories.ingest.chapters import Chaptering
 from trajectories.ingest.transitions import Transition
 from trajectories.model import Event, Json, Rank, event_id, lead_agent
-from trajectories.parse.describe import Describer
 from trajectories.parse.observations import Observation
 from trajectories.project import Project
-from trajectories.settings import Privacy
 from trajectories.store import events, messages, recent
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
@@ -206,7 +204,7 @@ class Recorder:
 
     def recordable(self, paths: list[str]) -> list[str]:
         """Those of git's paths that the user has not excluded, redacted."""
-        describer = Describer(str(self.project.root), self.project.settings.get(Privacy))
+        describer = self.project.describer()
         return [self.project.redactor.text(path) for path in paths if not describer.excluded(path)]
 
     def add_commit(self, commit: Event) -> None:

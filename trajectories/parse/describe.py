@@ -52,11 +52,12 @@ _NOT_DONE = {"refused": "Not allowed to", "interrupted": "Interrupted while tryi
 
 
 class Describer:
-    def __init__(self, root: str, privacy: Privacy) -> None:
+    def __init__(self, root: str, privacy: Privacy, user: str = "~") -> None:
+        """`user` is the user's home folder."""
         self.redactor = Redactor(privacy.redact)
         self.branch = cache(self.redactor.branch)
         self._name = cache(lambda name: one_line(self.redactor.text(name)))
-        self._paths = Paths(root, privacy.exclude_paths)
+        self._paths = Paths(root, privacy, user)
         self._summarizer = CallSummarizer(self._paths, self.redactor)
         self._excluded_tools = [pattern.lower() for pattern in privacy.exclude_tools]
 

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import os
 import re
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import Struct
 
 from trajectories.git.checkout import Checkout, find_checkout
 from trajectories.model import Event, Rank, lead_agent
+from trajectories.parse.calls.exclusions import is_excluded
 from trajectories.parse.describe import Describer
 from trajectories.settings import Privacy
 from trajectories.sightings import Call, Sighting, Signal
@@ -37,22 +37,6 @@ class Observation(Struct, kw_only=True):
     title: str = ""
     #: As `Sighting.loose`.
     loose: bool = False
-
-
-def is_excluded(folder: str, privacy: Privacy, user: str) -> bool:
-    """Whether a folder is in a project that the user does not want recorded."""
-    if not privacy.exclude_projects:
-        return False
-    folders = [Path(folder), *Path(folder).parents]
-    for typed in privacy.exclude_projects:
-        pattern = os.path.normpath(user + typed[1:] if typed.startswith("~") else typed)
-        if os.path.isabs(pattern):
-            found = (fnmatchcase(str(each), os.path.realpath(pattern)) for each in folders)
-        else:
-            found = (each.match(pattern) for each in folders)
-        if any(found):
-            return True
-    return False
 
 
 class Observer:
@@ -95,7 +79,9 @@ class Observer:
         if root not in self._describers:
             folders = (root, self._checkout.main)
             excluded = any(is_excluded(each, self._privacy, self._user) for each in folders)
-            self._describers[root] = None if excluded else Describer(root, self._privacy)
+            self._describers[root] = (
+                None if excluded else Describer(root, self._privacy, self._user)
+            )
         return self._describers[root]
 
     def observe(self, sighting: Sighting, stamped: Checkout | None = None) -> Observation | None:

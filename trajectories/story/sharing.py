@@ -9,6 +9,7 @@ from typing import Any
 
 from trajectories.errors import TrajectoryError
 from trajectories.git import commands as git
+from trajectories.git import nesting
 from trajectories.home import user_folder
 from trajectories.model import Trajectory
 from trajectories.project import Project
@@ -92,5 +93,9 @@ class Sharing:
             # Another worktree's branch may ignore a file that only it has.
             here = root == self._project.root
             allowed -= _ignored(root, {p for p in allowed if here or os.path.lexists(root / p)})
+        folders = (os.path.dirname(path) for path in allowed)
+        for prefix, inner in nesting.holding(self._project.checkout, folders).items():
+            inside = {path.removeprefix(prefix) for path in allowed if path.startswith(prefix)}
+            allowed -= {prefix + path for path in _ignored(Path(inner.root), inside)}
         self._allowed |= {path: path in allowed for path in new}
         return {path for path in wanted if self._allowed[path]}

@@ -7,9 +7,10 @@ import posixpath
 import re
 from functools import cached_property, lru_cache
 
-from trajectories.errors import BadSettings
 from trajectories.git.checkout import find_checkout
 from trajectories.git.commands import worktrees
+from trajectories.parse.calls.exclusions import OtherProjects, matcher
+from trajectories.settings import Privacy
 from trajectories.text import printable
 
 MAX_PATH = 1000
@@ -65,22 +66,15 @@ def is_outside(path: str) -> bool:
 
 
 class Paths:
-    def __init__(self, root: str, exclude: list[str]) -> None:
+    def __init__(self, root: str, privacy: Privacy, user: str) -> None:
         self._windows = _DRIVE.match(root) is not None
         self.root = self._slashed(root).rstrip("/")
         self._real = lru_cache(maxsize=4096)(os.path.realpath)
         #: A session names the same few files again and again.
         self.absolute = lru_cache(maxsize=4096)(self._absolute)
-        self._excluded = None
-        if exclude:
-            from pathspec import GitIgnoreSpec
-
-            try:
-                # With `!`, a repository's settings could take back what the user has excluded.
-                patterns = [self._folded(each) for each in exclude if not each.startswith("!")]
-                self._excluded = GitIgnoreSpec.from_lines(patterns, backend="re2")
-            except (ValueError, re.error) as error:
-                raise BadSettings(f"In [privacy], `exclude_paths`: {error}. Fix it.") from error
+        self._excluded = matcher(list(map(self._folded, privacy.exclude_paths)))
+        self._user = user
+        self._others = OtherProjects(self.root, privacy, user)
 
     def _slashed(self, path: str) -> str:
         return path.replace("\\", "/") if self._windows else path
@@ -130,11 +124,14 @@ class Paths:
 
     @property
     def excludes_any(self) -> bool:
-        return self._excluded is not None
+        return self._excluded is not None or self._others.are_likely
 
     def excluded(self, path: str) -> bool:
-        if self._excluded is None or path == ".":
+        """`path` is as `relative` gives it."""
+        if path == ".":
             return False
-        path = self._folded(printable(path).replace("\\", "/"))
-        # Nothing says whether it is a folder, which a pattern such as `private/` needs to know.
-        return self._excluded.match_file(path) or self._excluded.match_file(f"{path}/")
+        path = printable(path).replace("\\", "/")
+        if self._excluded and self._excluded(self._folded(path)):
+            return True
+        whole = self._user + path[1:] if path.startswith("~/") else path
+        return self._others.exclude(whole if is_outside(whole) else f"{self.root}/{path}")

@@ -63,7 +63,7 @@ class CallSummarizer:
         if call.tool in ("Bash", "PowerShell"):
             return summarize_shell(call, self._paths, self._redactor)
         summary = self._by_tool.get(call.tool, self._other)(call)
-        if self._paths.excludes_any and self._touches_excluded(call, summary):
+        if self._touches_excluded(call, summary):
             return None
         summary.files = [self._redactor.text(path) for path in summary.files[:MAX_FILES]]
         return summary
