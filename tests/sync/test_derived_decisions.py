@@ -73,3 +73,15 @@ def test_the_decision_that_knew_of_another_stands_whatever_the_clocks(team, by_m
         for machine in (laptop, desktop):
             standing = api.decision_log(machine.project(), replaced=False)
             assert [each.event.content for each in standing] == [f"Cache: {choice}"]
+
+
+def test_what_is_left_out_is_named_once(team):
+    (laptop,) = team.machines(1)
+    session = laptop.session()
+    session.prompt("Build the export page")
+    session.write("export.py", "PAGE = 1\n")
+    task = api.complete(laptop.project(), write=False).trajectory.id
+    assert any("Build the export page" in line for line in laptop.sync().remarks)
+    api.decision(laptop.project(), "Format", "CSV", ref=task)
+    again = laptop.sync()
+    assert again.sent and not again.remarks

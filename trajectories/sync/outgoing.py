@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from trajectories.model import short_hash
 from trajectories.project import Project
 from trajectories.store import events, trajectories
 from trajectories.store.derived import changed_since
@@ -16,6 +17,9 @@ from trajectories.story.withholding import notices, withhold_from_body
 from trajectories.sync import queries
 from trajectories.sync.checking import is_well_addressed
 from trajectories.text import some
+
+#: With a trajectory's id appended, the `local` key for hashes of the notices that were given.
+_TOLD = "left-out:"
 
 
 def _file_lists(body: Any) -> Iterator[dict[str, Any]]:
@@ -92,10 +96,15 @@ class Outbox:
                 yield record
 
     def notices(self) -> list[str]:
-        """A line for each thing that was left out of the stories that were sent."""
-        ids = sorted({events.surviving(self._store, id) for id in self._sent})
-        tasks = trajectories.by_id(self._store, ids)
-        return [line for task in tasks for line in notices(self._project, task.id)]
+        """A line for each thing that was left out of the stories that were sent, given once."""
+        store, new = self._store, []
+        ids = sorted({events.surviving(store, id) for id in self._sent})
+        for task in trajectories.by_id(store, ids):
+            lines = {short_hash(line): line for line in notices(self._project, task.id)}
+            told = store.local(_TOLD + task.id) or []
+            new += [line for hash, line in lines.items() if hash not in told]
+            store.set_local(_TOLD + task.id, list(lines) or None)
+        return new
 
     def _select(self, keys: list[str]) -> list[Record]:
         store = self._store
