@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import IntEnum
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any, Literal, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from msgspec import Struct
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 Detail = Literal["story", "steps", "full"]
 Status = Literal["active", "completed", "abandoned"]
-STATUSES: tuple[str, ...] = get_args(Status)
 
 #: What a trajectory's story is made of. Only these leave the machine by default.
 STORY_TYPES = frozenset(

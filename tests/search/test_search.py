@@ -111,7 +111,10 @@ def test_filters(project):
         assert found(project, "cache", **filters) == ["b"], filters
     active = api.new(project, "Cache three").trajectory.id
     assert found(project, "cache", status="Active") == [active.removeprefix("traj_")]
-    with pytest.raises(BadInput, match="no status"):
+    assert (
+        found(project, "cache", status="paused") == found(project, "cache", status="merged") == []
+    )
+    with pytest.raises(BadInput, match="not a status"):
         found(project, "cache", status="done")
 
 

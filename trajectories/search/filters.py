@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from trajectories import lookup
 from trajectories.errors import BadInput
 from trajectories.lessons import queries
-from trajectories.model import STATUSES
 from trajectories.project import Project
 from trajectories.search.database import Condition
 from trajectories.store import events, listings, names
@@ -61,10 +61,9 @@ def _trajectories(project: Project, filters: Filters) -> list[list[str]]:
     chosen = []
     if filters.file:
         chosen.append(_touching(project, filters.file))
-    if status := filters.status.strip().lower():
-        if status not in STATUSES:
-            raise BadInput(f"{filters.status!r} is no status. Use {', '.join(STATUSES)}.")
-        chosen.append(listings.with_status(project.store, status))
+    if status := filters.status.strip():
+        found = lookup.list_trajectories(project, status=status, limit=-1)
+        chosen.append([each.id for each in found])
     if filters.tag:
         chosen.append(listings.with_tag(project.store, filters.tag))
     return chosen

@@ -16,10 +16,6 @@ def existing(store: Store, ids: Iterable[str]) -> list[str]:
     return store.column(f"SELECT id FROM trajectory WHERE id {IN_LIST}", encode(list(ids)))
 
 
-def with_status(store: Store, status: str) -> list[str]:
-    return store.column("SELECT id FROM trajectory WHERE status = ?", status)
-
-
 def with_tag(store: Store, tag: str) -> list[str]:
     sql = """SELECT trajectory.id FROM trajectory, json_each(data, '$.tags')
         WHERE value = ? COLLATE NOCASE"""
