@@ -8,7 +8,8 @@ from typing import Any
 
 import typer
 
-from trajectories.cli.app import HELP_ORDER, PROGRAM, parser
+from trajectories.cli.invocation import PROGRAM
+from trajectories.cli.typer_app import HELP_ORDER, parser
 
 OPENING = """\
 # Commands

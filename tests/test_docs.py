@@ -12,7 +12,7 @@ import pytest
 
 import trajectories
 from trajectories import api
-from trajectories.cli.app import HELP_ORDER, parser
+from trajectories.cli.typer_app import HELP_ORDER, parser
 from trajectories.maintenance import doctor
 from trajectories.settings import Section
 

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Annotated
 
 import pytest
-import typer
-from typer.main import get_group
 
 from trajectories import __version__
-from trajectories.cli import app
-from trajectories.cli.command import command
+from trajectories.cli import app, typer_app
+from trajectories.cli.command import Option, command
 from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
 from trajectories.errors import NotFound
 
@@ -26,14 +24,15 @@ REQUEST = f"{2**62:020}-a"
 
 @pytest.fixture
 def samples(monkeypatch):
-    sample = typer.Typer(rich_markup_mode=None)
-    monkeypatch.setattr("trajectories.cli.command.declared", sample)
+    typer_app.parser()
+    monkeypatch.setattr("trajectories.cli.command.declared", {})
+    monkeypatch.setattr(typer_app, "parser", typer_app.parser.__wrapped__)
 
     @command("Record", greedy=["--alternatives"])
     def choose(
         call: Invocation,
         title: str,
-        alternatives: Annotated[list[str] | None, typer.Option()] = None,
+        alternatives: Annotated[list[str] | None, Option()] = None,
         why: str = "",
     ):
         call.say(f"{title}|{','.join(alternatives or [])}|{why}")
@@ -57,8 +56,6 @@ def samples(monkeypatch):
     @command("Read", caller=True)
     def prompt(call: Invocation):
         pass
-
-    monkeypatch.setattr(app, "parser", lambda only="": get_group(sample))
 
 
 def run(*words, **options):
@@ -135,5 +132,5 @@ def test_help_and_version(repo):
     names = re.findall(r"^  (\w+)", leading, re.M)
     assert len(names) == 10 and names[0] == "init"
     listed = names + re.findall(r"(?<= )([a-z]+)(?=,|$)", rest, re.M)
-    assert sorted(listed) == sorted(" ".join(app.HELP_ORDER.values()).split())
+    assert sorted(listed) == sorted(" ".join(typer_app.HELP_ORDER.values()).split())
     assert shown.index("Record:") < shown.index("Keep:") < shown.index("hook:<event>")

@@ -37,7 +37,6 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 COMMANDS = """
 import os, signal, time
 from pathlib import Path
-import typer
 from trajectories.app import respond
 from trajectories.worker import background
 from trajectories.cli.command import Invocation, command

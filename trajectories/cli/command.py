@@ -1,67 +1,107 @@
-"""How a module in `commands/` declares a command, and the options that many share."""
+"""How a module in `commands/` declares a command, and the options that many share.
+
+Declaring imports no Typer, which takes longer to load than a quick command takes to run.
+"""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Annotated, Any, Literal
+from functools import cached_property
+from importlib import import_module
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_type_hints
 
-import typer
-from typer.core import TyperCommand
-
-from trajectories.cli.invocation import Invocation, NeedsCaller
+from trajectories.cli import commands
+from trajectories.cli.invocation import Invocation
 from trajectories.cli.once import run_once
 
-__all__ = ["AsJson", "Id", "Invocation", "Target", "command", "declared", "option"]
+__all__ = ["Argument", "AsJson", "Id", "Invocation", "Option", "Target", "command", "option"]
 
 Group = Literal["Record", "Read", "Share", "Learn", "Coordinate", "Keep"]
 Function = Callable[..., None]
+#: The default of a parameter that has none.
+REQUIRED = object()
+
+
+class Argument:
+    """Takes what `typer.Argument` takes."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = settings
+
+
+class Option:
+    """Takes what `typer.Option` takes. Without `flags`, it is named for its parameter."""
+
+    def __init__(self, *flags: str, **settings: Any) -> None:
+        self.flags, self.settings = flags, settings
+
+
+def option(metavar: str, help: str, *flags: str) -> Option:
+    """An option that takes a value."""
+    return Option(*flags, metavar=metavar, help=help)
+
 
 Id = Annotated[
     str | None,
-    typer.Argument(
+    Argument(
         metavar="ID",
         help="An id or prefix, issue, pull request or branch. By default the current one.",
         show_default=False,
     ),
 ]
 Target = Annotated[
-    str | None, typer.Option("--id", metavar="ID", help="Another trajectory than the current one.")
+    str | None, Option("--id", metavar="ID", help="Another trajectory than the current one.")
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-#: Every command that has been declared so far.
-declared = typer.Typer()
+class Parameter(NamedTuple):
+    name: str
+    type: Any
+    form: Argument | Option
+    default: object
 
 
-def option(metavar: str, help: str, *flags: str) -> Any:
-    """An option that takes a value. Without `flags`, it is named for its parameter."""
-    return typer.Option(*flags, metavar=metavar, help=help)
+class Command:
+    def __init__(
+        self,
+        function: Function,
+        group: Group,
+        *,
+        caller: bool,
+        writes: bool,
+        reads: bool,
+        greedy: Sequence[str],
+        hidden: bool,
+    ) -> None:
+        self.function, self.group, self.greedy, self.hidden = function, group, greedy, hidden
+        self.caller, self.writes, self.reads = caller, writes, reads
 
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        """All but `call`. One with no annotated form is an option if it has a default."""
+        hints = get_type_hints(self.function, include_extras=True)
+        names = [name for name in hints if name not in ("call", "return")]
+        defaults = dict(zip(names[::-1], (self.function.__defaults__ or ())[::-1], strict=False))
+        found = []
+        for name in names:
+            kind, form = hints[name], Option() if name in defaults else Argument()
+            if hasattr(kind, "__metadata__"):
+                kind, form = get_args(kind)
+            found.append(Parameter(name, kind, form, defaults.get(name, REQUIRED)))
+        return found
 
-def _is_flag(word: str) -> bool:
-    name = word.partition("=")[0]
-    return (
-        name.startswith("-") and " " not in name and (name == "--" or name.strip("-")[:1].isalpha())
-    )
-
-
-def _repeat_flags(words: list[str], greedy: Sequence[str]) -> list[str]:
-    """Turn `--flag A B` into `--flag A --flag B`, the only form that Typer reads."""
-    spelled: list[str] = []
-    taking = ""
-    for position, word in enumerate(words):
-        if word == "--":
-            return spelled + words[position:]
-        if _is_flag(word):
-            name = word.partition("=")[0]
-            taking = name if name in greedy else ""
-            if word != taking:
-                spelled.append(word)
+    def run(self, call: Invocation, arguments: dict[str, Any]) -> None:
+        call.reads = self.reads
+        if self.writes and call.request:
+            run_once(call, lambda: self.function(call, **arguments))
         else:
-            spelled += [taking, word] if taking else [word]
-    return spelled
+            self.function(call, **arguments)
+
+
+#: The commands of the modules that have been imported so far.
+declared: dict[str, Command] = {}
 
 
 def command(
@@ -83,36 +123,28 @@ def command(
     `greedy`: list options that take every word up to the next flag.
     """
 
-    class Command(TyperCommand):
-        def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-            if caller and ctx.obj:
-                ctx.obj.in_caller()
-            try:
-                return super().parse_args(ctx, _repeat_flags(args, greedy))
-            except typer.BadParameter:
-                # Typer checks paths against the process's folder, which is not the caller's.
-                if ctx.obj.warm:
-                    raise NeedsCaller from None
-                raise
-
-        def invoke(self, ctx: Any) -> None:
-            call, invoke = ctx.obj, super().invoke
-            call.reads = reads or (group == "Read" and not caller)
-            if writes and call.request:
-                run_once(call, lambda: invoke(ctx))
-            else:
-                invoke(ctx)
-
     def declare(function: Function) -> Function:
-        @wraps(function)
-        def callback(call: typer.Context, **arguments: object) -> None:
-            function(call.obj, **arguments)
-
-        # Typer passes its context to the parameter that has this type.
-        callback.__annotations__ = function.__annotations__ | {"call": typer.Context}
-        add = declared.command(
-            name or function.__name__, cls=Command, rich_help_panel=group, hidden=hidden
+        declared[name or function.__name__] = Command(
+            function,
+            group,
+            caller=caller,
+            writes=writes,
+            reads=reads or (group == "Read" and not caller),
+            greedy=greedy,
+            hidden=hidden,
         )
-        return add(callback)
+        return function
 
     return declare
+
+
+def find(name: str) -> Command | None:
+    """Imports modules until one declares it, so an unknown name has all commands declared."""
+    if name not in declared:
+        files = os.listdir(commands.__path__[0])
+        modules = [file[:-3] for file in files if file.endswith(".py") and file[0].isalpha()]
+        for module in sorted(modules, key=lambda each: (each != name, each != "reading", each)):
+            import_module(f"{commands.__name__}.{module}")
+            if name in declared:
+                break
+    return declared.get(name)

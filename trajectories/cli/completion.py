@@ -11,8 +11,8 @@ from typing import Any
 
 from typer.core import TyperGroup, TyperOption
 
-from trajectories.cli.app import parser
 from trajectories.cli.invocation import Invocation
+from trajectories.cli.typer_app import parser
 from trajectories.text import one_line
 
 #: Each falls back on file names where there is nothing to offer.

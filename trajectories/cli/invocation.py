@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -21,12 +20,21 @@ if TYPE_CHECKING:
 
     from trajectories.project import Project
 
+PROGRAM = "trajectory"
+HELP_FLAGS = ["-h", "--help"]
 _PIPED_WIDTH = 100
 _MANY_EVENTS = 2000
 
 
 class NeedsCaller(BaseException):
     """The command must start again in the process where it was typed."""
+
+
+class Exit(Exception):
+    """Ends a command with an exit code, and perhaps a message for standard error."""
+
+    def __init__(self, code: int, message: str = "") -> None:
+        self.code, self.message = code, message
 
 
 class Capture(io.StringIO):
@@ -40,24 +48,33 @@ class Capture(io.StringIO):
         return self._terminal
 
 
-@dataclass(kw_only=True)
 class Invocation:
-    cwd: Path
-    #: In the worker, only the variables that `trajectories.environment` names: no tokens.
-    env: Mapping[str, str]
-    out: TextIO
-    err: TextIO
-    #: The terminal's width, or 0 when output goes elsewhere.
-    columns: int = 0
-    #: A person can answer prompts, once the command has called `in_caller`.
-    interactive: bool = False
-    #: In the worker, where models and indexes stay loaded.
-    warm: bool = False
-    #: The id of a request that the worker was given, and so may already have carried out.
-    request: str = ""
-    #: The command only reads, so it makes no project.
-    reads: bool = False
-    opened: Project | None = field(default=None, init=False)
+    def __init__(
+        self,
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        out: TextIO,
+        err: TextIO,
+        columns: int = 0,
+        interactive: bool = False,
+        warm: bool = False,
+        request: str = "",
+    ) -> None:
+        self.cwd, self.out, self.err = cwd, out, err
+        #: In the worker, only the variables that `trajectories.environment` names: no tokens.
+        self.env = env
+        #: The terminal's width, or 0 when output goes elsewhere.
+        self.columns = columns
+        #: A person can answer prompts, once the command has called `in_caller`.
+        self.interactive = interactive
+        #: In the worker, where models and indexes stay loaded.
+        self.warm = warm
+        #: The id of a request that the worker was given, and so may already have carried out.
+        self.request = request
+        #: The command only reads, so it makes no project.
+        self.reads = False
+        self.opened: Project | None = None
 
     def project(self) -> Project:
         """The caller's project, with everything that hooks have sent so far."""

@@ -9,9 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-import typer
-
-from trajectories.cli.invocation import Capture, Invocation
+from trajectories.cli.invocation import Capture, Exit, Invocation
 
 _PREFIX = "request:"
 _KEPT_NS = 3600 * 10**9
@@ -23,8 +21,8 @@ def _outcome(call: Invocation, action: Callable[[], object]) -> tuple[int, str, 
     try:
         action()
         code = 0
-    except typer.Exit as stop:
-        code = stop.exit_code
+    except Exit as stop:
+        code = stop.code
     finally:
         call.out, call.err = streams
     return code, out.getvalue(), err.getvalue()
@@ -44,4 +42,4 @@ def run_once(call: Invocation, action: Callable[[], object]) -> None:
     code, out, err = outcome
     call.out.write(out)
     call.err.write(err)
-    raise typer.Exit(code)
+    raise Exit(code)

@@ -5,25 +5,21 @@ from __future__ import annotations
 import typer
 
 from trajectories.app import verdicts
-from trajectories.cli import lesson_view
+from trajectories.cli import lesson_view, prompts
 from trajectories.cli.command import Invocation
 from trajectories.cli.commands.lessons import present, show_lesson
 from trajectories.errors import TrajectoryError
 from trajectories.lessons.review import ReviewItem
 
 
-def _ask(question: str) -> str:
-    """An empty answer leads back to the keys."""
-    return str(typer.prompt(question, default="", show_default=False))
-
-
 def _verdict(item: ReviewItem, action: str, why: str) -> verdicts.Verdict:
+    """An empty answer leads back to the keys."""
     verdict = verdicts.Verdict(action, item.subject.id, [other.id for other in item.others])
     verdict.why = why or f"Reviewed as: {item.reason}"
     if action == "edit":
-        verdict.text = _ask("New text")
+        verdict.text = prompts.text("New text")
     elif action == "merge" and not item.others:
-        verdict.others = [_ask("Into which lesson")]
+        verdict.others = [prompts.text("Into which lesson")]
     return verdict
 
 
@@ -40,7 +36,7 @@ def _judge(call: Invocation, item: ReviewItem) -> bool:
         if label in ("skip", "quit") or not key:
             return label == "skip"
         if label == "why":
-            why = _ask("Reason to log with the verdict")
+            why = prompts.text("Reason to log with the verdict")
         elif label == "view":
             show_lesson(call, item.subject.id, as_json=False)
         elif label:

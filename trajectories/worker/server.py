@@ -19,7 +19,7 @@ from typing import Any
 from trajectories import __version__, plugins, spool, times
 from trajectories.app.refresh import project_of
 from trajectories.app.respond import answer_missed, respond
-from trajectories.cli import app
+from trajectories.cli import app, typer_app
 from trajectories.cli.invocation import Capture, Invocation, NeedsCaller
 from trajectories.git.checkout import Checkout
 from trajectories.ipc import link, wire
@@ -72,7 +72,7 @@ class Server:
         self._idle_seconds = WorkerSettings().idle_seconds
         with logging_bugs(home, "worker"):
             self._idle_seconds = Settings(home, home, os.environ).get(WorkerSettings).idle_seconds
-        app.parser()
+        typer_app.parser()
         import_module("trajectories.api")
         for name in plugins.names("agent"):
             with logging_bugs(home, "worker"):

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from typing import Annotated
 
-import typer
-
-from trajectories.cli.command import AsJson, Invocation, command, option
+from trajectories.cli.command import Argument, AsJson, Invocation, Option, command, option
 from trajectories.text import count
 
 
 @command("Coordinate", writes=True)
 def send(
     call: Invocation,
-    name: Annotated[str, typer.Argument(help="A name from `status`, or '*' for all.")],
-    text: Annotated[str, typer.Argument(help="The message, in quotes.")],
+    name: Annotated[str, Argument(help="A name from `status`, or '*' for all.")],
+    text: Annotated[str, Argument(help="The message, in quotes.")],
     thread: Annotated[str, option("ID", "The thread it belongs to.")] = "",
     as_json: AsJson = False,
 ) -> None:
@@ -50,7 +48,7 @@ def sync(
         str, option("NAME", "Its name on the server, if clones need telling.", "--project")
     ] = "",
     off: Annotated[
-        bool, typer.Option("--off", help="Keep this project on this machine from now on.")
+        bool, Option("--off", help="Keep this project on this machine from now on.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-import typer
-
-from trajectories.cli.command import Id, Invocation, command
+from trajectories.cli.command import Id, Invocation, Option, command
 from trajectories.cli.commands.tasks import report
 from trajectories.errors import BadInput
 
@@ -19,11 +17,13 @@ _LIST_FLAGS = [f"--{name}" for field in _LISTS for name in (field, field[:-1])]
 
 
 def _ask(earlier: dict[str, Any]) -> dict[str, Any]:
+    from trajectories.cli import prompts
+
     def line(question: str, default: str = "") -> str:
-        return str(typer.prompt(question, default=default, show_default=bool(default))).strip()
+        return prompts.text(question, default).strip()
 
     answers: dict[str, Any] = {
-        "summary": typer.prompt("Summary", default=earlier.get("summary")),
+        "summary": prompts.text("Summary", earlier.get("summary")),
         "approach": line("Approach", earlier.get("approach", "")),
     }
     for field, question in _LISTS.items():
@@ -34,29 +34,29 @@ def _ask(earlier: dict[str, Any]) -> dict[str, Any]:
     return answers
 
 
-def _many(name: str, about: str) -> Any:
-    return typer.Option(f"--{name}s", f"--{name}", metavar="TEXT", help=about)
+def _many(name: str, about: str) -> Option:
+    return Option(f"--{name}s", f"--{name}", metavar="TEXT", help=about)
 
 
 @command("Record", writes=True, greedy=_LIST_FLAGS)
 def complete(
     call: Invocation,
     ref: Id = None,
-    ask: Annotated[bool, typer.Option("--retrospective", help="Ask for one here.")] = False,
-    summary: Annotated[str, typer.Option(help="What was done.")] = "",
-    approach: Annotated[str, typer.Option(help="How.")] = "",
+    ask: Annotated[bool, Option("--retrospective", help="Ask for one here.")] = False,
+    summary: Annotated[str, Option(help="What was done.")] = "",
+    approach: Annotated[str, Option(help="How.")] = "",
     challenges: Annotated[list[str] | None, _many("challenge", "What was hard.")] = None,
     learnings: Annotated[list[str] | None, _many("learning", "What to remember.")] = None,
     suggestions: Annotated[list[str] | None, _many("suggestion", "What is left.")] = None,
-    confidence: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
+    confidence: Annotated[float | None, Option(help="From 0 to 1.")] = None,
     skip: Annotated[
-        bool, typer.Option("--skip-retrospective", help="Add none, and say nothing of it.")
+        bool, Option("--skip-retrospective", help="Add none, and say nothing of it.")
     ] = False,
     llm: Annotated[
-        bool, typer.Option("--llm", help="Ask your model command for one, and for lessons.")
+        bool, Option("--llm", help="Ask your model command for one, and for lessons.")
     ] = False,
     no_write: Annotated[
-        bool, typer.Option("--no-write", help="Write nothing into the repository.")
+        bool, Option("--no-write", help="Write nothing into the repository.")
     ] = False,
 ) -> None:
     """Finish a trajectory, and write its story into .trajectory/."""
@@ -91,7 +91,7 @@ def complete(
 def abandon(
     call: Invocation,
     ref: Id = None,
-    reason: Annotated[str, typer.Option("--reason", "-r", help="Why it is given up.")] = "",
+    reason: Annotated[str, Option("--reason", "-r", help="Why it is given up.")] = "",
 ) -> None:
     """Give a trajectory up. It stays in the record."""
     from trajectories.tasks import lifecycle

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
 from trajectories import times
-from trajectories.cli.command import AsJson, Id, Invocation, command, option
+from trajectories.cli.command import Argument, AsJson, Id, Invocation, Option, command, option
 from trajectories.errors import BadInput
 from trajectories.text import count, one_line
 
@@ -37,20 +35,18 @@ def _write_vault(call: Invocation, output: str, choice: Choice) -> None:
 def export(
     call: Invocation,
     ref: Id = None,
-    format: Annotated[str, typer.Option("--format", "-f", help=_FORMATS)] = "",
+    format: Annotated[str, Option("--format", "-f", help=_FORMATS)] = "",
     detail: Annotated[
-        Literal["story", "steps", "full"] | None, typer.Option(help=_DETAIL, case_sensitive=False)
+        Literal["story", "steps", "full"] | None, Option(help=_DETAIL, case_sensitive=False)
     ] = None,
     output: Annotated[str, option("PATH", "Write to this file.", "--output", "-o")] = "",
-    tag: Annotated[str, typer.Option(help="Vault, capsule: only work with this tag.")] = "",
-    since: Annotated[str, typer.Option(help="Vault, capsule: only from this time.")] = "",
+    tag: Annotated[str, Option(help="Vault, capsule: only work with this tag.")] = "",
+    since: Annotated[str, Option(help="Vault, capsule: only from this time.")] = "",
     kind: Annotated[
-        list[str] | None, typer.Option(help="Vault, capsule: only lessons of this kind.")
+        list[str] | None, Option(help="Vault, capsule: only lessons of this kind.")
     ] = None,
-    scope: Annotated[
-        str, typer.Option(help="Vault, capsule: global or agent lessons instead.")
-    ] = "",
-    as_json: Annotated[bool, typer.Option("--json", help="Short for --format json.")] = False,
+    scope: Annotated[str, Option(help="Vault, capsule: global or agent lessons instead.")] = "",
+    as_json: Annotated[bool, Option("--json", help="Short for --format json.")] = False,
 ) -> None:
     """Write a trajectory in one of several formats, or the project as a vault or capsule."""
     from trajectories.story.export import export as render
@@ -94,9 +90,9 @@ def export(
 @command("Share", caller=True)
 def publish(
     call: Invocation,
-    id: Annotated[str | None, typer.Argument(help="The trajectory.")] = None,
+    id: Annotated[str | None, Argument(help="The trajectory.")] = None,
     to: Annotated[str, option("REF", "Another issue or pull request to post to.")] = "",
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the comment.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show the comment.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Post the story to its issue or pull request, as one comment that is kept up to date."""

@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command
+from trajectories.cli.command import Argument, AsJson, Invocation, Option, command
+from trajectories.cli.invocation import Exit
 from trajectories.errors import BadInput
 from trajectories.text import count
 
@@ -59,11 +58,11 @@ def _words(typed: list[str] | None) -> list[str]:
 
 
 def _source(name: str, what: str) -> Any:
-    return typer.Option(f"--{name}", help=f"{what}, found by itself or in PATH.")
+    return Option(f"--{name}", help=f"{what}, found by itself or in PATH.")
 
 
 def _filter(name: str, text: str) -> Any:
-    return typer.Option(f"--{name}", f"--{name}s", metavar="A,B", help=text)
+    return Option(f"--{name}", f"--{name}s", metavar="A,B", help=text)
 
 
 @command("Share", "import", caller=True)
@@ -71,7 +70,7 @@ def import_(
     call: Invocation,
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PATH", help="Files, folders, or claude-mem's URL."),
+        Argument(metavar="PATH", help="Files, folders, or claude-mem's URL."),
     ] = None,
     claude_code: Annotated[bool, _source("claude-code", "Claude Code's transcripts")] = False,
     codex: Annotated[bool, _source("codex", "Codex's transcripts")] = False,
@@ -81,12 +80,12 @@ def import_(
     claude_mem: Annotated[bool, _source("claude-mem", "claude-mem's memory")] = False,
     others: Annotated[
         list[str] | None,
-        typer.Option("--source", metavar="NAME", help="Any source, such as a plug-in's."),
+        Option("--source", metavar="NAME", help="Any source, such as a plug-in's."),
     ] = None,
     since: Annotated[
-        str, typer.Option(metavar="TIME", help="From a date, a time, an epoch or `2d` ago.")
+        str, Option(metavar="TIME", help="From a date, a time, an epoch or `2d` ago.")
     ] = "",
-    until: Annotated[str, typer.Option(metavar="TIME", help="Up to a time.")] = "",
+    until: Annotated[str, Option(metavar="TIME", help="Up to a time.")] = "",
     agents: Annotated[list[str] | None, _filter("agent", "Relay: from or to these.")] = None,
     topics: Annotated[
         list[str] | None, _filter("topic", "Relay: topics, threads or channels.")
@@ -94,7 +93,7 @@ def import_(
     types: Annotated[list[str] | None, _filter("type", "claude-mem: these types.")] = None,
     concepts: Annotated[list[str] | None, _filter("concept", "claude-mem: these concepts.")] = None,
     project: Annotated[
-        str, typer.Option(metavar="NAME", help="claude-mem: its name for this project.")
+        str, Option(metavar="NAME", help="claude-mem: its name for this project.")
     ] = "",
     as_json: AsJson = False,
 ) -> None:
@@ -128,6 +127,6 @@ def import_(
             call.err.flush()
     _show(call, report, as_json)
     if report.interrupted:
-        raise typer.Exit(_INTERRUPTED)
+        raise Exit(_INTERRUPTED)
     if report.skipped and not (report.added or report.known or report.left_out):
         raise BadInput("Nothing could be imported. Fix what was skipped, and import again.")

@@ -5,9 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
-from trajectories.cli.command import Invocation, command, option
+from trajectories.cli.command import Argument, Invocation, Option, command, option
 from trajectories.errors import BadInput, TrajectoryError
 from trajectories.text import count, one_line, printable
 
@@ -52,10 +50,12 @@ def _show_first_look(call: Invocation) -> None:
 
 
 def _offer_history(call: Invocation, agent: str, transcripts: int) -> None:
+    from trajectories.cli import prompts
+
     found = f"Found {count(transcripts, 'earlier transcript')} of this project."
     if not call.interactive:
         call.say(f"{found} To keep and search them: trajectory import --{agent}")
-    elif typer.confirm(f"{found} Import them?", default=True):
+    elif prompts.confirm(f"{found} Import them?", default=True):
         from trajectories.cli.app import run
 
         if run(["import", f"--{agent}"], call) == 0:
@@ -73,19 +73,19 @@ def _adopt(call: Invocation, earlier: str) -> None:
 @command("Keep", caller=True)
 def init(
     call: Invocation,
-    user: Annotated[bool, typer.Option("--user", help="For every project of yours.")] = False,
+    user: Annotated[bool, Option("--user", help="For every project of yours.")] = False,
     shared: Annotated[
-        bool, typer.Option("--shared", help="In files to commit, for the whole team.")
+        bool, Option("--shared", help="In files to commit, for the whole team.")
     ] = False,
     agent: Annotated[str, option("NAME", "claude-code, codex or gemini.")] = "claude-code",
     no_model: Annotated[
-        bool, typer.Option("--no-model", help="Do not download the model for search.")
+        bool, Option("--no-model", help="Do not download the model for search.")
     ] = False,
     adopt: Annotated[
-        bool, typer.Option("--adopt", help="Only take over this project's earlier record.")
+        bool, Option("--adopt", help="Only take over this project's earlier record.")
     ] = False,
     earlier: Annotated[
-        str, typer.Argument(metavar="[FOLDER]", help="With --adopt: where the project was.")
+        str, Argument(metavar="[FOLDER]", help="With --adopt: where the project was.")
     ] = "",
 ) -> None:
     """Wire the hooks, the skill and the MCP server into an agent."""
@@ -116,9 +116,9 @@ def init(
 @command("Keep", caller=True)
 def uninstall(
     call: Invocation,
-    local: Annotated[bool, typer.Option("--local", help="Undo a plain `init`.")] = False,
-    shared: Annotated[bool, typer.Option("--shared", help="Undo `init --shared`.")] = False,
-    user: Annotated[bool, typer.Option("--user", help="Undo `init --user`.")] = False,
+    local: Annotated[bool, Option("--local", help="Undo a plain `init`.")] = False,
+    shared: Annotated[bool, Option("--shared", help="Undo `init --shared`.")] = False,
+    user: Annotated[bool, Option("--user", help="Undo `init --user`.")] = False,
     agent: Annotated[str | None, option("NAME", "Only from this agent.")] = None,
 ) -> None:
     """Remove what `init` added, and keep the records.
@@ -148,7 +148,7 @@ def uninstall(
 def completion(
     call: Invocation,
     shell: Annotated[
-        Literal["bash", "zsh", "fish"], typer.Argument(metavar="SHELL", case_sensitive=False)
+        Literal["bash", "zsh", "fish"], Argument(metavar="SHELL", case_sensitive=False)
     ],
 ) -> None:
     """Print the script that makes a shell complete commands, flags and ids.
@@ -162,7 +162,7 @@ def completion(
 
 
 @command("Keep", "completion:words", hidden=True)
-def words(call: Invocation, typed: Annotated[list[str], typer.Argument()]) -> None:
+def words(call: Invocation, typed: Annotated[list[str], Argument()]) -> None:
     from trajectories.cli.completion import complete
 
     for line in complete(call, typed):

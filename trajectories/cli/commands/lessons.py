@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
-import typer
-
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command, option
+from trajectories.cli.command import Argument, AsJson, Invocation, Option, command, option
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:
@@ -62,11 +60,11 @@ def show_related(call: Invocation, ref: str | None, as_json: bool) -> None:
 @command("Learn", writes=True)
 def remember(
     call: Invocation,
-    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="One short statement.")],
+    text: Annotated[list[str], Argument(metavar="TEXT", help="One short statement.")],
     kind: Annotated[str, option("KIND", f"{_KINDS} By default it is guessed.")] = "",
     scope: Annotated[str, option("SCOPE", _SCOPES)] = "",
-    everywhere: Annotated[bool, typer.Option("--global", help="For every project.")] = False,
-    private: Annotated[bool, typer.Option("--private", help="For one agent alone.")] = False,
+    everywhere: Annotated[bool, Option("--global", help="For every project.")] = False,
+    private: Annotated[bool, Option("--private", help="For one agent alone.")] = False,
     agent: Annotated[str, option("NAME", "Whose private note it is.")] = "",
     key: Annotated[
         str, option("TEXT", "A name for the matter. It supersedes one of that key.")
@@ -100,23 +98,21 @@ def remember(
 def lessons(
     call: Invocation,
     ref: Annotated[
-        str, typer.Argument(metavar="ID", help="One lesson, by id or key.", show_default=False)
+        str, Argument(metavar="ID", help="One lesson, by id or key.", show_default=False)
     ] = "",
     status: Annotated[str, option("STATUS", _STATUSES)] = "",
     kind: Annotated[list[str] | None, option("KIND", _KINDS)] = None,
     scope: Annotated[str, option("SCOPE", _SCOPES)] = "",
-    everywhere: Annotated[bool, typer.Option("--global", help="As --scope global.")] = False,
+    everywhere: Annotated[bool, Option("--global", help="As --scope global.")] = False,
     agent: Annotated[str, option("NAME", "Only this agent's private notes.")] = "",
     file: Annotated[str, option("PATH", "Only about this file or folder.")] = "",
     match: Annotated[str, option("TEXT", "Only with these words.")] = "",
     patterns: Annotated[
-        bool, typer.Option("--patterns", help="The how-to and convention lessons.")
+        bool, Option("--patterns", help="The how-to and convention lessons.")
     ] = False,
-    decisions: Annotated[
-        bool, typer.Option("--decisions", help="The decision log instead.")
-    ] = False,
+    decisions: Annotated[bool, Option("--decisions", help="The decision log instead.")] = False,
     as_of: Annotated[str, option("DATE", "What stood then. A date takes in its day.")] = "",
-    limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 50,
+    limit: Annotated[int, Option(min=1, help="The most to list.")] = 50,
     as_json: AsJson = False,
 ) -> None:
     """List lessons or decisions, or show a lesson with its evidence and history."""
@@ -159,7 +155,7 @@ def lessons(
 def digest(
     call: Invocation,
     since: Annotated[str, option("TIME", "A date, or an age such as 2w.")] = "7d",
-    llm: Annotated[bool, typer.Option("--llm", help="Add prose from your model command.")] = False,
+    llm: Annotated[bool, Option("--llm", help="Add prose from your model command.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Report what was done, decided and learned, and where time and tokens went."""

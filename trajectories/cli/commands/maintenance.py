@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated
 
-import typer
-
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command, option
+from trajectories.cli.command import Argument, AsJson, Invocation, Option, command, option
+from trajectories.cli.invocation import Exit
 from trajectories.errors import BadInput
 from trajectories.text import count
 
@@ -15,7 +14,7 @@ from trajectories.text import count
 @command("Keep", caller=True)
 def doctor(
     call: Invocation,
-    full: Annotated[bool, typer.Option("--full", help="Read all of a large record, too.")] = False,
+    full: Annotated[bool, Option("--full", help="Read all of a large record, too.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Prove that hooks reach the store, and repair or explain what is wrong."""
@@ -31,7 +30,7 @@ def doctor(
             if finding.fix:
                 call.say(f"{'':6}{finding.fix}")
     if not all(finding.ok for finding in findings):
-        raise typer.Exit(1)
+        raise Exit(1)
 
 
 @command("Keep", caller=True)
@@ -39,21 +38,19 @@ def forget(
     call: Invocation,
     ref: Annotated[
         str,
-        typer.Argument(
-            metavar="ID", help="A trajectory, an event or a lesson.", show_default=False
-        ),
+        Argument(metavar="ID", help="A trajectory, an event or a lesson.", show_default=False),
     ] = "",
     session: Annotated[str, option("ID", "A session instead.")] = "",
     event: Annotated[str, option("ID", "One event.")] = "",
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Do not ask first. It needs a whole id.")
+        bool, Option("--yes", "-y", help="Do not ask first. It needs a whole id.")
     ] = False,
 ) -> None:
     """Erase a trajectory, a session, an event or a lesson for good.
 
     It shows what it would erase, and asks. A script or an agent needs --yes and a whole id.
     """
-    from trajectories.cli import forgetting
+    from trajectories.cli import forgetting, prompts
     from trajectories.maintenance.forget import check_whole, covered, erase
 
     if event and (ref or not event.lower().startswith("evt_")):
@@ -64,7 +61,8 @@ def forget(
         check_whole(planned, ref or session)
     call.say(forgetting.plan(project, planned))
     if not yes and call.interactive and not project.by_agent:
-        typer.confirm("Erase this for good?", abort=True)
+        if not prompts.confirm("Erase this for good?"):
+            raise KeyboardInterrupt
     elif not yes:
         whole = f"--session {planned.id}" if planned.sessions else planned.id
         raise BadInput(f"Nothing was erased. To erase this: `trajectory forget {whole} --yes`.")
@@ -80,7 +78,7 @@ def forget(
 @command("Keep", caller=True)
 def backup(
     call: Invocation,
-    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
+    folder: Annotated[str, Argument(metavar="FOLDER", help="A new or empty folder.")],
     as_json: AsJson = False,
 ) -> None:
     """Copy every project's record to a folder. It is safe while agents are working."""
@@ -98,7 +96,7 @@ def backup(
 def prune(
     call: Invocation,
     before: Annotated[str, option("TIME", "A date, or an age: 90d.", "--before", "--older-than")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only count them.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Drop old diffs and command output. Stories, requests and steps stay."""

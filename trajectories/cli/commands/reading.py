@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from typing import Annotated
 
-import typer
-
-from trajectories.cli.command import AsJson, Id, Invocation, command
+from trajectories.cli.command import AsJson, Id, Invocation, Option, command
 
 
 @command("Read")
 def status(
     call: Invocation,
     line: Annotated[
-        bool, typer.Option("--line", help="The task and chapter alone, for a status line.")
+        bool, Option("--line", help="The task and chapter alone, for a status line.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -35,14 +33,14 @@ def status(
 def list_(
     call: Invocation,
     status: Annotated[
-        str, typer.Option(help="active, paused, planned, merged, completed or abandoned.")
+        str, Option(help="active, paused, planned, merged, completed or abandoned.")
     ] = "",
-    tag: Annotated[str, typer.Option(help="Only those with this tag.")] = "",
-    since: Annotated[str, typer.Option(help="Worked on since a date, or 2d, 3h.")] = "",
+    tag: Annotated[str, Option(help="Only those with this tag.")] = "",
+    since: Annotated[str, Option(help="Worked on since a date, or 2d, 3h.")] = "",
     limit: Annotated[
-        int | None, typer.Option("--limit", "-n", min=0, help="At most this many. By default 20.")
+        int | None, Option("--limit", "-n", min=0, help="At most this many. By default 20.")
     ] = None,
-    every: Annotated[bool, typer.Option("--all", help="No limit.")] = False,
+    every: Annotated[bool, Option("--all", help="No limit.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List trajectories, the most recently worked first."""

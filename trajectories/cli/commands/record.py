@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import Annotated
 
-import typer
-
-from trajectories.cli.command import Invocation, Target, command, option
+from trajectories.cli.command import Argument, Invocation, Option, Target, command, option
 
 
 @command("Record", writes=True)
 def chapter(
-    call: Invocation, title: Annotated[str, typer.Argument(metavar="TITLE")], ref: Target = None
+    call: Invocation, title: Annotated[str, Argument(metavar="TITLE")], ref: Target = None
 ) -> None:
     """Open a new chapter."""
     from trajectories.tasks import notes
@@ -23,17 +21,17 @@ def chapter(
 @command("Record", writes=True, greedy=["--alternatives", "-a"])
 def decision(
     call: Invocation,
-    title: Annotated[str, typer.Argument(metavar="TITLE", help="What was at stake.")],
-    chosen: Annotated[str, typer.Option("--chosen", "-c", help="What was picked.")] = "",
+    title: Annotated[str, Argument(metavar="TITLE", help="What was at stake.")],
+    chosen: Annotated[str, Option("--chosen", "-c", help="What was picked.")] = "",
     alternatives: Annotated[
-        list[str] | None, typer.Option("--alternatives", "-a", help="What was rejected.")
+        list[str] | None, Option("--alternatives", "-a", help="What was rejected.")
     ] = None,
-    reasoning: Annotated[str, typer.Option("--reasoning", "-r", help="Why.")] = "",
+    reasoning: Annotated[str, Option("--reasoning", "-r", help="Why.")] = "",
     key: Annotated[
-        str, typer.Option(help="A name for the matter. It replaces an earlier one of that key.")
+        str, Option(help="A name for the matter. It replaces an earlier one of that key.")
     ] = "",
     supersedes: Annotated[str, option("ID", "The decision or lesson that it replaces.")] = "",
-    file: Annotated[list[str] | None, typer.Option(help="A file that it is about.")] = None,
+    file: Annotated[list[str] | None, Option(help="A file that it is about.")] = None,
     ref: Target = None,
 ) -> None:
     """Record a decision, with what was rejected and why."""
@@ -56,7 +54,7 @@ def decision(
 
 @command("Record", writes=True)
 def note(
-    call: Invocation, text: Annotated[str, typer.Argument(metavar="TEXT")], ref: Target = None
+    call: Invocation, text: Annotated[str, Argument(metavar="TEXT")], ref: Target = None
 ) -> None:
     """Add a note, which the next session's brief carries."""
     from trajectories.tasks import notes

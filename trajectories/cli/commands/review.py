@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-import typer
-
-from trajectories.cli.command import AsJson, Invocation, command, option
+from trajectories.cli.command import AsJson, Invocation, Option, command, option
 from trajectories.cli.commands.lessons import present, warn_if_behind
 from trajectories.errors import BadInput
 
@@ -33,9 +31,9 @@ def review(
         list[str] | None, option("ID", "Retire for good. Dismiss a decision.")
     ] = None,
     edit: Annotated[str, option("ID", "Change with --text, --kind or --key, and accept.")] = "",
-    text: Annotated[str, typer.Option(help="The new wording.")] = "",
-    kind: Annotated[str, typer.Option(help="The new kind.")] = "",
-    key: Annotated[str, typer.Option(help="The new key.")] = "",
+    text: Annotated[str, Option(help="The new wording.")] = "",
+    kind: Annotated[str, Option(help="The new kind.")] = "",
+    key: Annotated[str, Option(help="The new key.")] = "",
     undo: Annotated[str, option("ID", "Take back its last verdict; of a decision, all.")] = "",
     merge: Annotated[str, option("ID", "Give its evidence to --into, and retire it.")] = "",
     into: Annotated[str, option("ID", "The lesson that stays.")] = "",
@@ -49,9 +47,9 @@ def review(
     unlink: Annotated[
         tuple[str, str, str] | None, option("ID RELATION ID", "Take that back.")
     ] = None,
-    why: Annotated[str, typer.Option("--why", "--reason", help="Logged with it.")] = "",
-    only_list: Annotated[bool, typer.Option("--list", help="Ask nothing.")] = False,
-    limit: Annotated[int, typer.Option(min=1, help="The most items to take.")] = 50,
+    why: Annotated[str, Option("--why", "--reason", help="Logged with it.")] = "",
+    only_list: Annotated[bool, Option("--list", help="Ask nothing.")] = False,
+    limit: Annotated[int, Option(min=1, help="The most items to take.")] = 50,
     as_json: AsJson = False,
 ) -> None:
     """Judge proposals, duplicates, conflicts, stale lessons and idle trajectories.

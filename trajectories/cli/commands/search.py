@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated
 
-import typer
-
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command
+from trajectories.cli.command import Argument, AsJson, Invocation, Option, command
 from trajectories.errors import RemoteError
 from trajectories.text import count
 
@@ -24,22 +22,22 @@ def _in_checkout(call: Invocation, typed: str) -> str:
 def search(
     call: Invocation,
     query: Annotated[
-        list[str], typer.Argument(help='A question or some words. "Quotes" demand a phrase.')
+        list[str], Argument(help='A question or some words. "Quotes" demand a phrase.')
     ],
     types: Annotated[
         list[str] | None,
-        typer.Option("--type", help="Only this type: decision, prompt, fix, error, task, ..."),
+        Option("--type", help="Only this type: decision, prompt, fix, error, task, ..."),
     ] = None,
-    file: Annotated[str, typer.Option(help="Only work that touched this file or folder.")] = "",
-    agent: Annotated[str, typer.Option(help="Only what this agent or subagent did.")] = "",
-    tag: Annotated[str, typer.Option(help="Only trajectories with this tag.")] = "",
-    status: Annotated[str, typer.Option(help="Only active, completed or abandoned ones.")] = "",
-    since: Annotated[str, typer.Option(help="From this time, such as 2026-03-14 or 2w.")] = "",
-    until: Annotated[str, typer.Option(help="Up to this time. A date takes in its day.")] = "",
-    as_of: Annotated[str, typer.Option(help="As --until, with what stood then as current.")] = "",
-    limit: Annotated[int, typer.Option(min=1, help="The most trajectories to list.")] = 10,
+    file: Annotated[str, Option(help="Only work that touched this file or folder.")] = "",
+    agent: Annotated[str, Option(help="Only what this agent or subagent did.")] = "",
+    tag: Annotated[str, Option(help="Only trajectories with this tag.")] = "",
+    status: Annotated[str, Option(help="Only active, completed or abandoned ones.")] = "",
+    since: Annotated[str, Option(help="From this time, such as 2026-03-14 or 2w.")] = "",
+    until: Annotated[str, Option(help="Up to this time. A date takes in its day.")] = "",
+    as_of: Annotated[str, Option(help="As --until, with what stood then as current.")] = "",
+    limit: Annotated[int, Option(min=1, help="The most trajectories to list.")] = 10,
     everywhere: Annotated[
-        bool, typer.Option("--all-projects", help="Search every project, and label each hit.")
+        bool, Option("--all-projects", help="Search every project, and label each hit.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -77,7 +75,7 @@ def search(
 @command("Keep", caller=True)
 def index(
     call: Invocation,
-    rebuild: Annotated[bool, typer.Option("--rebuild", help="Start from nothing.")] = False,
+    rebuild: Annotated[bool, Option("--rebuild", help="Start from nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Download the search model if need be, and bring the index up to date."""

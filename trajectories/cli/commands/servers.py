@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-import typer
-
-from trajectories.cli.command import AsJson, Invocation, command
+from trajectories.cli.command import Argument, AsJson, Invocation, Option, command
 from trajectories.text import count
 
 _PORT = "By default 7431, or a free one if that is taken. 0 means any."
@@ -24,8 +22,8 @@ _STATES = {
 @command("Read", caller=True)
 def ui(
     call: Invocation,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help=_PORT)] = None,
-    no_open: Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")] = False,
+    port: Annotated[int | None, Option(min=0, max=65535, help=_PORT)] = None,
+    no_open: Annotated[bool, Option("--no-open", help="Do not open a browser.")] = False,
 ) -> None:
     """Serve the live web viewer and the JSON API, to this user alone."""
     from trajectories.viewer.server import serve
@@ -49,9 +47,7 @@ def mcp(call: Invocation) -> None:
 @command("Keep", caller=True)
 def worker(
     call: Invocation,
-    action: Annotated[
-        Literal["start", "stop", "status"], typer.Argument(help="What to do.")
-    ] = "status",
+    action: Annotated[Literal["start", "stop", "status"], Argument(help="What to do.")] = "status",
     as_json: AsJson = False,
 ) -> None:
     """Start, stop or examine the process that keeps hooks and commands quick."""

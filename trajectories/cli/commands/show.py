@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-import typer
-
-from trajectories.cli.command import AsJson, Invocation, command
+from trajectories.cli.command import Argument, AsJson, Invocation, Option, command
 from trajectories.cli.commands.lessons import show_lesson, show_related
 
 Detail = Literal["story", "steps", "full"]
@@ -52,10 +50,10 @@ def _show_story(call: Invocation, ref: str | None, detail: Detail | None) -> Non
 @command("Read")
 def show(
     call: Invocation,
-    ref: Annotated[str | None, typer.Argument(metavar="ID", help=_ID)] = None,
-    detail: Annotated[Detail | None, typer.Option(help=_DETAIL, case_sensitive=False)] = None,
+    ref: Annotated[str | None, Argument(metavar="ID", help=_ID)] = None,
+    detail: Annotated[Detail | None, Option(help=_DETAIL, case_sensitive=False)] = None,
     related: Annotated[
-        bool, typer.Option("--related", help="What it, or a file or symbol, is connected to.")
+        bool, Option("--related", help="What it, or a file or symbol, is connected to.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:

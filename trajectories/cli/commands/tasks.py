@@ -5,9 +5,16 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from trajectories.cli.command import AsJson, Id, Invocation, Target, command, option
+from trajectories.cli.command import (
+    Argument,
+    AsJson,
+    Id,
+    Invocation,
+    Option,
+    Target,
+    command,
+    option,
+)
 from trajectories.errors import BadInput
 
 if TYPE_CHECKING:
@@ -43,13 +50,13 @@ def report(call: Invocation, verb: str, outcome: Outcome) -> None:
 @command("Record", writes=True)
 def new(
     call: Invocation,
-    title: Annotated[str, typer.Argument(metavar="TITLE", show_default=False)] = "",
+    title: Annotated[str, Argument(metavar="TITLE", show_default=False)] = "",
     linear: Linear = "",
     github: GitHub = "",
     beads: Beads = "",
     tags: Tags = None,
-    description: Annotated[str, typer.Option(help="More about the task.")] = "",
-    later: Annotated[bool, typer.Option("--later", help="Only plan it, for `next`.")] = False,
+    description: Annotated[str, Option(help="More about the task.")] = "",
+    later: Annotated[bool, Option("--later", help="Only plan it, for `next`.")] = False,
     after: Annotated[
         list[str] | None, option("ID", "Plan it to start once that task is complete.")
     ] = None,
@@ -72,9 +79,7 @@ def new(
 @command("Record", caller=True)
 def link(
     call: Invocation,
-    reference: Annotated[
-        str, typer.Argument(metavar="REF", help="An issue's key, number or URL.")
-    ] = "",
+    reference: Annotated[str, Argument(metavar="REF", help="An issue's key, number or URL.")] = "",
     linear: Linear = "",
     github: GitHub = "",
     beads: Beads = "",
@@ -92,7 +97,7 @@ def link(
 
 
 @command("Record", writes=True)
-def switch(call: Invocation, ref: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+def switch(call: Invocation, ref: Annotated[str, Argument(metavar="ID")]) -> None:
     """Make another trajectory the current one, reopening it if need be."""
     from trajectories.context import brief
     from trajectories.tasks import lifecycle
@@ -109,9 +114,9 @@ def edit(
     call: Invocation,
     ref: Id = None,
     title: Annotated[
-        str | None, typer.Option(help="A new title. With --split or --move, the receiving one's.")
+        str | None, Option(help="A new title. With --split or --move, the receiving one's.")
     ] = None,
-    description: Annotated[str | None, typer.Option(help="A new description.")] = None,
+    description: Annotated[str | None, Option(help="A new description.")] = None,
     tags: Tags = None,
     untag: Annotated[list[str] | None, option("TAG", "Drop a tag.")] = None,
     unlink: Annotated[list[str] | None, option("ISSUE", "Drop a link to an issue.")] = None,

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from trajectories import times
-from trajectories.cli.command import AsJson, Invocation, command
+from trajectories.cli.command import Argument, AsJson, Invocation, Option, command
 from trajectories.text import one_line
 
 if TYPE_CHECKING:
@@ -55,8 +53,8 @@ def _text(answer: Explanation) -> str:
 @command("Read")
 def why(
     call: Invocation,
-    target: Annotated[str, typer.Argument(metavar="PATH[:LINE] | COMMIT")],
-    limit: Annotated[int, typer.Option(min=1, help="The most trajectories to give.")] = 5,
+    target: Annotated[str, Argument(metavar="PATH[:LINE] | COMMIT")],
+    limit: Annotated[int, Option(min=1, help="The most trajectories to give.")] = 5,
     as_json: AsJson = False,
 ) -> None:
     """Go from a file, a line or a commit to the request and decisions behind it."""
