@@ -6,19 +6,20 @@ import os
 import re
 from typing import NamedTuple
 
+from trajectories.patterns import regex
 from trajectories.sightings import Call
 
 FINISHED = ("completed", "failed", "killed", "stopped")
 #: Results are at the end, so no more of a saved output is read.
 _SAVED_END = 1 << 18
 #: A transcript may come from anyone, so only files that are named as the client's own are opened.
-_SAVED_FILE = re.compile(r"[^\0]*[/\\](?:tool-results[/\\][\w-]+\.txt|tasks[/\\][\w-]+\.output)")
-_PREVIEW = re.compile(r"<persisted-output>\n[^\n]* saved to: ([^\n]+)")
-_END_IS_CUT = re.compile(r"\[\d+ \w+ truncated\][ .\n]*\Z|\[output truncated[^\n]*\Z")
-_STARTED = re.compile(r"Command [^\n]{0,200}?background(?:ed by user)?(?: with | \()ID: ([\w-]+)")
-_NOTIFICATION = re.compile(r"<(task|bash)-notification>(.*?)(?:</\1-notification>|\Z)", re.DOTALL)
-_FIELD = re.compile(r"<([a-z_-]+)>([^<]*)</\1>")
-_EXIT_CODE = re.compile(r"exit code (-?\d{1,10})\)?\.?\s*</summary>")
+_SAVED_FILE = regex(r"[^\0]*[/\\](?:tool-results[/\\][\w-]+\.txt|tasks[/\\][\w-]+\.output)")
+_PREVIEW = regex(r"<persisted-output>\n[^\n]* saved to: ([^\n]+)")
+_END_IS_CUT = regex(r"\[\d+ \w+ truncated\][ .\n]*\Z|\[output truncated[^\n]*\Z")
+_STARTED = regex(r"Command [^\n]{0,200}?background(?:ed by user)?(?: with | \()ID: ([\w-]+)")
+_NOTIFICATION = regex(r"<(task|bash)-notification>(.*?)(?:</\1-notification>|\Z)", re.DOTALL)
+_FIELD = regex(r"<([a-z_-]+)>([^<]*)</\1>")
+_EXIT_CODE = regex(r"exit code (-?\d{1,10})\)?\.?\s*</summary>")
 #: Of a process that was told to stop: SIGINT, SIGKILL and SIGTERM.
 _STOPPED = (130, 137, 143, 144)
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from trajectories.patterns import regex
 from trajectories.sightings import Prompt, Received
 
 from .transcript import text_key
 
-_ADDED_CONTEXT = re.compile(r"\s*<(system-reminder|ide_\w+)>.*?</\1>\s*", re.DOTALL)
-_NOT_TYPED = re.compile(
+_ADDED_CONTEXT = regex(r"\s*<(system-reminder|ide_\w+)>.*?</\1>\s*", re.DOTALL)
+_NOT_TYPED = regex(
     r"<(task-notification|local-command-\w+|bash-(input|stdout|stderr|notification)"
     r"|user-prompt-submit-hook|user-memory-input|agent-notification|tick|ci-monitor-event)\b"
     r"|\[Request interrupted by user|\w+ hook feedback:|Caveat: The messages below"
@@ -19,19 +20,19 @@ _NOT_TYPED = re.compile(
     r"|Activity was observed in the bound conversation"
     r"|Unknown (skill|slash command): \S+$|Tool loaded\.$"
 )
-_COMMAND_NAME = re.compile(r"<command-name>/?([^<]*)</command-name>")
+_COMMAND_NAME = regex(r"<command-name>/?([^<]*)</command-name>")
 #: Of the commands that the client handles itself, those whose arguments are a request.
 _REQUESTS = ("goal", "plan")
 _PEER_TAG = r"<((?:teammate|agent|cross-session)-message|channel(?= source=))\b([^>]*)>"
-_FROM_PEER = re.compile(
+_FROM_PEER = regex(
     r"(?:Another Claude|A peer) session sent a message(?: while you were working)?:"
     rf"(?:[ \t\r]*\n|\s*(?=<))|(?={_PEER_TAG})"
 )
-_PEER_MESSAGE = re.compile(rf"{_PEER_TAG}(.*?)(?:</\1>|\Z)", re.DOTALL)
-_SENDER = re.compile(r'\b(?:teammate_id|from|source)="([^"]*)"')
+_PEER_MESSAGE = regex(rf"{_PEER_TAG}(.*?)(?:</\1>|\Z)", re.DOTALL)
+_SENDER = regex(r'\b(?:teammate_id|from|source)="([^"]*)"')
 #: Teammates' clients report their state to each other in JSON.
-_PROTOCOL = re.compile(r'\{\s*"type"\s*:')
-_FEEDBACK = re.compile(
+_PROTOCOL = regex(r'\{\s*"type"\s*:')
+_FEEDBACK = regex(
     r"(?:The user doesn't want to|Permission for this tool use was denied).{0,400}?"
     r"[Tt]he user said:\s*+(.*?)(?:\n\nNote: The user's next message.*)?",
     re.DOTALL,

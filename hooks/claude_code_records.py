@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from trajectories.parse.coerce import items, text_of
+from trajectories.patterns import regex
 from trajectories.sightings import Call
 
 from .transcript import Status
@@ -29,9 +30,9 @@ RENAMED_TOOLS = {
 SHELLS = ("Bash", "PowerShell")
 INTERRUPTION = "[Request interrupted by user"
 
-_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
-_NO_SUCH_TODO = re.compile(r"Task (#\S+ )?not found")
-_REFUSAL = re.compile(
+_EXIT_CODE = regex(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
+_NO_SUCH_TODO = regex(r"Task (#\S+ )?not found")
+_REFUSAL = regex(
     r"The user doesn't want to (proceed|take this action)|User rejected|Claude requested permission"
     r"|Permission (to use|for this) .{0,2000}denied|Blocked: |This command requires approval"
     r"|PreToolUse:\S+ hook|Hook PreToolUse",

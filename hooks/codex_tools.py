@@ -10,6 +10,7 @@ from typing import Any
 
 from trajectories.model import Json
 from trajectories.parse.coerce import as_input, text_of
+from trajectories.patterns import regex
 from trajectories.sightings import Call
 
 from .transcript import text_key
@@ -21,24 +22,24 @@ SCRIPT = "exec"
 NESTED = "exec-"
 
 _SHELLS = ("Bash", "exec_command", "shell", "shell_command", "container.exec", "local_shell")
-_HEADER = re.compile(
+_HEADER = regex(
     r"(?:Command: .*?\n(?=Chunk ID))?"
     r"((?:(?:Chunk ID|Wall time|Process|Exit code|Script|Original token|Total output)\b[^\n]*\n)+)"
     r"Output:\n?",
     re.DOTALL,
 )
-_EXIT = re.compile(r"(?:exited with code|Exit code:) (-?\d{1,10})")
-_RUNNING = re.compile(r"running with session ID (\d+)")
-_REFUSED = re.compile(r".{0,200}(rejected by (the )?user|Rejected\(|blocked by \w+ hook)", re.I)
-_ABORTED = re.compile(r"(Wall time.*\n)?aborted( by user|$)")
-_FAILED = re.compile(
+_EXIT = regex(r"(?:exited with code|Exit code:) (-?\d{1,10})")
+_RUNNING = regex(r"running with session ID (\d+)")
+_REFUSED = regex(r".{0,200}(rejected by (the )?user|Rejected\(|blocked by \w+ hook)", re.I)
+_ABORTED = regex(r"(Wall time.*\n)?aborted( by user|$)")
+_FAILED = regex(
     r"apply_patch verification failed|unsupported (custom tool )?call|failed to parse function"
     r"|(exec_command|write_stdin) failed|execution error"
 )
 _STRING = r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`)"""
-_COMMANDS = re.compile(rf"""\bcmd["']?\s*:\s*{_STRING}""", re.DOTALL)
-_PATCHES = re.compile(rf"(?=.\*\*\* Begin Patch){_STRING}", re.DOTALL)
-_PLAN_FIELDS = re.compile(rf"""\b(step|status)["']?\s*:\s*{_STRING}""", re.DOTALL)
+_COMMANDS = regex(rf"""\bcmd["']?\s*:\s*{_STRING}""", re.DOTALL)
+_PATCHES = regex(rf"(?=.\*\*\* Begin Patch){_STRING}", re.DOTALL)
+_PLAN_FIELDS = regex(rf"""\b(step|status)["']?\s*:\s*{_STRING}""", re.DOTALL)
 
 
 def _command(value: object) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import msgspec
 
 from trajectories.model import Json
 from trajectories.parse.coerce import as_input, text_of
+from trajectories.patterns import regex
 from trajectories.sightings import Call, Prompt, Reply, Thinking
 from trajectories.times import from_stamp
 
@@ -19,7 +19,7 @@ from .codex_shapes import ITEM, KIND, META, OPENING, RECORD, Info, Item, Meta, R
 from .payloads import subagent_name
 from .transcript import Reader, State, Status, is_unique, text_key
 
-_TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+_TIME_ORDERED_ID = regex(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _PROMPTS = ("user_message", "UserMessage")
 _REPLIES = ("agent_message", "AgentMessage")
@@ -28,9 +28,9 @@ _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 #: An unexpected shape is worth reporting only in these.
 _NEEDED = ("session_meta", "token_count", *_CALLS, *_OUTPUTS, *_PROMPTS, *_REPLIES, *_ENDS)
 _STATUSES: dict[str, Status] = {"failed": "failed", "declined": "refused"}
-_NOT_TYPED = re.compile(r"<(hook_prompt|subagent_notification|user_shell_command|turn_aborted)\b")
+_NOT_TYPED = regex(r"<(hook_prompt|subagent_notification|user_shell_command|turn_aborted)\b")
 _CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions")
-_FOLDER = re.compile(r"(?:<cwd>|Current working directory: )([^<\n]+)")
+_FOLDER = regex(r"(?:<cwd>|Current working directory: )([^<\n]+)")
 _IDE_REQUEST = "## My request for Codex:"
 
 

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import trajectories
 from trajectories.model import Json
+from trajectories.patterns import regex
 
 WINDOWS = sys.platform == "win32"
 
-_CALL = re.compile(r"""(?:\btrajectory(?:\.exe)?|trajectories(?:/__main__\.py)?)['"]? hook:\w""")
+_CALL = regex(r"""(?:\btrajectory(?:\.exe)?|trajectories(?:/__main__\.py)?)['"]? hook:\w""")
 _GUARD = " 2>/dev/null || "
 # To sh this is an unset parameter. To PowerShell it is an unset variable, and opens a comment.
 _HIDE_FROM_POWERSHELL = r" ${9+\} <#}"
@@ -24,7 +25,7 @@ _BROKEN = "trajectory is not recording: it was moved or removed. Install it, the
 _WARNING = shlex.quote(json.dumps({"systemMessage": _BROKEN}))
 # -P: a folder called `trajectories` in the user's project must not be imported instead.
 _MCP_ARGUMENTS = ["-P", "-m", "trajectories", "mcp"]
-_ARGUMENTS = re.compile(r"[\w-]+(?: --[\w-]+ [\w-]+)*")
+_ARGUMENTS = regex(r"[\w-]+(?: --[\w-]+ [\w-]+)*")
 
 
 def fast_words() -> list[str]:

@@ -6,6 +6,7 @@ import re
 
 from trajectories.model import Json
 from trajectories.parse.coerce import as_input, mapping, objects_at, text_at, text_of
+from trajectories.patterns import regex
 from trajectories.sightings import Call
 
 from . import lines
@@ -35,11 +36,11 @@ _OWN_ARGUMENTS = {
     "Agent": {"agent_name": "subagent_type"},
     "Skill": {"name": "skill"},
 }
-_SHELL_TRAILER = re.compile(
+_SHELL_TRAILER = regex(
     r"(?:\n(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): [^\n]*){1,5}\Z"
 )
-_EXIT = re.compile(r"\nExit Code: (-?\d{1,10})")
-_REFUSED = re.compile(r"User (denied|cancelled|did not allow)|denied by policy|execution blocked")
+_EXIT = regex(r"\nExit Code: (-?\d{1,10})")
+_REFUSED = regex(r"User (denied|cancelled|did not allow)|denied by policy|execution blocked")
 
 
 def translate(name: str, arguments: object) -> tuple[str, Json]:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from trajectories.errors import BadInput
+from trajectories.patterns import regex
 from trajectories.sightings import Answer, Hook, Moment
 from trajectories.text import clip, printable
 
@@ -25,7 +26,7 @@ MOMENTS: dict[str, Moment] = {
     "session-end": "session-end",
 }
 #: Clients put context inside such an element. Text that closed it could pass for the user's.
-_WRAPPER = re.compile(r"<(?=[\s/]*+(?:system-reminder|hook_prompt)\b)", re.IGNORECASE)
+_WRAPPER = regex(r"<(?=[\s/]*+(?:system-reminder|hook_prompt)\b)", re.IGNORECASE)
 _TAKES_CONTEXT = ("session-start", "prompt", "tool", "stop", "subagent-start")
 #: Past this many UTF-16 units the model gets a preview in place of the text.
 _CONTEXT_LIMIT = 10_000

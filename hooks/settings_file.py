@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from trajectories.errors import BadSettings
 from trajectories.files import write_atomically
 from trajectories.model import Json
+from trajectories.patterns import regex
 
 BOM = "\ufeff"
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
-_BETWEEN_VALUES = re.compile(r"[\s,:]*")
+_STRING_OR_COMMENT = regex(r'("(?:\\.|[^"\\])*")|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+_BETWEEN_VALUES = regex(r"[\s,:]*")
 _parse_at = json.JSONDecoder().raw_decode
 
 #: The new text of each file. None deletes it.

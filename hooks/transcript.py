@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from trajectories.model import Json, Tokens, short_hash
+from trajectories.patterns import regex
 from trajectories.sightings import Call, Cursor, Rewind, Sighting, Signal, Skipped, Usage
 from trajectories.times import from_stamp
 
@@ -28,9 +29,9 @@ _PIECE = 1 << 16
 _OPEN_CALLS = 200
 _RECENT_MESSAGES = 32
 # What scrubbers leave in place of an id, and what some gateways number afresh in every response.
-_REUSED_ID = re.compile(r"(?i)|.*redacted.*|(call_?|functions\.[\w-]+:)?\d{1,4}")
+_REUSED_ID = regex(r"(?i)|.*redacted.*|(call_?|functions\.[\w-]+:)?\d{1,4}")
 # A tool's name or a word, and a count: `Bash:0`, `functions_Read_2`, `tool-1`.
-_NUMBERED_CALL = re.compile(r"[\w.-]+:\d{1,4}|(?!toolu_|exec-)[A-Za-z_.-]+[_-]\d{1,4}")
+_NUMBERED_CALL = regex(r"[\w.-]+:\d{1,4}|(?!toolu_|exec-)[A-Za-z_.-]+[_-]\d{1,4}")
 _RECENT_PROMPTS = 30
 _TIMESTAMP = re.compile(rb'"(?:timestamp|startTime)": ?"([^"]+)"')
 

@@ -16,10 +16,11 @@ import msgspec
 
 from trajectories.git import commands as git
 from trajectories.git.checkout import Checkout, find_checkout, read_line
+from trajectories.patterns import regex
 
 _UNKNOWN = "unknown"
 _SELDOM_WRITTEN = ("description", "objects/info")
-_REMOTE = re.compile(
+_REMOTE = regex(
     r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([^/:]{2,}):(?!//)/?)([^?#]+)"
 )
 

@@ -11,21 +11,22 @@ from itertools import groupby
 from urllib.parse import quote as percent_encode
 
 from trajectories.parse.markdown import split_code
+from trajectories.patterns import regex
 from trajectories.text import printable
 
 # GitHub finds mentions, references and addresses after it has undone backslashes, so only a code
 # span stops them. Each is wrapped with the whole word that holds it.
-_TOKENS = re.compile(r"(?<!`)`([^`\n]+)`(?!`)|[^\s`]+|[\s`]")
-_AUTOLINKED = re.compile(r"@\w|#\d|://|www\.|\bGH-\d|\b(?:mailto|xmpp):", re.IGNORECASE)
+_TOKENS = regex(r"(?<!`)`([^`\n]+)`(?!`)|[^\s`]+|[\s`]")
+_AUTOLINKED = regex(r"@\w|#\d|://|www\.|\bGH-\d|\b(?:mailto|xmpp):", re.IGNORECASE)
 _OPENERS, _CLOSERS = "(\"'", ".,;:!?)\"'"
-_SPECIAL = re.compile(
+_SPECIAL = regex(
     r"[`\[\]|$]|\\(?![A-Za-z0-9])|&(?=#?\w+;)|%(?=%)|#(?=\w)|<(?!\s)"
     r"|(?<![^\W_])_|_(?![^\W_])|(?<! )[*~]|[*~](?! )"
 )
-_BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[-+=>#:]))")
-_HEADING_END = re.compile(r"(?<= )(?=#+$)")
-_LIST_ITEM = re.compile(r"\s*(?:[-*+]|(\d{1,3})[.)]) +(?=\S)")
-_WEB_URL = re.compile(
+_BLOCK_START = regex(r"^(?:\d+(?=[.)](?: |$))|(?=[-+=>#:]))")
+_HEADING_END = regex(r"(?<= )(?=#+$)")
+_LIST_ITEM = regex(r"\s*(?:[-*+]|(\d{1,3})[.)]) +(?=\S)")
+_WEB_URL = regex(
     r"https?://(?:[A-Za-z][\w-]*(?:\.[A-Za-z0-9][\w-]*)*(?<!\.\d)|\d{1,3}(?:\.\d{1,3}){3})"
     r"(?::[1-5]?\d{1,4}|:6[0-4]\d{3})?(?:[/?#]\S*)?",
     re.ASCII,

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
+from trajectories.patterns import regex
+
 # A sequence that was cut must not take the next word's first letter, by which a token is known.
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*(?:[!-/]*[@-~]| q)|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)")
+_ESCAPES = regex(r"\x1b(?:\[[0-?]*(?:[!-/]*[@-~]| q)|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?)")
 # Control characters, marks that reorder what a terminal shows, and lone surrogates.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = regex(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:

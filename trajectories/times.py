@@ -7,6 +7,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from trajectories.errors import BadInput
+from trajectories.patterns import regex
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -27,11 +28,11 @@ _UNITS = {
     "w": 7 * DAY,
     "y": 365 * DAY,
 }
-_AGO = re.compile(
+_AGO = regex(
     r"(\d+(?:\.\d+)?)\s*(mo(?:nths?)?|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?"
     r"|d(?:ays?)?|w(?:(?:ee)?ks?)?|y(?:ears?)?)(?:\s+ago)?"
 )
-_NUMBER = re.compile(r"[\d.]+(?:E\+?\d+)?")
+_NUMBER = regex(r"[\d.]+(?:E\+?\d+)?")
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 

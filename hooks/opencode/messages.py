@@ -5,7 +5,6 @@ A fork copies messages under new ids but keeps their times, so keys are made fro
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from msgspec import Struct, field
 
 from trajectories.model import Json, Tokens, short_hash
 from trajectories.parse.coerce import array, as_input, mapping, objects_at, strings, text_at
+from trajectories.patterns import regex
 from trajectories.sightings import Call, Prompt, Reply, Sighting, Signal, Thinking, Usage
 
 from ..transcript import Status, call_key, text_key
@@ -48,8 +48,8 @@ _ARGUMENTS = {
 _OUR_SERVER = "trajectory_"
 _REFUSED = ("The user rejected permission", "The user has specified a rule", "The user dismissed")
 _ABORTED = "User aborted the command\n</shell_metadata>"
-_UNTITLED = re.compile(r"(New|Child) session - \d{4}-.*")
-_HUNK = re.compile(r"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n((?:[-+ \\].*\n?)*)")
+_UNTITLED = regex(r"(New|Child) session - \d{4}-.*")
+_HUNK = regex(r"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n((?:[-+ \\].*\n?)*)")
 
 
 class _Time(Struct):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from itertools import takewhile
 
 from trajectories.git import commands as git
 from trajectories.model import Event, Trajectory
 from trajectories.parse.choices import closing_question
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.settings import RetrospectiveSettings
 from trajectories.sightings import Hook, Reply
@@ -19,7 +19,7 @@ from trajectories.story.turns import changed_in_checkout
 
 _ASKED = "retrospective"
 _RECENT_EVENTS = 60
-_PUSH = re.compile(r"(?m)(?:^|[;&]) *git push\b")
+_PUSH = regex(r"(?m)(?:^|[;&]) *git push\b")
 
 
 def may_take_a_turn(hook: Hook) -> bool:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from trajectories.git import commands as git
 from trajectories.git import patches
+from trajectories.patterns import regex
 
 _MOST_RENAMES = 20
 _MOST_REFORMATS = 3
-_HUNK = re.compile(r"(?ms)^@@ \S+ \+(\d+)(?:,(\d+))? @@[^\n]*(.*?)(?=^@@ |\Z)")
+_HUNK = regex(r"(?ms)^@@ \S+ \+(\d+)(?:,(\d+))? @@[^\n]*(.*?)(?=^@@ |\Z)")
 #: A squash has them between the messages that it lists, too.
-_TRAILER = re.compile(r"(?m)^[ \t]*(?:[A-Z]\w*|\w+(?:-\w+)+): .*\n?")
+_TRAILER = regex(r"(?m)^[ \t]*(?:[A-Z]\w*|\w+(?:-\w+)+): .*\n?")
 _RENAME_SEARCH_SECONDS = 1
 
 

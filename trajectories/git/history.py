@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from trajectories.git import commands as git
+from trajectories.patterns import regex
 
 _MOST_COMMITS = 50_000
 _SECONDS = 60
 _FORMAT = "--format=%x01%H%x02%P%x02%at%x02%ct%x02%aN%x02%cE%x02%D%x02%s%x02"
 #: How GitHub, and git itself with GitLab and others, name a merged branch.
-_MERGED = re.compile(
+_MERGED = regex(
     r"Merge pull request #\d+ from [^/\s]+/(\S+)|Merge (?:remote-tracking )?branch '([^']+)'"
 )
-_BRANCH = re.compile(r"refs/(?:heads|remotes/[^/]+)/(?!HEAD\b)([^,\s]+)")
+_BRANCH = regex(r"refs/(?:heads|remotes/[^/]+)/(?!HEAD\b)([^,\s]+)")
 
 
 class Logged(Struct):

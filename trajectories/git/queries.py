@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from trajectories.git.checkout import Checkout, find_checkout
 from trajectories.git.commands import run
+from trajectories.patterns import regex
 
-_HASH = re.compile(r"[0-9a-f]{7,64}")
-_BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+).*\n(?:[^\t].*\n)*\t(.*)", re.MULTILINE)
+_HASH = regex(r"[0-9a-f]{7,64}")
+_BLAMED = regex(r"^([0-9a-f]{40,64}) \d+ (\d+).*\n(?:[^\t].*\n)*\t(.*)", re.MULTILINE)
 
 
 class Refusal(NamedTuple):

@@ -10,11 +10,12 @@ from trajectories import times
 from trajectories.git import commands as git
 from trajectories.git import history, reftable
 from trajectories.git.checkout import Checkout, find_checkout, has_reftable
+from trajectories.patterns import regex
 
-_LINE = re.compile(r"^(\w{40,64}) (\w{40,64}) [^>\n]*> (\d+) [-+]\d{4}(?:\t(.*))?$", re.M)
-_SWITCHED = re.compile(r"checkout: moving from (\S+) to (\S+)")
-_ARRIVED = re.compile(r"(?:^checkout: moving from \S+ to |: returning to refs/heads/)(\S+)")
-_RENAMED = re.compile(r"Branch: renamed refs/heads/(\S+) to ")
+_LINE = regex(r"^(\w{40,64}) (\w{40,64}) [^>\n]*> (\d+) [-+]\d{4}(?:\t(.*))?$", re.M)
+_SWITCHED = regex(r"checkout: moving from (\S+) to (\S+)")
+_ARRIVED = regex(r"(?:^checkout: moving from \S+ to |: returning to refs/heads/)(\S+)")
+_RENAMED = regex(r"Branch: renamed refs/heads/(\S+) to ")
 _TAIL_BYTES = 256 * 1024
 _MOST_INFERRED = 50
 _CREATED = "branch: Created from "

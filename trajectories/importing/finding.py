@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from trajectories import plugins
 from trajectories.errors import BadInput, NotFound
+from trajectories.patterns import regex
 from trajectories.plugins import Site
 from trajectories.sightings import Skipped
 
@@ -20,7 +21,7 @@ _NOTES = "notes"
 _HEAD = 64 << 10
 _NOT_ENTERED = {".git", "node_modules", ".venv", "__pycache__", "tool-results", ".obsidian"}
 #: In a folder, only files that could have been history are worth a line when they are not.
-_LIKELY = re.compile(r"(?!.*\.meta\.json$|sessions\.jsonl$).*\.(jsonl?|db|sqlite)", re.I)
+_LIKELY = regex(r"(?!.*\.meta\.json$|sessions\.jsonl$).*\.(jsonl?|db|sqlite)", re.I)
 _FIRST_TIME = re.compile(rb'"(?:timestamp|startTime|startedAt)"\s*:\s*"([^"]+)"')
 
 

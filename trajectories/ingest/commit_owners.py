@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
 from trajectories import lookup
@@ -12,11 +11,12 @@ from trajectories.git.checkout import Checkout
 from trajectories.ingest.contributions import contributions, not_in, recorded_edits
 from trajectories.ingest.recorder import Recorder
 from trajectories.model import Event
+from trajectories.patterns import regex
 from trajectories.store import bindings, events, history, names
 from trajectories.store.commits import last_change
 from trajectories.store.log import Store
 
-_PULL_REQUEST = re.compile(r"\(#(\d+)\)$|^Merge pull request #(\d+)")
+_PULL_REQUEST = regex(r"\(#(\d+)\)$|^Merge pull request #(\d+)")
 _FILES_THAT_VOTE = 50
 _MOST_COMMITS = 100
 

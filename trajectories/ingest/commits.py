@@ -14,16 +14,17 @@ from trajectories.ingest import commit_events, commit_owners, rewrites
 from trajectories.ingest.recorder import Recorder
 from trajectories.model import Event, short_hash
 from trajectories.parse.calls.paths import is_outside
+from trajectories.patterns import regex
 from trajectories.store import commits, events
 from trajectories.story import story_files
 
-_MADE = re.compile(r"(commit|cherry-pick|revert|am)(?: \((\w+)\))?: (.*)")
-_REBASED = re.compile(r"(pull|rebase).*?\((pick|reword|continue|edit|fixup|squash)\): (.*)")
-_UNDONE = re.compile(r"reset: |am --abort|rebase[^:]*(?:\(abort\)|: aborting|: updating HEAD)")
-_PULLED = re.compile(r"(?:pull|merge)[^:]*: Fast-forward|pull .*\(start\): ")
+_MADE = regex(r"(commit|cherry-pick|revert|am)(?: \((\w+)\))?: (.*)")
+_REBASED = regex(r"(pull|rebase).*?\((pick|reword|continue|edit|fixup|squash)\): (.*)")
+_UNDONE = regex(r"reset: |am --abort|rebase[^:]*(?:\(abort\)|: aborting|: updating HEAD)")
+_PULLED = regex(r"(?:pull|merge)[^:]*: Fast-forward|pull .*\(start\): ")
 #: These put a commit in the place of the one that HEAD was on.
 _IN_PLACE = ("amend", "fixup", "squash")
-_PRINTED = re.compile(r"^\[(.+?) (?:\(root-commit\) )?([0-9a-f]{7,64})\] (.+)$", re.M)
+_PRINTED = regex(r"^\[(.+?) (?:\(root-commit\) )?([0-9a-f]{7,64})\] (.+)$", re.M)
 _MOST_PULLED = 200
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from trajectories.lessons import similarity
 from trajectories.parse import coerce, markdown
 from trajectories.parse.quotations import own_words
+from trajectories.patterns import regex
 from trajectories.payloads import RetrospectivePayload
 
 _LONGEST = 320
@@ -26,15 +27,15 @@ def _any(*alternatives: str) -> re.Pattern[str]:
 
 
 #: The headings, labels and fields of an issue, a message or a document.
-_DOCUMENT = re.compile(
+_DOCUMENT = regex(
     r"^\s*(?:#{1,6} |[-*] \[[ x]\]|[-=]{3,}\s*$|\*\*[^*\n]+\*\*:?\s*$|@\w|\[?[A-Z]{2,10}-\d+\b"
     r"|(?i:title|subject|from|to|description|summary|body|author|reporter|labels?|steps[\w ]*):)"
     r"|(?i:\b(?:issue|ticket|e-?mail|message|comment|readme|pasted?)\b[^.\n]{0,60}(?::|\.?\n))"
     r"|(?i:\b(?:says?|said|wrote|writes|according to)\b)",
     re.M,
 )
-_CLAUSE_END = re.compile(r"; |, so | [-—] ")
-_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
+_CLAUSE_END = regex(r"; |, so | [-—] ")
+_BULLET = regex(r"^\s*(?:[-*•]|\d+[.)])\s+")
 #: It makes sense only beside what came before it.
 _NEEDS_CONTEXT = _any(
     r"^(?:it|its|this|that|these|those|they|their|both|such|so|but|and|then|also|instead)\b",
@@ -142,7 +143,7 @@ _NARRATIVE = _any(
     # It has no subject, or a second clause in the past tense.
     r"^(?:prevents|ensures|avoids|keeps|allows|shows)\b|(?:;| -) \w+ed \w",
 )
-_PROPER = re.compile(r"(?<=\s)[A-Z][A-Za-z]+|\b[A-Z]{2,}|--\w|\w[./]\w")
+_PROPER = regex(r"(?<=\s)[A-Z][A-Za-z]+|\b[A-Z]{2,}|--\w|\w[./]\w")
 
 
 def _sentences(text: str) -> Iterator[str]:

@@ -11,6 +11,7 @@ from trajectories.lessons import extract, similarity, writing
 from trajectories.lessons.model import KINDS, TEXT_LIMIT, Support, normalise
 from trajectories.model import FOREIGN_SOURCE, PRIVATE_NOTE, Event, Proposal, lead_agent
 from trajectories.parse.calls.looking import only_looks
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.redact import PRIVATE
 from trajectories.store import events, sessions, trajectories
@@ -21,7 +22,7 @@ FROM_CAPSULE = "capsule"
 #: Tool output never becomes a lesson, so a failure is named only by words that we know already.
 _FAILURES = {name for name in dir(builtins) if name.endswith("Error")} | {*errno.errorcode.values()}
 #: What a test runner lacks is the same whichever tests it was given.
-_CHOSEN_TESTS = re.compile(r"\b(\w*test|jest|rspec|mocha)(?: (?:-\S+|\S*[/.:]\S*|tests?))+$")
+_CHOSEN_TESTS = regex(r"\b(\w*test|jest|rspec|mocha)(?: (?:-\S+|\S*[/.:]\S*|tests?))+$")
 
 
 def _from_marker(project: Project, event: Event) -> Support:

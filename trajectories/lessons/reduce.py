@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 import msgspec
 
 from trajectories.lessons.model import ENOUGH, Change, Lesson, Support
 from trajectories.model import Json
+from trajectories.patterns import regex
 from trajectories.store import events
 from trajectories.store.log import Store
 from trajectories.store.record import Record
@@ -23,7 +23,7 @@ _LABELS = ("kind", "key")
 #: A fix becomes a proposal only once this many trajectories have made it.
 _SEVERAL = 2
 #: Release 0.1.0 logged these, which say nothing about the next failure.
-_FIXED_BY_EDIT = re.compile(r"(?:,|` and) changing .* has fixed it\.$")
+_FIXED_BY_EDIT = regex(r"(?:,|` and) changing .* has fixed it\.$")
 
 
 class Records:

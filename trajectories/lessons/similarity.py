@@ -10,10 +10,11 @@ from typing import Literal, NamedTuple
 
 from trajectories.model import short_hash
 from trajectories.parse import words
+from trajectories.patterns import regex
 
 _SAME, _NEARLY_ALL, _SIMILAR = 0.7, 0.85, 0.55
-_TOKEN = re.compile(r"[,;:!?()—]|\.(?=\s|$)| - |\w+(?:[./'+-]\w+)*")
-_NEGATION = re.compile(r"not?|never|avoid\w*|stop|without|cannot|instead|rather|over|\w+n't|dont")
+_TOKEN = regex(r"[,;:!?()—]|\.(?=\s|$)| - |\w+(?:[./'+-]\w+)*")
+_NEGATION = regex(r"not?|never|avoid\w*|stop|without|cannot|instead|rather|over|\w+n't|dont")
 _CONJUNCTIONS = frozenset({"but", "because", "since", "so", "unless", "otherwise"})
 _ORDERING = frozenset({"before", "after", "than", "then", "into", "from"})
 _FILLER = (words.STOP_WORDS - {"before", "after"}) | {
@@ -51,15 +52,15 @@ _LONG_NAMES = {
 }
 _SHORTEST_PREFIX = 4
 #: A number after one of these is a value. Elsewhere it is more likely a name, as in "step 2".
-_VALUE = re.compile(r"(?:\b(?:is|are|to|at|of|port|version|uses?|under|most|least)|=) v?\d", re.I)
-_FILE = re.compile(r"(?<![\w/:.@~-])(?:\.?[\w-]+/)*\.?[\w-][\w.-]*\.[A-Za-z]\w{0,7}\b(?![/(])")
-_ISSUE = re.compile(r"\b(?!UTF|SHA|ISO|RFC)[A-Z]{2,10}-\d+\b|(?<![\w&])#\d+\b")
-_PACKAGE = re.compile(
+_VALUE = regex(r"(?:\b(?:is|are|to|at|of|port|version|uses?|under|most|least)|=) v?\d", re.I)
+_FILE = regex(r"(?<![\w/:.@~-])(?:\.?[\w-]+/)*\.?[\w-][\w.-]*\.[A-Za-z]\w{0,7}\b(?![/(])")
+_ISSUE = regex(r"\b(?!UTF|SHA|ISO|RFC)[A-Z]{2,10}-\d+\b|(?<![\w&])#\d+\b")
+_PACKAGE = regex(
     r"(?<!\w)(@[\w-]+/[\w.-]*\w)|\b([a-z][\w-]+)(?:==|>=|@)\d"
     r"|\b(?:pip3?|npm|pnpm|yarn|uv|cargo|go|gem|poetry) (?:install|add|get) "
     r"(?:-\S+ )*(\w[\w./-]*\w)"
 )
-_SYMBOL = re.compile(r"`([\w.:-]{3,60})(?:\(\))?`|\b([A-Za-z]\w*(?:[a-z][A-Z]|_[A-Za-z])\w*)")
+_SYMBOL = regex(r"`([\w.:-]{3,60})(?:\(\))?`|\b([A-Za-z]\w*(?:[a-z][A-Z]|_[A-Za-z])\w*)")
 _KIND_CUES = (
     ("preference", r"\bI(?:'d| would)? (?:prefer|like|want|hate|rather)|\bI don't (?:like|want)"),
     ("gotcha", r"\b(?:fails?|breaks?|silently|hangs?|crash\w*|beware|otherwise|flaky|gotcha)\b"),

@@ -21,6 +21,7 @@ from trajectories.lessons.model import KINDS, Lesson
 from trajectories.lessons.reading import View
 from trajectories.markdown_text import code, inline, paragraphs
 from trajectories.model import Event, Json, Story
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.story import decisions
 from trajectories.story.export import shareable_story
@@ -29,7 +30,7 @@ from trajectories.text import one_line
 
 GENERATOR = "trajectory"
 _FOLDERS = {"les": "lessons", "evt": "decisions", "traj": "trajectories"}
-_OURS = re.compile(rf"---\r?\ngenerator: {GENERATOR}\r?\nproject: (.*?)\r?\n")
+_OURS = regex(rf"---\r?\ngenerator: {GENERATOR}\r?\nproject: (.*?)\r?\n")
 _INDEX = "index.md"
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import shlex
 import shutil
 import tomllib
@@ -15,12 +14,13 @@ from trajectories.errors import BadSettings
 from trajectories.files import write_atomically
 from trajectories.ipc import link
 from trajectories.lessons.model_command import own_settings
+from trajectories.patterns import regex
 from trajectories.settings import Settings
 
 #: A small model with no tools, which leaves no transcript.
 CLAUDE = "claude -p --model haiku --tools '' --strict-mcp-config --no-session-persistence"
 _OFFERED = "llm-offered"
-_HEADER = re.compile(r"(?im)^[ \t]*\[[ \t]*llm[ \t]*\].*\n")
+_HEADER = regex(r"(?im)^[ \t]*\[[ \t]*llm[ \t]*\].*\n")
 
 
 def command_to_offer(home: Path, env: Mapping[str, str]) -> str:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from trajectories.model import Event
 from trajectories.parse.words import STOP_WORDS
+from trajectories.patterns import regex
 from trajectories.store import events, upkeep
 from trajectories.store.log import Store
 from trajectories.text import strings_in
 
-_WORD = re.compile(r"[^\W_]+")
+_WORD = regex(r"[^\W_]+")
 #: A shorter text, such as "go on", is said again by chance.
 _FEWEST_CHARACTERS = 16
 _SHORTEST_WORD = 4

@@ -6,15 +6,16 @@ import re
 from typing import NamedTuple
 
 from trajectories.model import Event
+from trajectories.patterns import regex
 
-_SWITCHES = re.compile(r"\b(?:git|gh)\b[^;&|\n]* (?:checkout|switch|branch -[mM])\b")
-_TARGET = re.compile(
+_SWITCHES = regex(r"\b(?:git|gh)\b[^;&|\n]* (?:checkout|switch|branch -[mM])\b")
+_TARGET = regex(
     r"\bgit (?:checkout|switch) (?:(?:-q|--quiet) )?(-q?[bBcC]q? )?(\w[\w./-]*)(?![^;&|\n]* -- )"
 )
-_COMMITS = re.compile(r"\bgit\b[^;&|\n]* commit\b")
-_MERGED = re.compile(r"\bgit\b[^;&|\n]* merge ([^;&|\n]*)")
+_COMMITS = regex(r"\bgit\b[^;&|\n]* commit\b")
+_MERGED = regex(r"\bgit\b[^;&|\n]* merge ([^;&|\n]*)")
 #: A commit's message may speak of git commands.
-_QUOTED = re.compile(r"""<<-? ?['"]?(\w+).*?\n\1\b|"(?:[^"\\]|\\.)*"|'[^']*'""", re.S)
+_QUOTED = regex(r"""<<-? ?['"]?(\w+).*?\n\1\b|"(?:[^"\\]|\\.)*"|'[^']*'""", re.S)
 
 
 class BranchSteps(NamedTuple):

@@ -7,14 +7,15 @@ import re
 from trajectories.model import Alternative, Decision
 from trajectories.parse.markdown import sentences, unmarked, without_code
 from trajectories.parse.topics import SCAN_LIMIT, topic_of
+from trajectories.patterns import regex
 from trajectories.text import one_line
 
-_OPTION = re.compile(
+_OPTION = regex(
     r"(?i)( {0,3})(?:#{1,4} |[-*] )?(?:\*\*)?(?:(?:option|approach) ([1-9a-h])\b"
     r"(?:\*\*)? ?[.):—–-]?|\(?([1-9a-h])[.)](?=[ *]))\s*(\S.*)"
 )
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
-_PICK = re.compile(
+_PICK = regex(
     r"""(?ix)
     (?:(?:ok(?:ay)?|yes|yeah|sure|hm+|please|i\ think|let'?s|i'?d|i'?ll|we'?ll|i|just)[,.]?\ )*+
     (?P<verb>(?:go\ (?:with|for)|do|use|pick|take|choose|prefer|try|like|want)\ )?
@@ -24,14 +25,14 @@ _PICK = re.compile(
     (?:[.!]*$|(?:[,.:;!]\s|\ [-–—]\ |\ (?=because|since))\s*(?P<rest>.+))""",
     re.DOTALL,
 )
-_ASKS_TO_CHOOSE = re.compile(
+_ASKS_TO_CHOOSE = regex(
     r"(?i)\b(?:which|options?|approach(?:es)?|prefer\w*|choose|choices?|pick|alternatives?|ways"
     r"|either|recommend\w*|would you like|do you want|want me to|should (?:i|we))\b"
 )
-_LEAD_IN = re.compile(r"(?i)\b(?:(?:want|like) me to|(?:should|shall) (?:i|we)|you prefer):\W*$")
-_NOT_ONE_PICK = re.compile(r"(?i)\b[1-9]\b|\boption\b|^(?:no|not|wrong|what|why|how)\b|\?|\bthen\b")
+_LEAD_IN = regex(r"(?i)\b(?:(?:want|like) me to|(?:should|shall) (?:i|we)|you prefer):\W*$")
+_NOT_ONE_PICK = regex(r"(?i)\b[1-9]\b|\boption\b|^(?:no|not|wrong|what|why|how)\b|\?|\bthen\b")
 _LONGEST_GIT_PROMPT = 120
-_GIT_WORDS = re.compile(r"\b(commit|push|pr|pull request|branch|merge|rebase|ship|squash)\b", re.I)
+_GIT_WORDS = regex(r"\b(commit|push|pr|pull request|branch|merge|rebase|ship|squash)\b", re.I)
 _GIT_FILLER = {
     *("a", "ahead", "all", "also", "an", "and", "as", "branch", "can", "changes", "commit"),
     *("could", "create", "do", "draft", "everything", "feature", "first", "for", "go", "good"),

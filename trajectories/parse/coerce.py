@@ -10,11 +10,12 @@ import msgspec
 
 from trajectories.errors import BadInput
 from trajectories.model import Alternative, Decision, Json, Retrospective
+from trajectories.patterns import regex
 
 T = TypeVar("T")
 
 _CONFIDENCE_WORDS = {"low": 0.3, "medium": 0.6, "high": 0.9}
-_CONFIDENCE = re.compile(r"(\d{1,3}(?:\.\d+)?|\.\d+) ?(%|/ ?(?:5|10|100))?")
+_CONFIDENCE = regex(r"(\d{1,3}(?:\.\d+)?|\.\d+) ?(%|/ ?(?:5|10|100))?")
 _OPTION = ("option", "name", "title", "label", "alternative", "choice")
 _REASON = ("reason", "why", "whynot", "rejectedbecause", "because", "reasoning", "description")
 

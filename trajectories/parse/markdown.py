@@ -7,16 +7,18 @@ from __future__ import annotations
 
 import re
 
+from trajectories.patterns import regex
+
 _MARGIN = r"^[ \t>]*+(?:[-*] |\d+\. )?"
 #: Tildes that are indented, or lead to a caret, underline code in a pasted error.
 _FENCE = r"`{3,}+(?![^\n`]*+`)|(?<![ \t]{4})~{3,}+(?!\^)"
 #: A fence closes on one that is at least as long, or at the end of the text.
-CODE_BLOCK = re.compile(
+CODE_BLOCK = regex(
     rf"{_MARGIN}(?P<fence>{_FENCE})[^\n]*+\n?"
     rf"(?P<code>(?s:.*?))(?:{_MARGIN}(?P=fence)[`~]*+(?!\S)|\Z)",
     re.MULTILINE,
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
+_SENTENCE_END = regex(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
 
 
 def split_code(text: str) -> list[tuple[str, re.Match[str] | None]]:

@@ -15,6 +15,7 @@ from trajectories.errors import BadInput
 from trajectories.model import Json
 from trajectories.parse.coerce import decision_from, retrospective_from, text_field
 from trajectories.parse.quotations import quotations
+from trajectories.patterns import regex
 
 MAX_CHARACTERS = 16_000
 MAX_DEPTH = 8
@@ -47,15 +48,13 @@ EXAMPLES = {
 _KINDS = {"retro": "retrospective", "learning": "lesson"}
 
 _OPEN = r"\[\[ ?TRAJECTORY ?: ?(?P<kind>[\w-]{1,30}) ?\]\]"
-_START = re.compile(_OPEN, re.IGNORECASE)
-_END = re.compile(rf"(?P<close>\[\[ ?/ ?TRAJECTORY(?: ?: ?\w{{1,30}})? ?\]\]?)|{_OPEN}", re.I)
-_ANY = re.compile(r"\[\[ ?(?i:TRAJECTORY)")
-_OBJECT = re.compile(r"\s*+(?:`{1,3}(?:json)?\s*+)?(?=\{)")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_START = regex(_OPEN, re.IGNORECASE)
+_END = regex(rf"(?P<close>\[\[ ?/ ?TRAJECTORY(?: ?: ?\w{{1,30}})? ?\]\]?)|{_OPEN}", re.I)
+_ANY = regex(r"\[\[ ?(?i:TRAJECTORY)")
+_OBJECT = regex(r"\s*+(?:`{1,3}(?:json)?\s*+)?(?=\{)")
+_STRING = regex(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 #: YAML knows a bare key only by a space after its colon.
-_STRING_OR_KEY = re.compile(
-    rf"{_STRING.pattern}|'[^']*+'|([{{,]\s*+\w++:)(?=[\"'\[{{\d])", re.DOTALL
-)
+_STRING_OR_KEY = regex(rf"{_STRING.pattern}|'[^']*+'|([{{,]\s*+\w++:)(?=[\"'\[{{\d])", re.DOTALL)
 _CURLY_QUOTES = str.maketrans("“”", '""')
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from trajectories import times
+from trajectories.patterns import regex
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -30,7 +31,7 @@ _COUNT = rf"(?P<count>\d{{1,3}}|a|{'|'.join(_NUMBERS)})"
 _LEAD = "(?:in|during|on|last|this|early|late|mid)[ -]"
 #: The most exact first. A month alone needs a word before it, as "may" and "march" are verbs too.
 _PATTERNS = [
-    re.compile(rf"\b{pattern}\b", re.IGNORECASE)
+    regex(rf"\b{pattern}\b", re.IGNORECASE)
     for pattern in (
         rf"(?<![-/]){_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?(?![-/])",
         rf"{_DAY} (?:of )?{_MONTH},? ?{_YEAR}",

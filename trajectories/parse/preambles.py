@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from trajectories.patterns import regex
 
 # People use plain tags such as <context> and <instructions> in prompts of their own.
 _TAG = (
@@ -10,9 +10,9 @@ _TAG = (
     r"|(?:environment|session|app|editor|workspace|launcher|hook)[-_](?:context|details|info)"
     r"|user_(?:info|instructions)|additional_data"
 )
-_OPENING = re.compile(rf"(?im)^[ \t]*+<({_TAG})(?: [^<>\n]*+)?>")
-_LEADING = re.compile(rf"(?is)\s*+<({_TAG})(?: [^<>\n]*+)?>.*?</\1>")
-_WRAPPED = re.compile(r"(?is)<(user[-_](?:query|request|message|prompt))>(.*)</\1>")
+_OPENING = regex(rf"(?im)^[ \t]*+<({_TAG})(?: [^<>\n]*+)?>")
+_LEADING = regex(rf"(?is)\s*+<({_TAG})(?: [^<>\n]*+)?>.*?</\1>")
+_WRAPPED = regex(r"(?is)<(user[-_](?:query|request|message|prompt))>(.*)</\1>")
 _MOST_TRAILING = 8
 
 

@@ -7,15 +7,16 @@ import re
 from msgspec.structs import replace
 
 from trajectories.model import PRIVATE_NOTE, Event
+from trajectories.patterns import regex
 from trajectories.sightings import Call
 
 _SCOPES = ("agent", "private")
-_COMMAND = re.compile(
+_COMMAND = regex(
     r"\btrajectory remember\b.{0,2000}?--(?:private|agent|scope[ =]+.?(?:agent|private))\b",
     re.IGNORECASE | re.DOTALL,
 )
-_READING = re.compile(r"\btrajectory(?:__|\s+)(?:lessons|search|show|expand|brief|review|digest)\b")
-_LESSON_ID = re.compile(r"\bles_[0-9a-f]{12}\b")
+_READING = regex(r"\btrajectory(?:__|\s+)(?:lessons|search|show|expand|brief|review|digest)\b")
+_LESSON_ID = regex(r"\bles_[0-9a-f]{12}\b")
 
 
 def hidden_marker(event: Event) -> Event:

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 
 from trajectories.parse.markdown import CODE_BLOCK
+from trajectories.patterns import regex
 
 _BULLET = r"(?:[-*+•]|\d+[.)]) "
-_OPENING = re.compile(
+_OPENING = regex(
     rf"{CODE_BLOCK.pattern}"
     rf"|^[ \t]*+(?:{_BULLET})?>(?!>>[ \t\r]*$)[^\n]*+"
     r"|(?P<indented>(?:\A|(?<=\n\n)|(?<=\n\r\n)|(?<=:\n))(?:(?: {4}|\t)[^\n]*+\n?)++)"
@@ -16,20 +17,20 @@ _OPENING = re.compile(
     r"""|(?<![^\s(*_])(?:"[^\s"][^"]{0,2000}+"|“[^“”]{0,2000}+”|«[^«»]{0,2000}+»)""",
     re.MULTILINE,
 )
-_CLOSING = re.compile(r"""\"\"\"|'''|-->|</[\w-]{1,41}>""")
+_CLOSING = regex(r"""\"\"\"|'''|-->|</[\w-]{1,41}>""")
 #: Writers put their own words in these.
 _OWN_TAGS = frozenset({"details", "summary", "answer", "response", "result", "b", "i", "em"})
-_IN_A_LIST = re.compile(rf"(?:\A|\n) {{0,3}}{_BULLET}[^\n]*+(?:\n(?:[ \t\r][^\n]*+)?)*+\Z")
-_BLANK_LINE = re.compile(r"\n\s*\n")
+_IN_A_LIST = regex(rf"(?:\A|\n) {{0,3}}{_BULLET}[^\n]*+(?:\n(?:[ \t\r][^\n]*+)?)*+\Z")
+_BLANK_LINE = regex(r"\n\s*\n")
 _FEWEST_QUOTED_WORDS = 4
 
 _SOURCE = r"(?:issue|ticket|e-?mail|message|comment|review|report|thread|log|output|readme|docs?)"
 #: Nothing marks the end of what such words introduce.
-_PASTE_FOLLOWS = re.compile(
+_PASTE_FOLLOWS = regex(
     rf"(?i)\b(?:{_SOURCE}(?: #?[\w-]*\d| text| body| description| below| from [\w ]{{1,30}})?"
     r"|says|said|wrote|writes|reads|pasted?|quote|verbatim)[*)]{0,2}:(?:[ \t\r*]*\n|(?<=s:) )"
 )
-_PASTED_LINE = re.compile(r"(?m)^(?:[$|❯]|\t|    )[^\n]*")
+_PASTED_LINE = regex(r"(?m)^(?:[$|❯]|\t|    )[^\n]*")
 
 
 def _end(text: str, found: re.Match[str], last_closings: dict[str, int]) -> int | None:

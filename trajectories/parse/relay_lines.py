@@ -9,25 +9,26 @@ import msgspec
 
 from trajectories.model import short_hash
 from trajectories.parse.quotations import quotations
+from trajectories.patterns import regex
 
 MAX_MESSAGES = 100
 #: agent-relay's own limit for a message that runs on without `<<<`.
 _MAX_LINES = 30
 
-_COMMAND = re.compile(
+_COMMAND = regex(
     r"[\s>$%#→➜›»●•◦‣⁃⏺◆◇○□■*-]{0,40}?->(relay|thinking):(\S+)[ \t]+"
     r"(?:\[thread:([\w-]+)\][ \t]+)?(\S.*)"
 )
 _BLOCK = "[[RELAY]]"
 _BLOCK_END = "[[/RELAY]]"
-_CONTINUES = re.compile(r"[ \t]|[-*•] |\d+[.)] ")
-_BARE_PROMPT = re.compile(r"\s*+[>$%#❯]\s*")
-_INCOMING = re.compile(
+_CONTINUES = regex(r"[ \t]|[-*•] |\d+[.)] ")
+_BARE_PROMPT = regex(r"\s*+[>$%#❯]\s*")
+_INCOMING = regex(
     r"^[ \t]*+Relay message from (\S++)(?: in (#\S++))? \[([^\]\n]{1,80})\]"
     r"((?: \[[^\]\n]{1,80}\]){0,5}): ?",
     re.MULTILINE,
 )
-_REMINDER = re.compile(r"\s*<system-reminder>.*?</system-reminder>\s*", re.DOTALL)
+_REMINDER = regex(r"\s*<system-reminder>.*?</system-reminder>\s*", re.DOTALL)
 
 
 class Message(NamedTuple):

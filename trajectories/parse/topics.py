@@ -5,23 +5,24 @@ from __future__ import annotations
 import re
 
 from trajectories.parse.markdown import sentences, unmarked, without_code
+from trajectories.patterns import regex
 from trajectories.text import clip, one_line
 
 TITLE_LENGTH = 72
 #: Only this much of the start of a prompt, or the end of a reply, is looked at.
 SCAN_LIMIT = 6000
-_ELEMENT = re.compile(r"<([a-z]+[_-][\w-]+)[^<>]*>.*?(?:</\1>|\Z)", re.DOTALL)
-_ATTACHMENT = re.compile(r"\[(?:Image|Pasted text|private|REDACTED)[^\]\n]{0,200}\]:?")
-_COMMAND_NAME = re.compile(r"<command-name>\s*/?([^<\s]+)")
-_COMMAND_ARGS = re.compile(r"<command-args>(.*?)</command-args>", re.DOTALL)
-_SLASH = re.compile(r"/([a-z][\w:-]*)(?:\s+|$)")
-_HOUSEKEEPING = re.compile(
+_ELEMENT = regex(r"<([a-z]+[_-][\w-]+)[^<>]*>.*?(?:</\1>|\Z)", re.DOTALL)
+_ATTACHMENT = regex(r"\[(?:Image|Pasted text|private|REDACTED)[^\]\n]{0,200}\]:?")
+_COMMAND_NAME = regex(r"<command-name>\s*/?([^<\s]+)")
+_COMMAND_ARGS = regex(r"<command-args>(.*?)</command-args>", re.DOTALL)
+_SLASH = regex(r"/([a-z][\w:-]*)(?:\s+|$)")
+_HOUSEKEEPING = regex(
     "clear|compact|model|exit|quit|help|login|logout|status|cost|config|resume|context|usage"
     "|permissions|mcp|hooks|doctor|memory|effort|plugin|agents|rename|fast|theme|export|ide"
     "|trajectory:.*"
 )
-_PLAN = re.compile(r"(?i)\s*(?:please )?(?:implement|execute|follow) (?:the following|this) plan:?")
-_OPENING = re.compile(
+_PLAN = regex(r"(?i)\s*(?:please )?(?:implement|execute|follow) (?:the following|this) plan:?")
+_OPENING = regex(
     r"""(?ix) (?:
       (?:hi|hey|hello|yo|good\ (?:morning|afternoon|evening))(?:\ (?:there|claude|codex|gemini))?
     | ok(?:ay)?|alright|so|now|please|pls|also|and|then|thanks|thank\ you|actually|hm+|yes|yeah|yep
@@ -31,18 +32,18 @@ _OPENING = re.compile(
     | (?:plan|task|goal|request)(?=:) | \(\w+\)
     )(?:[\s,.!:—]+|$)"""
 )
-_PASTED = re.compile(
+_PASTED = regex(
     r"""(?x) \s{4} | \t | [$>❯|+@]\s | [{}\[\]<] | [-=_*]{3} | Traceback | \s*(?:at|File)\ \S*[/(.]
     | (?:[\w.]*(?:Error|Exception)|ERROR|WARN\w*|INFO|DEBUG|FAIL\w*|E|npm\ ERR)\b[:\s!]
     | \d{2,4}[-:/]\d\d | (?:error|warning|panic|fatal)(?:\[\w+\])?: | \S+:\d+: | https?://\S+$"""
 )
-_HEADING_ALONE = re.compile(
+_HEADING_ALONE = regex(
     r"(?i)(?:context|summary|overview|background|plan|task|goal|problem|instructions?|description)"
     r":?|you are .*"
 )
-_GITHUB_LINK = re.compile(r"https?://github\.com/[\w.-]+/([\w.-]+)/(?:pull|issues)/(\d+)\S*")
-_CLAUSE_END = re.compile(r"[,;:] | [-–—] | \(| (?:so that|so|because|which|and then|but) ")
-_FILLER = re.compile(
+_GITHUB_LINK = regex(r"https?://github\.com/[\w.-]+/([\w.-]+)/(?:pull|issues)/(\d+)\S*")
+_CLAUSE_END = regex(r"[,;:] | [-–—] | \(| (?:so that|so|because|which|and then|but) ")
+_FILLER = regex(
     r"""(?x) y|n|ye[sp]|yeah|yup|no|nope|ok|okay|sure|fine|good|great|cool|nice|perfect|thanks?|you
     |please|pls|go|ahead|on|do|it|that|this|them|these|those|all|both|continue|proceed|resume|keep
     |going|try|again|retry|sounds?|looks?|lgtm|to|me|the|a|an|and|then|now|let'?s|with|option|first
@@ -51,7 +52,7 @@ _FILLER = re.compile(
     |right|correct|exactly|agreed?|i|is|that'?s|works?|for|too|so|just|can|we|use|pick|makes|sense
     |what|why|how|hm+|carry|changes|from|where|left|off|claude|morning|are|up|of"""
 )
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_UNSPACED = regex(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
 def _request(prompt: str) -> str:

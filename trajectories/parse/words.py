@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from trajectories.patterns import regex
+
 #: Scripts that are written without spaces, or whose particles join the word.
 UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
-UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+UNSPACED_RUN = regex(f"[{UNSPACED}]+")
 # Both start with a capital, which lets the regular expression engine skip ahead.
-_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
-_ENDING = re.compile(r"(?<=...)(?:ations?|ions?|ings?|ie[sd]|ed|es|ly|(?<!s)s|e|y)$")
+_HUMP = regex(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
+_ENDING = regex(r"(?<=...)(?:ations?|ions?|ings?|ie[sd]|ed|es|ly|(?<!s)s|e|y)$")
 _LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
 
 _STOP_WORDS = """
@@ -25,7 +27,7 @@ _STOP_WORDS = """
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 #: Such as "didn't", and the "'s" of a name.
-CONTRACTION = re.compile(r"\b[a-z]+n['’]t\b|(?<=\w)['’](?:s|d|m|ll|re|ve)\b", re.IGNORECASE)
+CONTRACTION = regex(r"\b[a-z]+n['’]t\b|(?<=\w)['’](?:s|d|m|ll|re|ve)\b", re.IGNORECASE)
 _IRREGULAR = """
     begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught
     child/children choose/chose/chosen come/came draw/drew/drawn drive/drove eat/ate

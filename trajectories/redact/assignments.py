@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import lru_cache
 
+from trajectories.patterns import regex
 from trajectories.redact.values import (
     is_keyword,
     is_literal,
@@ -26,43 +27,41 @@ ASSIGNMENT = (
 #: How much of a name or value is looked at to judge it, which keeps the cost linear.
 _LOOK_AHEAD = 200
 
-_NAME_END = re.compile(r"[\w.-]*")
-_QUOTE = re.compile(r"""[bru]?(\\*(?:\"\"\"|'''|["'`]))""")
-_QUOTED = {quote: re.compile(rf"(?:[^{quote}\\\n]|\\.)*+") for quote in "\"'`"}
-_BARE = re.compile(
-    r"""(?:[^\s"'`&;,\\]|\\(?![nr"\\]|u00)|[&;,](?![\w .-]{1,40}[=:])(?=[^\s"'`&]))*+"""
-)
-_LINE = re.compile(r"[^\n]*")
-_BLOCK = re.compile(r"[|>][+-]?\n([ \t]+)(\S[^\n]*(?:\n\1[^\n]*)*+)")
-_CODE = re.compile(
+_NAME_END = regex(r"[\w.-]*")
+_QUOTE = regex(r"""[bru]?(\\*(?:\"\"\"|'''|["'`]))""")
+_QUOTED = {quote: regex(rf"(?:[^{quote}\\\n]|\\.)*+") for quote in "\"'`"}
+_BARE = regex(r"""(?:[^\s"'`&;,\\]|\\(?![nr"\\]|u00)|[&;,](?![\w .-]{1,40}[=:])(?=[^\s"'`&]))*+""")
+_LINE = regex(r"[^\n]*")
+_BLOCK = regex(r"[|>][+-]?\n([ \t]+)(\S[^\n]*(?:\n\1[^\n]*)*+)")
+_CODE = regex(
     r"[*&!@:]?[A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+(?:[(\[<{]|!\()|[(\[{=>]|!\w+$"
     # A slice's type, a negation, a path through a value that may be null, and sized types.
     r"|&\[|!+\w+\.\w|[\w.]+[!?]\.[\w\[]|\w+!\[|[uif]\d\d?\b"
     r"|(?:[A-Za-z][a-z]*(?:8|16|32|64|256|512|25519)(?:[A-Z][a-z]{2,})+)\b"
     r"|[a-z\d]+(?:Key|Token|Secret)\b"
 )
-_REFERENCE = re.compile(r"[*&@:]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?)*[!?:]?")
-_CONSTANT = re.compile(r"_?[A-Z]+\d*(?:_[A-Z]+\d*)+")
-_LAST_ARGUMENT = re.compile(r"[A-Za-z_.]+[)\]}]+(?:[.:,;\[]|$)")
-_PATH = re.compile(r"(?:~|\.{1,2})?/[a-z_.A-Z][\w.-]*(?:/[\w.-]*)*|https?://[^@]*")
-_ENDS_LINE = re.compile(r"[ \t]*(?:$|\n|\\n)|[ \t]+#")
+_REFERENCE = regex(r"[*&@:]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?)*[!?:]?")
+_CONSTANT = regex(r"_?[A-Z]+\d*(?:_[A-Z]+\d*)+")
+_LAST_ARGUMENT = regex(r"[A-Za-z_.]+[)\]}]+(?:[.:,;\[]|$)")
+_PATH = regex(r"(?:~|\.{1,2})?/[a-z_.A-Z][\w.-]*(?:/[\w.-]*)*|https?://[^@]*")
+_ENDS_LINE = regex(r"[ \t]*(?:$|\n|\\n)|[ \t]+#")
 #: As in "How to store the password: bcrypt".
-_ARTICLE = re.compile(r"(?i)\b(?:the|an?|each|per) \Z")
-_PLAIN_WORD = re.compile(r"(?:[A-Z]?[a-z]+|[Aa]rgon2\w*|(?i:pbkdf2|sha-?\d+))[.,?]?(?!\S)")
-_STARTS_LINE = re.compile(r"(?:^|\n)[ \t+-]*$")
+_ARTICLE = regex(r"(?i)\b(?:the|an?|each|per) \Z")
+_PLAIN_WORD = regex(r"(?:[A-Z]?[a-z]+|[Aa]rgon2\w*|(?i:pbkdf2|sha-?\d+))[.,?]?(?!\S)")
+_STARTS_LINE = regex(r"(?:^|\n)[ \t+-]*$")
 
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode")
 _SECRETS = ("secret", "token", "apikey", "secretkey", "accesskey", "privatekey")
-_SECRET_KEYS = re.compile(
+_SECRET_KEYS = regex(
     "api|access|secret|private|signing|encryption|master|licen[sc]e|app|auth|account|client"
     "|deploy|subscription|admin|service|role|hmac|jwt|ssh|shared"
 )
-_ABOUT_A_SECRET = re.compile(
+_ABOUT_A_SECRET = regex(
     "id|ids|name|file|path|dir|url|uri|endpoint|type|kind|count|len|length|size|limit|field|label|env"
     "|var|header|prefix|pattern|regex|re|sha|digest|at|ttl|expiry|policy|mode|method|ref|arn|sock"
     "|error|message|prompt|input|enabled|required|timeout|command|provider|user|username"
 )
-_NOT_CREDENTIALS = re.compile("page|next|continuation|cancel|cancellation|eos|bos|pad|unk|max|sync")
+_NOT_CREDENTIALS = regex("page|next|continuation|cancel|cancellation|eos|bos|pad|unk|max|sync")
 
 
 class Holds(Enum):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
+from trajectories.patterns import regex
 from trajectories.redact.rules import REDACTED
 from trajectories.redact.values import is_literal, is_term, looks_random
 
@@ -12,7 +13,7 @@ from trajectories.redact.values import is_literal, is_term, looks_random
 _IN_OTHER_LANGUAGES = (
     "kennwort|contraseña|senha|hasło|wachtwoord|ароль|密码|密钥|パスワード|비밀번호"
 )
-_ANY_NAME = re.compile(
+_ANY_NAME = regex(
     rf"pass|pw|psk|secret|secure|token|key|cred|auth|login|salt|crypt|{_IN_OTHER_LANGUAGES}"
 )
 #: For RE2: text without this has no word that names a secret.
@@ -32,8 +33,8 @@ _REACH, _LINES = 80, 3
 #: The same for a word that has other meanings, and for a name that follows its value.
 _SHORT_REACH = 40
 
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_NAME = re.compile(
+_CAMEL_CASE = regex(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_NAME = regex(
     rf"""(?x) (?P<plain> pass(?:w(?:or)?[dt](?!less)|phrase|code) | mot\ de\ passe
       | {_IN_OTHER_LANGUAGES}
       | secret(?!ar) | token(?![is]) | credential | \bcreds\b | secure\ ?string
@@ -42,33 +43,33 @@ _NAME = re.compile(
       |(?:master)?auth(?:orization)?)(?![a-z])"""
 )
 #: A value that follows one of these is what that word says, whatever was named before it.
-_OTHER_NAME = re.compile(
+_OTHER_NAME = regex(
     r"""(?x) (?<![a-z])(?:commit\w*|sha\d*|md5|h1|hash\w*|digest|checksum|fingerprint|integrity
     |etag|o?ids?|[ug]uid|rev|revision|ref|branch|head|index|tree|session|checkpoint|request|trace
     |version|public|pub|ssh-\w+|sub|nonce|cursor)(?![a-z])"""
 )
 #: Keys and tokens that open nothing.
-_OTHER_KIND = re.compile(
+_OTHER_KIND = regex(
     r"(?:pub|public|publishable|cache|idempotency|page|next|continuation|primary|foreign|partition"
     r"|sort|object|host|gpg)[ _-]?\Z"
 )
 #: Ids, hashes, variables, paths, file names, dates, ranges of commits, versions and packages.
-_NO_SECRET = re.compile(
+_NO_SECRET = regex(
     r"""(?x) (?:toolu|srvtoolu|msg|req|call|evt|traj|les|ses|cus|price|prod|pk)_ | sha\d+-
     | [A-Z]+_kw | 0x(?![0-9a-fA-F]{64}$) | [a-z\d]+(?:[A-Z][a-z]{3,})+$ | .*-0000
     | \$[A-Z_]+$ | [~.]*/?(?:[\w.@-]+/)*?\.?[A-Za-z][a-z]{2,}/(?!.*\+) | .*\.[a-z]{1,5}$
     | \d{4}-\d\d-\d\d | [0-9a-f]{7,}\.\. | .*@v?\d+\.\d | \**@[a-z\d-]+/
     | (?:[A-Z]{3,}\d*|[A-Z]?[a-z]{4,}\d*)/[A-Z]?[a-z]{4,}\d*$"""
 )
-_NAME_IN_PATH = re.compile(r".*/(?:token|key|secret)/")
-_HEX = re.compile(r"[0-9a-f-]+|[0-9A-F-]+")
-_SUBJECT = re.compile(r" +\S")
+_NAME_IN_PATH = regex(r".*/(?:token|key|secret)/")
+_HEX = regex(r"[0-9a-f-]+|[0-9A-F-]+")
+_SUBJECT = regex(r" +\S")
 #: Another value has come between the name and this one.
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_BEFORE_VALUE = re.compile(r"""[\W\d]*+(?:[a-z_]++ *+[^\w\s]\W*+)?""")
-_LETTER = re.compile(r"[^\W\d_]")
-_WORD = re.compile(r"[^\W\d_]{2,}")
-_REST_OF_VALUE = re.compile(r"""(?:[&?](?![\w.-]{1,40}=)[^\s"'`&?,;<)]+)*+""")
+_DATE = regex(r"\d{4}-\d\d-\d\d")
+_BEFORE_VALUE = regex(r"""[\W\d]*+(?:[a-z_]++ *+[^\w\s]\W*+)?""")
+_LETTER = regex(r"[^\W\d_]")
+_WORD = regex(r"[^\W\d_]{2,}")
+_REST_OF_VALUE = regex(r"""(?:[&?](?![\w.-]{1,40}=)[^\s"'`&?,;<)]+)*+""")
 
 
 def _spelled_out(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Any
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from trajectories.errors import BadSettings
 from trajectories.model import Event, short_hash
+from trajectories.patterns import regex
 from trajectories.redact.assignments import ASSIGNMENT, assigned_secrets, is_secret
 from trajectories.redact.nearby import NAME_HINT, VALUE, nearby_secrets
 from trajectories.redact.rules import PRIVATE_KEYS, REDACTED, RULES, Rule
@@ -26,9 +26,9 @@ _LONG_LINE = 4000
 _SHORT = 300
 _GAP = "\n…\n"
 
-_PRIVATE_TAG = re.compile(r"<(/?)(?i:private)>")
-_BOUNDARY = re.compile(r"""[\s"',]|[^\0-~]""")
-_UNFINISHED = re.compile(r"://|eyJ")
+_PRIVATE_TAG = regex(r"<(/?)(?i:private)>")
+_BOUNDARY = regex(r"""[\s"',]|[^\0-~]""")
+_UNFINISHED = regex(r"://|eyJ")
 
 Span = tuple[int, int]
 #: Places in the rule set.

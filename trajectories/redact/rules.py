@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from trajectories.patterns import regex
 from trajectories.redact.values import (
     is_argument,
     is_literal,
@@ -21,7 +22,7 @@ REDACTED = "[REDACTED]"
 
 
 #: What `docker run --name mongo -p` is followed by.
-_PORTS = re.compile(r"(?:[\d.]+:)?[\d-]+:[\d-]+(?:/\w+)?|27017")
+_PORTS = regex(r"(?:[\d.]+:)?[\d-]+:[\d-]+(?:/\w+)?|27017")
 
 
 class Rule(NamedTuple):

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-_PLACEHOLDER = re.compile(
+from trajectories.patterns import regex
+
+_PLACEHOLDER = regex(
     r"""(?xs) (?:\[private|\[?REDACTED)\b.* | [\W_]* | </?[\w\s.-]+>?\W*
     | [\w-]{0,12}[=-]?(?:\.\.\.|…)(?:\W.*)?
     | (?i:(?:[a-z]+[_.-]){0,3}(?:x+|your[_ -].*|here)) | [a-z]{2,4}_
@@ -13,7 +15,7 @@ _PLACEHOLDER = re.compile(
     | \\?\$(?:[A-Z_][A-Z0-9_]*\W* | [a-z_]+ | \d | [({].* | env:.*)
     | [#%]?\{\D.* | \{\d?\} | %\w+% | %[sqvrd] | [%\\]\(.*"""
 )
-_KEYWORDS = re.compile(
+_KEYWORDS = regex(
     r"""(?ix) null|none|nil|undefined|true|false|yes|no|on|off|str|string|bytes|int|integer|number
     |bool|boolean|any|unknown|object|text|varchar|secretstr|required|optional|await|new|async
     |function|lambda|self|this|not|unset|set|missing|empty|hidden|redacted|inherit|include|omit
@@ -21,21 +23,21 @@ _KEYWORDS = re.compile(
     |[bs]crypt|argon2(?:id)?|pbkdf2|hashed|encrypted|enabled|disabled
     |base64[a-z-]*|\d{1,3}(?:ms|s|min|h|hrs?|d|days?)|[01]"""
 )
-_PROSE = re.compile(
+_PROSE = regex(
     r"""(?ix) \b(?:the|an?|is|are|was|be|to|of|for|from|in|and|or|if|it|not|must|should|can|will
     |that|this|with|when|your?|flags?|options?|arguments?|instead|here|value|auth\w*|headers?
     |tokens?|required|command|string)\b"""
 )
-_TERM = re.compile(
+_TERM = regex(
     r"(?i)base\d\d\b|sha-?\d+\b|[ehr]s\d{3}$|utf-?8|\d+-?(?:bit|byte|char)|argon2|pbkdf2|oauth2"
     r"|secp\d{3}|(?:ed|x|curve)25519|aes-?\d{3}|web3"
 )
-_CAMEL_CASE = re.compile(r"[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})+")
+_CAMEL_CASE = regex(r"[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})+")
 #: A version, a call, or a constant that is looked up, as in `env.API_KEY`.
-_CODE = re.compile(
+_CODE = regex(
     r"[\^~v]?\d+\.\d+\.\d+(?:$|[(-])|[A-Z]+-[A-Z]+\d*\(|[a-z]+\.(?:\w+\.)*[A-Z\d]+_[A-Z_]+$"
 )
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_WORDS = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 #: The letters that often follow each letter, in English and in code.
 _FOLLOWERS = """abcdgiklmnprstuvwy baeilorsuy caehiklortu dadeiorsu eacdefglmnpqrstvwxy faefilortu
 gaehilnorsu haeiort iabcdefglmnoprstvz jeos kaeis ladeilostuy mabdeimopsu nacdefginostuv

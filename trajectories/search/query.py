@@ -10,13 +10,14 @@ from msgspec import Struct
 
 from trajectories.parse import periods, words
 from trajectories.parse.periods import Period
+from trajectories.patterns import regex
 from trajectories.search.database import Index
 from trajectories.search.keywords import occurs, spellings
 
-_QUOTED = re.compile(r'["“”„「」]([^"“”„「」]+)["“”「」]')
+_QUOTED = regex(r'["“”„「」]([^"“”„「」]+)["“”「」]')
 # Whatever is neither space nor punctuation, so that combining marks stay in their word.
 _LETTER = rf"(?:[^\W_{words.UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0eff])"
-_WORD = re.compile(f"[{words.UNSPACED}]+|{_LETTER}+")
+_WORD = regex(f"[{words.UNSPACED}]+|{_LETTER}+")
 _MOST_TERMS = 32
 _MOST_CORRECTED = 6
 _SHORTEST_CORRECTED = 4

@@ -6,9 +6,10 @@ import re
 from posixpath import basename
 
 from trajectories.model import Json, short_hash
+from trajectories.patterns import regex
 
 NAMED_TYPES = frozenset({"commit", "pull_request", "fix", "decision"})
-_FILE = re.compile(r"(?<![\w./:@-])(?:[\w.@-]+/)*[\w-][\w.-]*\.[A-Za-z]\w{0,9}(?![\w/(])")
+_FILE = regex(r"(?<![\w./:@-])(?:[\w.@-]+/)*[\w-][\w.-]*\.[A-Za-z]\w{0,9}(?![\w/(])")
 _MOST_TEXT = 4000
 
 

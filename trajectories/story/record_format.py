@@ -1,8 +1,8 @@
 """What the writer and the reader of `trail`'s JSON format must agree on."""
 
-import re
+from trajectories.patterns import regex
 
-TRAJECTORY_ID = re.compile(r"traj_[a-z0-9_]{1,100}")
+TRAJECTORY_ID = regex(r"traj_[a-z0-9_]{1,100}")
 SIGNIFICANCES = ("low", "medium", "high", "critical")
 
 #: What the format has no field for: in an event's `raw`, which `trail` keeps, and at the top.

@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 
 from trajectories.parse.markdown import split_code, without_code
+from trajectories.patterns import regex
 from trajectories.text import one_line
 
 OPENING_LIMIT = 320
 #: An opening this long can be shown without what follows.
 _ENOUGH = 40
-_BOLD = re.compile(r"(?<![\w/*])\*\*(?![\s/*])([^*\n]{1,400})\*\*")
-_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,500})\)")
-_HEADING = re.compile(r"^#{1,6} +(.*?)[:.]?$", re.MULTILINE)
-_RULE = re.compile(r"^(?:-{3,}|\|[-:| ]+\|)$", re.MULTILINE)
-_BULLET = re.compile(r"(?:[-*]|\d+\.) +")
+_BOLD = regex(r"(?<![\w/*])\*\*(?![\s/*])([^*\n]{1,400})\*\*")
+_LINK = regex(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,500})\)")
+_HEADING = regex(r"^#{1,6} +(.*?)[:.]?$", re.MULTILINE)
+_RULE = regex(r"^(?:-{3,}|\|[-:| ]+\|)$", re.MULTILINE)
+_BULLET = regex(r"(?:[-*]|\d+\.) +")
 
 
 def _unlinked(link: re.Match[str]) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from trajectories.model import Alternative, Issue, Json, Participant, Rank, Status
+from trajectories.patterns import regex
 from trajectories.store.record import Record, decode, encode
 from trajectories.story.record_format import TRAJECTORY_ID
 from trajectories.story.sharing import map_texts
@@ -23,7 +23,7 @@ _KEYS = {
     "connection": "connection:",
 }
 _NOT_EVENT_KEYS = (*_KEYS.values(), "binding:", "place:", "given:")
-_IDS = re.compile(r'[^"\\\x00-\x1f\x7f-\x9f]*')
+_IDS = regex(r'[^"\\\x00-\x1f\x7f-\x9f]*')
 _LONGEST_IDS = 100_000
 _LARGEST = 8 << 20
 #: The start of the year 9999, so that no time zone takes a date out of range.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -11,12 +10,13 @@ from trajectories.git import commands as git
 from trajectories.git import queries
 from trajectories.identity import remote_name
 from trajectories.model import short_hash
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.sync import server
 from trajectories.sync.connection import Connection
 from trajectories.text import some
 
-_NAME = re.compile(r"\w[\w./@+ -]{0,99}")
+_NAME = regex(r"\w[\w./@+ -]{0,99}")
 _NAME_COMMAND = "`trajectory sync --project NAME`"
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from msgspec import Struct
 
@@ -11,13 +10,14 @@ from trajectories import lookup
 from trajectories.errors import BadInput
 from trajectories.model import Event, event_id
 from trajectories.parse.relay_lines import fingerprint
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.store import events, sessions
 from trajectories.store.messages import EVERYBODY, TERMINAL, TEXT_LIMIT, post
 from trajectories.tasks import notes
 from trajectories.text import one_line, some
 
-_THREAD = re.compile(r"[\w-]{1,80}")
+_THREAD = regex(r"[\w-]{1,80}")
 
 
 class Sent(Struct, kw_only=True):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
-
 from msgspec import Struct
 
 from trajectories import times
 from trajectories.ingest.contributions import is_kept_edit
 from trajectories.model import Commit, Event, Issue
 from trajectories.parse.choices import is_request
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.store import events, history, names, trajectories
 from trajectories.store.log import Store
@@ -24,7 +23,7 @@ _MOST_UNNAMED = 3
 _MOST_COMMITS = 3
 _READ = 200
 #: Names in code, which plain words are not.
-_IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|\w_\w)\w*")
+_IDENTIFIER = regex(r"\b\w*(?:[a-z][A-Z]|\w_\w)\w*")
 
 
 class Reason(Struct, kw_only=True, rename="camel"):

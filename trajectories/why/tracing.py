@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from trajectories.git.blame import GitCommit
 from trajectories.ingest import contributions
 from trajectories.ingest.commit_owners import by_pull_request
 from trajectories.model import Event
+from trajectories.patterns import regex
 from trajectories.store import commits, events, names
 from trajectories.store.history import commits_touching, touching
 from trajectories.store.log import Store
@@ -22,7 +22,7 @@ from trajectories.why.scopes import Scope
 _OTHER_PATHS = 5
 _MOST_COMMITS = 900
 _MOST_SUBJECTS = 100
-_STORY_FILE = re.compile(r"(traj_\w+)\.trajectory\.json$")
+_STORY_FILE = regex(r"(traj_\w+)\.trajectory\.json$")
 #: A commit is recorded as the command that made it ends, which can be after slow git hooks.
 _RECORDED_WITHIN = 10 * times.MINUTE
 _BY_LINES = "it holds the lines of a recorded edit"

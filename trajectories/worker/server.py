@@ -16,7 +16,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from trajectories import __version__, plugins, spool, times
+from trajectories import __version__, patterns, plugins, spool, times
 from trajectories.app.refresh import project_of
 from trajectories.app.respond import answer_missed, respond
 from trajectories.cli import app, typer_app
@@ -77,6 +77,7 @@ class Server:
         for name in plugins.names("agent"):
             with logging_bugs(home, "worker"):
                 plugins.agent(name)
+        patterns.compile_all()
         self._installation = Installation()
         self._traffic = Traffic()
         self._background = Background(home, self._traffic)

@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from trajectories.patterns import regex
 from trajectories.text import count, printable
 
 #: Results come near the start or the end, so only this much of each is read.
 _HEAD, _TAIL = 3000, 6000
 
-_TALLIES = re.compile(
+_TALLIES = regex(
     r"""(?mx) ^[ =]*+(?:\[[\w:.-]+\]\ )?(?:
       (?:\d+\ [a-z]+(?:,\ |\ (?=in\ \d)))+in\ \d.*      # pytest
     | Tests:?\ +\d+\ [a-z]+.*                           # jest, vitest
@@ -39,13 +40,13 @@ _NAMES = {
     "total": "(?:doc)?tests? run|(?:doc)?tests?|examples?|runs?|properties",
 }
 _NAME = "|".join(_NAMES.values())
-_COUNT = re.compile(
+_COUNT = regex(
     rf"(?ai)(?<![a-z] )\b({_NAME})(?::\s+|=| )(\d{{1,9}})\b(?! [a-z])|\b(\d{{1,9}}) ({_NAME})\b"
 )
-_GO_FAILURE = re.compile(r"(?m)^--- FAIL: ")
-_FAILURE_LINE = re.compile(r"\n(?:--- )?FAIL(?:ED)?\b.{0,200}")
-_GO_PACKAGE = re.compile(r"(?m)^ok\s+\S+\s+(?:\d|\(cached)")
-_FAILED = re.compile(
+_GO_FAILURE = regex(r"(?m)^--- FAIL: ")
+_FAILURE_LINE = regex(r"\n(?:--- )?FAIL(?:ED)?\b.{0,200}")
+_GO_PACKAGE = regex(r"(?m)^ok\s+\S+\s+(?:\d|\(cached)")
+_FAILED = regex(
     r"""(?mx) ^(?: FAIL(?:ED)?\b | ---\ FAIL: | (?:\[[\w:.-]+\]\ )?BUILD\ FAIL | Build\ FAILED
     | g?make(?:\[\d+\])?:\ \*\*\* | error:\ could\ not\ compile | npm\ (?:ERR!|error)
     | \ ?ELIFECYCLE | .{0,60}ERROR\ task\ failed | Failed\ to\ compile | ==\ Compilation\ error
@@ -53,14 +54,14 @@ _FAILED = re.compile(
     | \*\*\ \w+\ FAILED | .{1,70}\.\.\.Failed$ )"""
 )
 #: Also printed by runs that pass, so these count only where nothing says that it passed.
-_SUSPECT = re.compile(
+_SUSPECT = regex(
     r"""(?mx) ^(?: (?:error|fatal|panic)(?:\[\w+\])?: | ERROR[: ] | Traceback\ \(most | E\ {3}
     | \*\*\ \( | \S+\.\w+(?::\d+){1,2}:\ (?:fatal\ )?error | (?:vet:\ )?\S+\.go:\d+:\d+:\s
     | \S+\ (?:-\ )?error\ [A-Z]{2}\d+ | \ *\d+:\d+\ +error\s | \ !\ \[(?:remote\ )?rejected
     | nothing\ (?:added\ )?to\ commit | \ FAIL\s | [A-Z]\w*Error: | Would\ reformat
     | .{0,80}(?:command\ not\ found|No\ module\ named) )"""
 )
-_PASSED = re.compile(
+_PASSED = regex(
     r"""(?mx) ^(?:\[[\w:.-]+\]\ )?(?: All\ checks\ passed | Success:\ no\ issues | BUILD\ SUCCESS
     | PASS$ | Build\ succeeded | \ *Finished\ .*target\(s\)
     | \W{0,4}(?:built\ in|Compiled\ successfully)

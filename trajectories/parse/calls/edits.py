@@ -9,14 +9,13 @@ from msgspec import Struct
 
 from trajectories.model import Json, short_hash
 from trajectories.parse.coerce import objects_at, text_at
+from trajectories.patterns import regex
 from trajectories.sightings import Call
 
 MAX_SWAPS = 50
 MAX_RANGES = 50
 
-_PATCH_FILE = re.compile(
-    r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.M
-)
+_PATCH_FILE = regex(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.M)
 
 
 class Edit(Struct):

@@ -7,10 +7,11 @@ import re
 from trajectories.model import CHECKS
 from trajectories.parse.calls.paths import Paths, holds_secrets, names_in, secret_file_in
 from trajectories.parse.calls.scripts import MOVES_FILES, Script, Step, edited_by
+from trajectories.patterns import regex
 from trajectories.redact.assignments import Holds, holds
 
 #: Commands whose output is a secret, or a list with secrets in it.
-_PRINTS_SECRETS = re.compile(
+_PRINTS_SECRETS = regex(
     r"""(?x) (?:env(?:\ -0)?|set|export(?:\ -p)?|declare\ -\w+)$ | printenv | gh\ auth\ token
     | git\ credential | op\ (?:read|item) | pass\ show | security\ find- | vault\ (?:read|kv\ get)
     | gcloud\ (?:auth\ .*print|secrets\ versions\ access) | doppler\ secrets | openssl\ rand
@@ -21,8 +22,8 @@ _PRINTS_SECRETS = re.compile(
 )
 #: These name a file without showing what is in it.
 _ONLY_NAMES = frozenset({"source", ".", "ls", "stat", "test", "[", "[[", "chmod", "wc", "export"})
-_SHOWN_FILE = re.compile(r"(?m)^(?:diff --git a/(\S+)|==> (\S+)|([^\s:]{1,200}?)(?::|-\d+-))")
-_VARIABLE = re.compile(r"\$\{?(\w+)")
+_SHOWN_FILE = regex(r"(?m)^(?:diff --git a/(\S+)|==> (\S+)|([^\s:]{1,200}?)(?::|-\d+-))")
+_VARIABLE = regex(r"\$\{?(\w+)")
 
 
 def touches_excluded(script: Script, paths: Paths) -> bool:

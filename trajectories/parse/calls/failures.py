@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from trajectories.model import short_hash
+from trajectories.patterns import regex
 from trajectories.text import one_line
 
 #: The kinds of line that say what went wrong, the most informative first.
@@ -23,15 +24,15 @@ _ERROR_LINES = (
     r"^(.*(?i:not found|no such file|denied|cannot|can't|unable to|refused|timed out|invalid).*)",
     r"^(.*(?i:error|fail|ignored).*)",
 )
-_CHECK_FAILED = re.compile(
+_CHECK_FAILED = regex(
     r"\b(?:assert\w*|expect\w*|received|actual|got|want|to\w*|be|equal\w*|deeply|strictly|values?"
     r"|true|false|none|null|nil|undefined|is|not|but|was|left|right|error|fail\w*|passed|tests?"
     r"|exit\w*|code|status|with|object|in|\w)\b"
 )
-_VARYING = re.compile(
+_VARYING = regex(
     r"\S*[/\\]\S*|[\w.-]+\.\w+(?=[:(]\d)|\b(?:0x)?[0-9a-f-]{7,}\b|(?<![A-Z\d])\d[\d.]*"
 )
-_QUOTED_NAME = re.compile(r"""["'`](@?[a-zA-Z][\w.-]*/[\w./-]+)["'`]""")
+_QUOTED_NAME = regex(r"""["'`](@?[a-zA-Z][\w.-]*/[\w./-]+)["'`]""")
 
 
 def error_line(output: str) -> str:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
-_LOOKS = re.compile(
+from trajectories.patterns import regex
+
+_LOOKS = regex(
     r"(?:sleep|echo|which|env|printenv|pwd|ps|lsof|netstat|ss|curl|ping|df|du|cd|date|diff|jq)\b"
     r"|\S+ (?:\S+ )?(?:ps|logs?|status|list|ls|show|info|inspect|freeze|-*version)(?: |$)"
     r"|git (?:-[Cc] \S+ |--[\w-]+ )*(?:status|log|show|diff|blame|fetch|remote|reflog|describe"

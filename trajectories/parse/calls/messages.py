@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from trajectories.parse.calls import shell
+from trajectories.patterns import regex
 
-_HEREDOC = re.compile(r"\$\(cat <<-? ?['\"]?(\w+).*\n((?s:.*?))(?:\n[ \t]*\1\s*\)\s*)?")
-_MESSAGE_OPTION = re.compile(r"-\w*m|--message")
-_TITLE_OPTION = re.compile(r"-t|--title")
-_BODY_OPTION = re.compile(r"-b|--body|-d|--description")
+_HEREDOC = regex(r"\$\(cat <<-? ?['\"]?(\w+).*\n((?s:.*?))(?:\n[ \t]*\1\s*\)\s*)?")
+_MESSAGE_OPTION = regex(r"-\w*m|--message")
+_TITLE_OPTION = regex(r"-t|--title")
+_BODY_OPTION = regex(r"-b|--body|-d|--description")
 
 
 def _values(words: list[str], option: re.Pattern[str]) -> list[str]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from trajectories.patterns import regex
+
 _PROGRAMS = {
     "cat": "get-content|gc|type|import-csv|import-clixml",
     "grep": "select-string|sls|findstr",
@@ -17,25 +19,25 @@ _PROGRAMS = {
     "rm": "remove-item|del",
     "printenv": r"get-secret|get-azkeyvaultsecret|get-azaccesstoken|convertfrom-securestring",
 }
-_COMMAND = re.compile(
+_COMMAND = regex(
     r"(?im)(^|[;|({=]|&&)[ \t]*+(?:"
     + "|".join(f"(?P<{program}>{names})" for program, names in _PROGRAMS.items())
     + r")(?![\w.-])"
 )
-_SIGNS = re.compile(r"(?i)\s*+(?:(?:get|set|add|write|select|import)-[a-z]+\s|\$env:)")
-_LAUNCHER = re.compile(
+_SIGNS = regex(r"(?i)\s*+(?:(?:get|set|add|write|select|import)-[a-z]+\s|\$env:)")
+_LAUNCHER = regex(
     r"""(?is)\s*+(?:powershell|pwsh|cmd)(?:\.exe)?(?: +-\w+(?: bypass)?)*?"""
     r""" +(?:-c(?:ommand)?|/c) +(["']?)(.*)\1\s*"""
 )
-_VARIABLE = re.compile(
+_VARIABLE = regex(
     r"""(?i)\$\{?env:(\w+)\}?|%(\w\w+)%"""
     r"""|\[[\w.]*Environment\]::GetEnvironmentVariable\(["'](\w+)[^)]*\)"""
 )
-_ALL_VARIABLES = re.compile(r"(?i)\b(?:ls|cat) +(?:-\w+ +)?env:\S*|\]::GetEnvironmentVariables")
+_ALL_VARIABLES = regex(r"(?i)\b(?:ls|cat) +(?:-\w+ +)?env:\S*|\]::GetEnvironmentVariables")
 #: An expression on its own is printed.
-_EXPRESSION = re.compile(r"""(?m)(^|;)[ \t]*+(?=["']|\$\w++(?![ \t]*+[+]?=))""")
-_FILE_METHOD = re.compile(r"(?i)\[[\w.]{0,20}File\]::(?:(Read)|Write|Append)\w+\(")
-_FILE_OPTION = re.compile(r"(?i) -(?:(?:literal|file)?path|encoding \S+|append|nonewline)(?!\S)")
+_EXPRESSION = regex(r"""(?m)(^|;)[ \t]*+(?=["']|\$\w++(?![ \t]*+[+]?=))""")
+_FILE_METHOD = regex(r"(?i)\[[\w.]{0,20}File\]::(?:(Read)|Write|Append)\w+\(")
+_FILE_OPTION = regex(r"(?i) -(?:(?:literal|file)?path|encoding \S+|append|nonewline)(?!\S)")
 
 
 def _program(found: re.Match[str]) -> str:

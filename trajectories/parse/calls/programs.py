@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_PYTHON = re.compile(r"python[\d.]*|py")
+from trajectories.patterns import regex
+
+_ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
+_PYTHON = regex(r"python[\d.]*|py")
 #: Programs that run the rest of their arguments.
 _WRAPPERS = frozenset(
     {
@@ -16,10 +18,10 @@ _WRAPPERS = frozenset(
         *("pnpm dlx", "yarn dlx", "mise x"),
     }
 )
-_WRAPPER_OPTION_WITH_VALUE = re.compile(
+_WRAPPER_OPTION_WITH_VALUE = regex(
     r"-[unIPkp]|--(?:with|python|project|directory|extra|group|package|from|env-file|name)"
 )
-_RUNNER_OPTION_WITH_VALUE = re.compile(r"-[CcfFRw]|--(?:prefix|filter|dir|cwd|workspace|repo)")
+_RUNNER_OPTION_WITH_VALUE = regex(r"-[CcfFRw]|--(?:prefix|filter|dir|cwd|workspace|repo)")
 
 #: Tried in order on the program and its first operands.
 _KINDS = {
@@ -46,18 +48,18 @@ _KINDS = {
     "read": r"cat|head|tail|less|more|bat|nl|sed",
     "web": r"curl|wget",
 }
-_KIND = re.compile("|".join(f"(?P<{kind}>{how})(?: |$)" for kind, how in _KINDS.items()))
-_TASK_RUNNER = re.compile(
+_KIND = regex("|".join(f"(?P<{kind}>{how})(?: |$)" for kind, how in _KINDS.items()))
+_TASK_RUNNER = regex(
     r"(?:(?:npm|pnpm|yarn|bun|mise|turbo|nx|composer|hatch)(?: run| run-script)?|make|just|task"
     r"|rake|mix|deno task)(?: -\S+| \w+=\S*)* (?P<task>\w\S*)"
     r"|(?:(?:ba)?sh )?(?P<script>\S+\.sh)(?: |$)"
 )
 _TASKS = {
-    "test": re.compile(r"(?<![a-z])(?:tests?|spec|e2e)(?![a-z])"),
-    "lint": re.compile(r"lint|type-?check|(?<![a-z])(?:check|vet|ci|precommit|verify|tsc)\b"),
-    "build": re.compile(r"build|compile|^all$"),
+    "test": regex(r"(?<![a-z])(?:tests?|spec|e2e)(?![a-z])"),
+    "lint": regex(r"lint|type-?check|(?<![a-z])(?:check|vet|ci|precommit|verify|tsc)\b"),
+    "build": regex(r"build|compile|^all$"),
 }
-_CHANGES_WHAT_IT_FINDS = re.compile(r" -delete| -exec (?:rm|sed -i|perl -\w*i)")
+_CHANGES_WHAT_IT_FINDS = regex(r" -delete| -exec (?:rm|sed -i|perl -\w*i)")
 _ONLY_ASKS = frozenset({"--help", "--version", "--collect-only", "--dry-run", "--no-commit"})
 
 

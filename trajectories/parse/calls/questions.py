@@ -8,11 +8,12 @@ from trajectories.model import Alternative, Decision, Json
 from trajectories.parse.choices import option_name
 from trajectories.parse.coerce import items, mapping, objects_at, text_at
 from trajectories.parse.topics import title_from
+from trajectories.patterns import regex
 from trajectories.redact import REDACTED, Redactor
 from trajectories.sightings import Call
 
 MAX_OPTIONS = 20
-_ASKS_FOR_SECRET = re.compile(r"(?i)\b(?:password|passphrase|token|secret|(?:api|access) key)\b")
+_ASKS_FOR_SECRET = regex(r"(?i)\b(?:password|passphrase|token|secret|(?:api|access) key)\b")
 
 
 def plan_of(call: Call) -> str:

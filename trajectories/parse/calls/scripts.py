@@ -12,6 +12,7 @@ from trajectories.model import CHECKS
 from trajectories.parse.calls import shell
 from trajectories.parse.calls.paths import Paths, is_outside
 from trajectories.parse.calls.programs import from_subcommand, kind_of, unwrapped
+from trajectories.patterns import regex
 from trajectories.text import one_line
 
 #: A script has the first of these kinds that one of its commands has.
@@ -19,18 +20,18 @@ _PRECEDENCE = (
     *("commit", "pull_request", "push", *CHECKS, "install", "edit"),
     *("command", "web", "git", "search", "read", ""),
 )
-_HAS_NO_KIND = re.compile(
+_HAS_NO_KIND = regex(
     r"cd|pushd|popd|echo|printf|export|set|unset|source|true|false|sleep|for|case|test|pwd|mkdir"
     r"|exit|wait|[.:]|\[+"
 )
 MOVES_FILES = frozenset({"rm", "mv", "cp", "touch", "unlink"})
-_NOISE = re.compile(
+_NOISE = regex(
     r"-[qvxs]+|--(?:quiet|verbose|silent|no-header|no-colou?r|nocapture)|-count=1"
     r"|--(?:tb|colou?r|reporter|durations|maxfail|output-format)=.*|--"
 )
-_PLAIN_PATH = re.compile(r"(?!-)[^$`*?{}\n]+")
-_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")
-_FILE_NAME = re.compile(r"[\w./@+-]*\w\.[A-Za-z]\w{0,7}")
+_PLAIN_PATH = regex(r"(?!-)[^$`*?{}\n]+")
+_TEMPORARY = regex(r"(?:/private)?/(?:tmp|var/folders)/")
+_FILE_NAME = regex(r"[\w./@+-]*\w\.[A-Za-z]\w{0,7}")
 
 
 class Step(Struct):

@@ -6,10 +6,12 @@ import re
 
 from msgspec import Struct
 
+from trajectories.patterns import regex
+
 MAX_COMMANDS = 200
 
 _SUBSTITUTION = r"""\$\(cat\ <<-?\ ?['"]?(?P<TAG>\w++)(?:.*?\n[ \t]*+(?P=TAG)\s*+\)|.*)"""
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"""(?:[ \t]|\\\n)*+ (?:
       \#[^\n]*+
     | (?P<redirect>(?:\d|&)?(?:<<<|<<-?|>>|>&|<&|>\||[<>]))
@@ -23,9 +25,9 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_QUOTING = re.compile(r"""'([^']*)'?|"((?:[^"\\]|\\.)*+)"?|\\(.)""", re.DOTALL)
+_QUOTING = regex(r"""'([^']*)'?|"((?:[^"\\]|\\.)*+)"?|\\(.)""", re.DOTALL)
 #: What a backslash escapes inside double quotes.
-_ESCAPED = re.compile(r'\\([`"$\\])')
+_ESCAPED = regex(r'\\([`"$\\])')
 _KEYWORDS = frozenset({"if", "then", "else", "elif", "do", "while", "until", "!", "{"})
 _CLOSERS = frozenset({"fi", "done", "esac", "}"})
 

@@ -14,6 +14,7 @@ from trajectories.parse.calls.programs import from_subcommand
 from trajectories.parse.calls.scripts import Script, Step
 from trajectories.parse.calls.summary import INPUT, ROUTINE_OUTPUT, CallSummary, as_code
 from trajectories.parse.coerce import text_at
+from trajectories.patterns import regex
 from trajectories.redact import Redactor
 from trajectories.sightings import Call
 from trajectories.text import one_line, some
@@ -22,12 +23,12 @@ MAX_SCRIPT = 64_000
 #: Enough for the body of a commit message, which often gives the reasons for a change.
 COMMIT_INPUT = 4000
 
-_COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
-_SILENT_IF_OK = re.compile(r"go (?:build|vet)|tsc|eslint|flake8|shellcheck|staticcheck")
-_ECHOED_STATUS = re.compile(r"(?im)\b(?:exit(?:[ _]?(?:code|status))?|rc|status)[:= ]+(\d+)\W*$")
+_COMMIT_LINE = regex(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
+_SILENT_IF_OK = regex(r"go (?:build|vet)|tsc|eslint|flake8|shellcheck|staticcheck")
+_ECHOED_STATUS = regex(r"(?im)\b(?:exit(?:[ _]?(?:code|status))?|rc|status)[:= ]+(\d+)\W*$")
 #: How npm, pnpm and bun name the script that they run. They say more if it fails.
-_BANNERS = re.compile(r"(?:\s*+[$>] [^\n]++)++\s*")
-_SHELL_ERROR = re.compile(
+_BANNERS = regex(r"(?:\s*+[$>] [^\n]++)++\s*")
+_SHELL_ERROR = regex(
     r"(?:\(eval\)|\S*sh):[^\n]{0,40}?(?:cd:|no matches found|parse error|syntax error)"
     r"|\(eval\):cd:"
 )
@@ -37,7 +38,7 @@ _SIGNIFICANCE = dict.fromkeys(_PUBLISHES, "high") | dict.fromkeys(
     ("edit", "install", "test"), "medium"
 )
 #: For these, exit status 1 means "no" and is not a failure.
-_ANSWERS_BY_STATUS = re.compile(r"[efu]?grep|rg|diff|cmp|test|\[+|which|pgrep|lsof")
+_ANSWERS_BY_STATUS = regex(r"[efu]?grep|rg|diff|cmp|test|\[+|which|pgrep|lsof")
 
 
 def _filters(script: Script) -> list[Step]:
