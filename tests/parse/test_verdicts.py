@@ -22,6 +22,8 @@ PACKAGES = "ok  \tshop/a\t0.1s\n" * 600
         ("make lint && make test | grep Slow", "0 issues.", None, "unknown"),
         ("mise run lint | tail", "[lint:go] 0 issues.\nFinished in 2s", None, "ok"),
         ("mise run lint | tail", "[lint:go] 2 issues:\nFinished in 2s", None, "failed"),
+        ("pytest > out.txt 2>&1; echo $?", "1", None, "failed"),
+        ("pytest > out.txt 2>&1; echo $?", "0\n", None, "ok"),
         ("bun test | grep fail", "(fail) adds [0.5ms]", None, "failed"),
         ("pnpm typecheck | tail", " ERR_PNPM_NO_SCRIPT Missing script", None, "failed"),
         ("bun run typecheck | tail -3", "$ tsc --noEmit", None, "ok"),

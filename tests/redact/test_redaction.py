@@ -196,6 +196,9 @@ def test_ordinary_text_stays(text):
     [
         ("a <private>b</private> c", "a [private] c"),
         ("a <PRIVATE>b\nc", "a [private]"),
+        ("Use `<private>` in List<Private> too", "Use `<private>` in List<Private> too"),
+        ("Use `<private>` so: a<private>b", "Use `<private>` so: a[private]"),
+        ("a<Private>b</Private>c", "a[private]c"),
         ("<private>a<private>b</Private>c</private>d", "[private]d"),
         ("a <pri\x00vate>b", "a [private]"),
     ],

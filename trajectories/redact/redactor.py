@@ -27,6 +27,8 @@ _SHORT = 300
 _GAP = "\n…\n"
 
 _PRIVATE_TAG = regex(r"<(/?)(?i:private)>")
+#: The tag's name as inline code, or a type's parameter as in `List<Private>`.
+_MENTION = regex(r"(?<=`)<(?i:private)>`|(?<=\w)<Private>")
 _BOUNDARY = regex(r"""[\s"',]|[^\0-~]""")
 _UNFINISHED = regex(r"://|eyJ")
 
@@ -41,7 +43,11 @@ def without_private(text: str) -> str:
         return text
     kept: list[str] = []
     depth = position = 0
-    for tag in _PRIVATE_TAG.finditer(text):
+    tags = list(_PRIVATE_TAG.finditer(text))
+    is_closed = any(tag[1] for tag in tags)
+    for tag in tags:
+        if not (is_closed or depth) and _MENTION.match(text, tag.start()):
+            continue
         if not tag[1]:
             if not depth:
                 kept += (text[position : tag.start()], PRIVATE)

@@ -26,6 +26,7 @@ COMMIT_INPUT = 4000
 _COMMIT_LINE = regex(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] (.*)", re.MULTILINE)
 _SILENT_IF_OK = regex(r"go (?:build|vet)|tsc|eslint|flake8|shellcheck|staticcheck")
 _ECHOED_STATUS = regex(r"(?im)\b(?:exit(?:[ _]?(?:code|status))?|rc|status)[:= ]+(\d+)\W*$")
+_BARE_STATUS = regex(r"(?m)^(\d{1,3})\s*\Z")
 #: How npm, pnpm and bun name the script that they run. They say more if it fails.
 _BANNERS = regex(r"(?:\s*+[$>] [^\n]++)++\s*")
 _SHELL_ERROR = regex(
@@ -78,7 +79,8 @@ def _echoed_status(script: Script, output: str) -> str:
     """What `check; echo "exit: $?"` printed."""
     *_, before, last = None, *script.steps
     asks = script.main == [before] and "$?" in " ".join(last.words)
-    status = _ECHOED_STATUS.search(output[-200:]) if asks else None
+    pattern = _BARE_STATUS if asks and last.words == ["echo", "$?"] else _ECHOED_STATUS
+    status = pattern.search(output[-200:]) if asks else None
     return status[1] if status else ""
 
 
