@@ -187,3 +187,17 @@ def test_the_same_payloads_give_the_same_ids(repo, root):
     record_ids = {id for id, record in released.items() if record["kind"] in exact}
     assert {released[id]["kind"] for id in record_ids} == set(exact)
     assert [released[id] for id in record_ids - replayed.keys()] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("", ""), ("## Outcome", "## Outcome\n\nAsk Priya first."), ("Find the lost cent", "Find")],
+)
+def test_story_files_are_updated_unless_someone_edited_them(repo, old, new):
+    (page,) = repo.root.glob(f".trajectory/*/{COMPLETED}.trajectory.md")
+    page.write_text(before := page.read_text().replace(old, new))
+    done = repo.run("complete", COMPLETED, "--summary", "Rounded once", check=False)
+    if old:
+        assert (done.returncode, page.read_text()) == (1, before)
+    else:
+        assert done.returncode == 0 and "Rounded once" in page.read_text()

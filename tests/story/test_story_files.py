@@ -76,7 +76,8 @@ def test_an_update_that_conflicts_with_an_edit_is_refused(repo, completed):
     id, (_, page) = completed
     page.write_text(page.read_text().replace("Exports work", "Exports work at last"))
     before = tree(repo)
-    done = repo.run("complete", id, "--summary", "Exports are quick")
+    done = repo.run("complete", id, "--summary", "Exports are quick", check=False)
+    assert done.returncode == 1
     assert f"undo changes in {page}" in done.stdout + done.stderr and tree(repo) == before
     assert repo.json("status")["storiesBehind"] == [id]
 

@@ -64,13 +64,14 @@ def complete(
         remarks.append(
             f"Its retrospective is outdated: files changed later. Renew it with {again}."
         )
+    refused = False
     try:
         written = story_files.write(project, task.id) if write else []
     except EditedStory as refusal:
-        written = []
+        written, refused = [], True
         remarks.append(str(refusal))
     if written:
         from trajectories.story.withholding import notices
 
         remarks += notices(project, task.id)
-    return Outcome(lookup.find(project, task.id), remarks, written)
+    return Outcome(lookup.find(project, task.id), remarks, written, refused)

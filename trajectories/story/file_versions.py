@@ -22,6 +22,7 @@ from trajectories.model import Story, short_hash
 from trajectories.project import Project
 from trajectories.store import events
 from trajectories.store.record import decode
+from trajectories.story import first_pages
 from trajectories.text import strings_in
 
 _FOLDER = "written"
@@ -99,9 +100,13 @@ def _is_unedited(project: Project, story: Story, paths: Mapping[str, Path]) -> b
     known = set(strings_in([decode(record.body) for each in logged for record in each]))
     ids, until = {each.id for each in filed.events}, max((e.ts for e in filed.events), default=0)
     removed = any(e.type == "decision" and e.ts < until and e.id not in ids for e in story.events)
-    page = plugins.exporter("markdown").render(filed, project.site)
+    page, rendered = (
+        _text(paths["markdown"]),
+        plugins.exporter("markdown").render(filed, project.site),
+    )
+    is_ours = page in ("", rendered) or first_pages.is_unchanged(page, filed)
     is_known = _statements(filed) <= known | _statements(story)
-    return is_known and not removed and _text(paths["markdown"]) in ("", page)
+    return is_known and not removed and is_ours
 
 
 def _keep(project: Project, trajectory: str, path: Path, written: str, rendered: str) -> None:

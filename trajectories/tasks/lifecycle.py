@@ -29,6 +29,8 @@ class Outcome(Struct):
     remarks: list[str] = []
     #: Files written into the repository.
     written: list[Path] = []
+    #: They were to be written, but that would have undone someone's changes.
+    refused: bool = False
 
 
 def tag_facts(project: Project, tags: Sequence[str], value: bool | None = True) -> Json:

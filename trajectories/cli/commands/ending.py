@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from trajectories.cli.command import Id, Invocation, Option, command
 from trajectories.cli.commands.tasks import report
+from trajectories.cli.invocation import Exit
 from trajectories.errors import BadInput
 
 _LISTS = {
@@ -85,6 +86,8 @@ def complete(
         call.project(), ref, retrospective=written, write=not no_write, remind=not skip
     )
     report(call, "Completed", outcome)
+    if outcome.refused:
+        raise Exit(1)
 
 
 @command("Record", writes=True)
