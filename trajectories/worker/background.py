@@ -1,4 +1,4 @@
-"""What the worker does between requests. With nothing to do, both threads sleep."""
+"""What the worker does between requests. With nothing to do, its threads sleep."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from trajectories import error_log, spool
-from trajectories.app import refresh
+from trajectories.app import model_calls, refresh
 from trajectories.errors import TrajectoryError
 from trajectories.importing import watching
 from trajectories.ingest import early
@@ -131,8 +131,9 @@ def logging_bugs(home: Path, doing: str) -> Iterator[None]:
 class Background:
     def __init__(self, home: Path, traffic: Traffic) -> None:
         self._home = home
-        # Two threads, so that a model's download or a slow server never keeps events in the spool.
-        self._threads = self._recording, self._upkeep = (
+        # Apart, so that no download, server or model command keeps events in the spool.
+        self._threads = self._recording, self._upkeep, self._asking = (
+            _Scheduler(home, traffic),
             _Scheduler(home, traffic),
             _Scheduler(home, traffic),
         )
@@ -179,6 +180,15 @@ class Background:
 
     def schedule_upkeep(self, project: Project) -> None:
         """Run each kind of upkeep, a step at a time, until it has no more to do."""
+        self._schedule_steps(project)
+        self._asking.add(project.id, _UPKEEP_DELAY_SECONDS, partial(self._ask_model, project))
+
+    def _ask_model(self, project: Project) -> bool:
+        if more := model_calls.step(project.afresh()):
+            self._schedule_steps(project)
+        return more
+
+    def _schedule_steps(self, project: Project) -> None:
         for step in UPKEEP:
             run = partial(_on_this_thread, step, project)
             self._upkeep.add((project.id, step), _UPKEEP_DELAY_SECONDS, run)

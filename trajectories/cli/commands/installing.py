@@ -62,6 +62,26 @@ def _offer_history(call: Invocation, agent: str, transcripts: int) -> None:
             _show_first_look(call)
 
 
+def _offer_rewriting(call: Invocation) -> None:
+    from trajectories.cli import prompts
+    from trajectories.home import data_folder
+    from trajectories.maintenance import model_offer
+
+    home = Path(data_folder(call.env))
+    if not (model := model_offer.command_to_offer(home, call.env)):
+        return
+    call.say(
+        "Titles, outcomes and decisions are quoted from the record. A model can put them better,\n"
+        "for all your projects. Each finished chapter's prompts and replies are then sent,\n"
+        f"redacted and at your cost, to:\n  {model}"
+    )
+    wanted = prompts.confirm("Have it rewrite finished chapters?", default=False)
+    model_offer.note_offered(home)
+    if wanted:
+        path = model_offer.turn_on(home, model)
+        call.say(f"It is on, under [llm] in {path}. `trajectory doctor` shows the day's calls.")
+
+
 def _adopt(call: Invocation, earlier: str) -> None:
     from trajectories.maintenance.adopting import adopt
 
@@ -110,6 +130,8 @@ def init(
         _fetch_model(call)
     if installed.earlier_sessions:
         _offer_history(call, agent, installed.earlier_sessions)
+    if call.interactive:
+        _offer_rewriting(call)
     call.say("Work as usual. `trajectory status` shows what is being recorded.")
 
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from trajectories.model import Json
 from trajectories.parse.markdown import sentences
+from trajectories.patterns import regex
 from trajectories.story.by_model.answers import Answer, Claim
 from trajectories.story.by_model.prompt import MOST_DECISIONS, Prompt, Source
 from trajectories.story.prose.matters import terms_of
@@ -26,8 +27,8 @@ _SUPPORT = 0.6
 #: Two sentences that share this much of their terms say the same, or the opposite.
 _RESTATES = 0.75
 #: Numbers, paths, addresses and names from code, which no paraphrase changes.
-_EXACT = re.compile(r"\w+(?:[./@]\w+)+|\w*(?:\d|_|[a-z][A-Z])\w*")
-_NEGATION = re.compile(r"(?i)\b(?:no|not|never|cannot|without)\b|n['’]t\b")
+_EXACT = regex(r"(?!e\.g\b|i\.e\b)\w+(?:[./@]\w+)+|\w*(?:\d|_|[a-z][A-Z])\w*")
+_NEGATION = regex(r"(?i)\b(?:no|not|never|cannot|without)\b|n['’]t\b")
 
 
 class _Said(Struct):
@@ -46,12 +47,15 @@ def _has(text: str, name: str) -> bool:
     return re.search(rf"(?i)(?<![^\W_]){re.escape(name)}(?!{end})", text) is not None
 
 
+def _mostly(terms: frozenset[str], among: frozenset[str]) -> bool:
+    return 2 * len(terms & among) > len(terms)
+
+
 def _reverses(claimed: str, said: str) -> bool:
     """Whether it restates a sentence with the negation or the rejected option turned round."""
     ours, theirs = terms_of(claimed), terms_of(said)
     we_reject, they_reject = terms_of(rejected_in(claimed)), terms_of(rejected_in(said))
-    chosen = ours - we_reject
-    if we_reject and they_reject and we_reject <= theirs - they_reject and they_reject <= chosen:
+    if _mostly(we_reject, theirs - they_reject) and _mostly(they_reject, ours - we_reject):
         return True
     restates = len(ours & theirs) >= _RESTATES * max(len(ours), len(theirs), 3)
     denies = [bool(_NEGATION.search(each) or rejected_in(each)) for each in (claimed, said)]

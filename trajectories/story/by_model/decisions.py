@@ -74,11 +74,11 @@ def _is_replaced(old: Finding, claim: Claim) -> bool:
     return bool(named) and len(named & adopted) >= _NAMES * len(named)
 
 
-def _is_settled(claim: Claim, events: list[Event]) -> bool:
+def _is_settled(claim: Claim, events: list[Event], as_read: dict[str, str]) -> bool:
     """Whether a stated decision, or a quoted one that a person corrected, has its matter."""
     for event in events:
         raw = event.as_decision
-        said = f"{event.content} {raw.get('reasoning', '')}"
+        said = f"{event.content} {raw.get('reasoning', '')} {as_read.get(event.id, '')}"
         is_corrected = "corrected" in raw and raw.get("derived") != "model"
         shared = terms_of(said) & terms_of(claim.text)
         if is_corrected and raw.get("readFrom") in claim.cites and len(shared) >= _SAME_SOURCE:
@@ -95,6 +95,7 @@ def with_answers(
     """`sources`: the events that the reader was given. `found`: all, with people's corrections."""
     decided = [each for each in found if each.type == "decision" or "corrected" in each.raw]
     corrected = {each.id for each in decided if "corrected" in each.raw}
+    as_read = {each.id: each.text for each in quoted}
     settled = {id for each in answers for id in each.settled}
     dead_ends = [each for each in quoted if each.kind == "dead_end"]
     kept = [
@@ -103,7 +104,7 @@ def with_answers(
         if each.kind != "dead_end" and (each.source not in settled or each.id in corrected)
     ]
     for answer, claim, new in _written(answers, sources):
-        if _is_settled(claim, decided):
+        if _is_settled(claim, decided, as_read):
             continue
         for old in kept:
             if old.ts < answer.start and not old.replaced_by and _is_replaced(old, claim):
