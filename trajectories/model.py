@@ -30,7 +30,7 @@ STRUCTURAL_TYPES = frozenset({"chapter", "retrospective", "file_change", "usage"
 #: The kind of the hidden event that holds a model's checked answer about a chapter.
 MODEL_ANSWER = "model_answer"
 #: Starts each title, outcome and decision that comes from such an answer.
-MODEL_MARK = "[AI] "
+MODEL_MARK = "(AI) "
 #: The sources of a model's title: one that may be shared, and one that needs typed words.
 MODEL_TITLES = ("model", "model_typed")
 #: The sources of a title that are, or may be, a person's typed words.

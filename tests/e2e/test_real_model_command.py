@@ -63,7 +63,7 @@ def test_the_worker_asks_the_client_once_and_records_no_session(repo, scratch_ho
     (request,) = [each for each in model.requests if REPLY in each.text]
     assert bool(request.body.get("tools")) == (command != CLAUDE)
     assert "of-the-shell" not in seen.read_text()
-    assert f"[AI] {DECISION}" in repo.run("export", "--format", "json").stdout
+    assert f"(AI) {DECISION}" in repo.run("export", "--format", "json").stdout
     repo.run("import", "--claude-code")
     for project in repo.project().all_projects():
         assert set(project.store.column("SELECT session FROM event")) <= {session, ""}
