@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.repos import Repo
 from trajectories import api
+from trajectories.app.projects import project_to_view
 from trajectories.sync.membership import Membership, membership
 
 
@@ -162,4 +163,11 @@ def test_an_entry_of_the_first_release_is_found(repo, tmp_path, in_git):
 def test_reading_makes_no_project(repo, tmp_path):
     for words in ("status", "list", "show", "brief", "search x", "why app.py", "lessons", "export"):
         assert "bug" not in repo.run(*words.split(), check=False).stderr
+    assert "No agent is wired" in repo.run("doctor", check=False).stdout
     assert api.all_projects(repo.environment()) == []
+
+
+def test_the_viewer_makes_no_project_of_a_plain_folder(repo, tmp_path):
+    own = repo.project().id
+    assert project_to_view(tmp_path, repo.environment()).id == own
+    assert [each.id for each in api.all_projects(repo.environment())] == [own]

@@ -48,3 +48,16 @@ def open_project(
 def all_projects(env: Mapping[str, str]) -> list[Project]:
     """Every project in the data folder, each seen from its main checkout."""
     return projects_in(env, PROJECTIONS)
+
+
+def project_to_view(folder: Path, env: Mapping[str, str]) -> Project:
+    """The folder's project, or any other if it is a plain folder with none.
+
+    A repository gets one, for the JSON API to record into. A plain folder's would claim all
+    the folders under it.
+    """
+    here = open_project(folder, env, create=False)
+    if here.id:
+        return here
+    others = [] if here.checkout.common_dir else all_projects(env)
+    return others[0] if others else open_project(folder, env)

@@ -21,7 +21,7 @@ from trajectories.app.projects import open_project
 from trajectories.app.refresh import drain
 from trajectories.errors import TrajectoryError
 from trajectories.git import queries
-from trajectories.home import data_folder
+from trajectories.home import data_folder, private_folder
 from trajectories.importing import teammates
 from trajectories.ingest.drain import check_patterns
 from trajectories.ipc import control, link
@@ -65,9 +65,10 @@ def examine(folder: str | Path, env: Mapping[str, str], *, full: bool = False) -
     """
     if blocked := sandbox.blocked(env):
         return [blocked]
-    findings = list(_permissions(Path(data_folder(env))))
+    home = Path(data_folder(env))
+    findings = list(_permissions(home))
     try:
-        project = open_project(folder, env, drain=False)
+        project = open_project(folder, env, drain=False, create=_needs_project(home))
     except TrajectoryError as error:
         advice = "Make that folder yours and free some space, or set TRAJECTORY_HOME."
         return [*findings, Finding(False, _failure(error).text, advice)]
@@ -79,6 +80,15 @@ def examine(folder: str | Path, env: Mapping[str, str], *, full: bool = False) -
     findings += _bugs(project)
     # One cause, such as a locked database, fails several checks in the same words.
     return list({finding.text: finding for finding in findings}.values())
+
+
+def _needs_project(home: Path) -> bool:
+    """To show why none can be made, or to take a record that has lost its own."""
+    try:
+        private_folder(str(home), "projects")
+        return bool(registry.unclaimed(home, registry.infos(home)))
+    except OSError:
+        return True
 
 
 def _needs_full_check(project: Project) -> bool:
@@ -183,12 +193,13 @@ def _data_folder(project: Project) -> Iterator[Finding]:
             yield Finding(True, text, f"{advice} {project.folder}.")
     if earlier := lookup.earlier_record(project):
         yield _advised(True, earlier)
-    free = shutil.disk_usage(project.home).free >> 20
+    folder = project.folder if project.id else project.home
+    free = shutil.disk_usage(folder).free >> 20
     if free < _LOW_SPACE_MIB:
         text = f"Only {free} MiB is free for {project.home}."
         yield Finding(False, text, "Free some space, or set TRAJECTORY_HOME.")
     else:
-        yield Finding(True, f"Data is in {project.folder}, with {free / 1024:,.1f} GiB free.")
+        yield Finding(True, f"Data is in {folder}, with {free / 1024:,.1f} GiB free.")
 
 
 def _worker(project: Project) -> list[Finding]:
@@ -296,7 +307,9 @@ def _reaches_store(project: Project, event: str, line: str) -> bool:
     except (subprocess.TimeoutExpired, FileNotFoundError):
         return False
     drain(project.home)
-    return bool(project.store.local("probe") == probe)
+    # The hook may have been the first to record here.
+    store = open_project(project.cwd, project.env, drain=False, create=False).store
+    return bool(store.local("probe") == probe)
 
 
 def _spool(project: Project) -> Iterator[Finding]:

@@ -26,13 +26,14 @@ def ui(
     no_open: Annotated[bool, Option("--no-open", help="Do not open a browser.")] = False,
 ) -> None:
     """Serve the live web viewer and the JSON API, to this user alone."""
+    from trajectories.app.projects import project_to_view
     from trajectories.viewer.server import serve
 
     def announce(url: str, already: bool) -> None:
         call.say(url)
         call.warn("The viewer is already running." if already else "Press Ctrl-C to stop.")
 
-    serve(call.project(), port, not no_open, announce)
+    serve(project_to_view(call.cwd, call.env), port, not no_open, announce)
 
 
 @command("Keep", caller=True)
