@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 import time
-import traceback
 from contextlib import suppress
 
 from trajectories import __version__
@@ -17,6 +16,8 @@ _LOG_LIMIT_BYTES = 256 * 1024
 
 def _without_messages(error: BaseException) -> str:
     """An exception's message often quotes the data that caused it, so only its type is kept."""
+    import traceback
+
     parts: list[str] = []
     link: BaseException | None = error
     while link and len(parts) < 5:

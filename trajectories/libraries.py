@@ -14,3 +14,15 @@ def prepare() -> None:
         # `-I` would hide a `pip install --user`. A virtual environment still turns this off.
         site.ENABLE_USER_SITE = True
         site.main()
+    _import_msgspec()
+
+
+def _import_msgspec() -> None:
+    """It uses typing_extensions only if it finds it, and loading that would add 8 ms."""
+    optional = "typing_extensions"
+    if optional not in sys.modules:
+        sys.modules[optional] = None  # type: ignore[assignment]
+        try:
+            __import__("msgspec")
+        finally:
+            del sys.modules[optional]

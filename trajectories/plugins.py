@@ -6,14 +6,17 @@ that follows the protocol of that kind. The entry point's name is the name that 
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, Protocol, cast
 
 from msgspec import Struct
 
+from trajectories import __version__
 from trajectories.errors import NotFound
 from trajectories.model import Detail, Event, Finding, Issue, Proposal, Story
 from trajectories.sightings import Answer, Cursor, Hook, Sighting, Skipped
@@ -115,7 +118,9 @@ class Exporter(Protocol):
 
 
 @cache
-def _entry_points(kind: str) -> dict[str, EntryPoint]:
+def _entry_points(kind: str) -> dict[str, Any]:
+    from importlib.metadata import entry_points
+
     return {point.name: point for point in entry_points(group=f"trajectories.{kind}s")}
 
 
@@ -123,8 +128,21 @@ def names(kind: str) -> list[str]:
     return sorted(_entry_points(kind))
 
 
+def _own_target(kind: str, name: str) -> str:
+    """`module:object`, if this package has the plug-in. Asking every package would take 35 ms."""
+    for folder in sys.path:
+        listing = Path(folder, f"trajectory-{__version__}.dist-info", "entry_points.txt")
+        if os.path.isfile(listing):
+            group = listing.read_text("utf-8").partition(f"[trajectories.{kind}s]")[2]
+            return group.partition("[")[0].partition(f"\n{name} = ")[2].partition("\n")[0]
+    return ""
+
+
 @cache
 def load(kind: str, name: str) -> Any:
+    module, _, attribute = _own_target(kind, name.lower()).partition(":")
+    if attribute:
+        return getattr(import_module(module), attribute)
     point = _entry_points(kind).get(name.lower())
     if point is None:
         raise NotFound(f"There is no {kind} called {name!r}. Use one of: {', '.join(names(kind))}.")

@@ -6,7 +6,6 @@ Each part of the product declares its own `Section`, and `maintenance/doctor.py`
 from __future__ import annotations
 
 import os
-import tomllib
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -78,6 +77,8 @@ def _lower_keys(table: Json) -> Json:
 
 @lru_cache(maxsize=64)
 def _parse(path: Path, _version: tuple[int, int]) -> Json:
+    import tomllib
+
     try:
         return _lower_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError, RecursionError) as error:

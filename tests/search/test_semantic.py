@@ -34,11 +34,24 @@ def recall(project):
     return project.folder / "recall"
 
 
+SEARCH = """
+import sys
+from trajectories import api
+found = api.search(api.open_project(), sys.argv[1])
+print(found.hits[0].title, *found.notices, sep="\\n", end="")
+"""
+
+
 def answers(repo, env=None):
-    """Asserts that the paraphrase is understood, and returns the notices."""
-    done = repo.run("search", PARAPHRASE, "--json", env=env)
-    assert json.loads(done.stdout)[0]["title"] == "Money"
-    return done.stderr
+    """Asserts that the paraphrase is understood, and returns the notices.
+
+    Through the Python API, which uses Chroma as the worker does.
+    """
+    words, env = [sys.executable, "-c", SEARCH, PARAPHRASE], {**os.environ, **(env or {})}
+    printed = subprocess.check_output(words, cwd=repo.root, env=env, text=True)
+    title, _, notices = printed.partition("\n")
+    assert title == "Money"
+    return notices
 
 
 def query(path, sql):
@@ -69,6 +82,9 @@ def add_random_vectors(recall, number):
 
 def test_a_paraphrase_is_found_with_no_worker_and_no_command(repo, decided, recall):
     assert repo.json("search", PARAPHRASE, env={"TRAJECTORY_SEARCH_MODEL": "off"}) == []
+    by_scan = repo.json("search", PARAPHRASE)
+    assert by_scan[0]["title"] == "Money"
+    assert not (recall / "chroma").exists()
     repo.write(".env", "CHROMA_API_IMPL=chromadb.api.fastapi.FastAPI\nMIGRATIONS=db/\n")
     assert answers(repo) == ""
     assert_chroma_is_whole(recall)

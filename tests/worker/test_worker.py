@@ -28,7 +28,7 @@ from tests.support.package_copy import (
 )
 from tests.support.repos import Client
 from trajectories import plugins
-from trajectories.app.projects import open_project
+from trajectories.app.projects import all_projects, open_project
 from trajectories.ipc import control, link, wire
 
 pytestmark = pytest.mark.skipif(not link.SUPPORTED, reason="there is no worker on this system")
@@ -133,6 +133,38 @@ def test_a_hook_starts_it_and_it_drains_the_spool(copy, repo):
     until(lambda: state().running and not state().working)
     copy.hook(repo.root, "post-tool-use", tool_call("other.py"))
     until(lambda: len(stored(repo, "tool_call")) == 2)
+
+
+def at_a_terminal(copy, cwd, *words, env=None):
+    """The terminal closes as the command ends, as under `ssh -t`."""
+    leader, follower = pty.openpty()
+    with open(leader, "rb"), open(follower, "wb") as terminal:
+        subprocess.run(
+            [*copy.words, *words],
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            preexec_fn=lambda: os.login_tty(terminal.fileno()),
+            check=True,
+        )
+
+
+def test_a_reading_command_at_a_terminal_starts_it_and_makes_no_project(copy, repo):
+    copy.say(repo.root, "list")
+    at_a_terminal(copy, repo.root, "list", env={"TRAJECTORY_WORKER": "off"})
+    at_a_terminal(copy, repo.root, "--version")
+    assert state().state == "stopped"
+    at_a_terminal(copy, repo.root, "list")
+    until(lambda: state().running and not state().working)
+    assert probe(copy, repo.root)["pid"] == state().pid
+    assert all_projects(os.environ) == []
+
+
+def test_a_worker_started_by_a_command_prepares_its_project_for_search(copy, repo, project):
+    copy.say(repo.root, "new", "Retry failed jobs")
+    assert state().state == "stopped"
+    at_a_terminal(copy, repo.root, "status")
+    until(lambda: (project.folder / "recall" / "index.sqlite").exists())
+    assert state().requests == 0
 
 
 def test_commands_run_as_the_caller_would(copy, repo):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from trajectories.cli import arguments
@@ -12,6 +14,7 @@ from trajectories.cli.command import find
 from trajectories.cli.invocation import HELP_FLAGS, PROGRAM, Capture, Exit, Invocation, NeedsCaller
 from trajectories.errors import StoreError, TrajectoryError
 from trajectories.home import data_folder
+from trajectories.ipc import link
 
 _FAILED, _BUG, _INTERRUPTED, _PIPE_CLOSED = 1, 70, 130, 141
 
@@ -115,6 +118,13 @@ def run_here(words: list[str], cwd: str, columns: int, interactive: bool, reques
         request=request,
     )
     try:
-        return run(words, call)
+        code = run(words, call)
     except NeedsCaller:
         return run_here(words, cwd, columns, interactive, "")
+    # A person's next command is then warm. A script is not left with a process it never asked for.
+    if call.reads and os.isatty(1) and link.enabled(os.environ):
+        with suppress(OSError):
+            link.Link(data_folder(os.environ)).launch(os.environ, cwd)
+    # The interpreter's shutdown would spend 10 ms looking for garbage among modules.
+    gc.freeze()
+    return code

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +17,8 @@ def run(
     root: str | Path, *args: str, stdin: str = "", timeout: float = 5, worst_code: int = 0
 ) -> str | None:
     """What git printed, or None if it failed."""
+    import subprocess
+
     # Inside a git hook these would point every call at that hook's repository.
     pinned = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
     env = {name: value for name, value in os.environ.items() if name not in pinned}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +24,9 @@ def refusal(checkout: Checkout) -> Refusal | None:
     """Why git answers no question about a checkout, if it does not."""
     if not checkout.git_dir or run(checkout.root, "rev-parse", "--git-dir") is not None:
         return None
-    if shutil.which("git") is None:
+    from shutil import which
+
+    if which("git") is None:
         return Refusal("git is not on the PATH, so commits cannot be read.", "Install it.")
     text = f"git refuses to work in {checkout.root}, so commits cannot be read."
     cause = "The usual cause is a folder that another user owns and `safe.directory` does not name."

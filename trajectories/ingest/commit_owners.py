@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from trajectories import lookup
 from trajectories.git import blame, patches
 from trajectories.git import commands as git
 from trajectories.git.checkout import Checkout
 from trajectories.ingest.contributions import contributions, not_in, recorded_edits
-from trajectories.ingest.recorder import Recorder
 from trajectories.model import Event
 from trajectories.patterns import regex
 from trajectories.store import bindings, events, history, names
 from trajectories.store.commits import last_change
 from trajectories.store.log import Store
+
+if TYPE_CHECKING:
+    from trajectories.ingest.recorder import Recorder
 
 _PULL_REQUEST = regex(r"\(#(\d+)\)$|^Merge pull request #(\d+)")
 _FILES_THAT_VOTE = 50

@@ -21,6 +21,8 @@ SILENT = "silent"
 #: Left by a worker that could not start.
 FAILED = "failed"
 SERVE = "worker:serve"
+#: Tells a new worker the folder and variables of the command that started it.
+CALLER = "TRAJECTORY_WORKER_CALLER"
 #: A worker serves only callers that run the same installation.
 PACKAGE = os.path.dirname(os.path.dirname(__file__))
 SUPPORTED = sys.platform in ("linux", "darwin")
@@ -32,7 +34,7 @@ _HUNG_SECONDS = 5
 #: Longer than a command waits for a locked database, so that its own message comes back.
 _COMMAND_SECONDS = 30
 _RETRY_START_SECONDS = 60
-_SIGKILL = 9
+_SIGHUP, _SIGINT, _SIGKILL = 1, 2, 9
 
 
 def enabled(env: "Mapping[str, str]") -> bool:
@@ -99,9 +101,12 @@ class Link:
         request: str = "",
     ) -> "Any":
         """Its exit code, output and warnings. Empty if declined, and None with no answer."""
-        passed = environment.for_command(env) | {"TRAJECTORY_HOME": self.home}
+        passed = self._variables(env)
         arguments = (words, cwd, passed, columns, terminals, interactive, request)
         return self.ask("command", arguments, _COMMAND_SECONDS)
+
+    def _variables(self, env: "Mapping[str, str]") -> dict[str, str]:
+        return environment.for_command(env) | {"TRAJECTORY_HOME": self.home}
 
     def _answers(self, connection: "socket", seconds: float) -> bool:
         """Wait for a worker that is busy, but not for one that is frozen."""
@@ -185,10 +190,11 @@ class Link:
             os.close(lock)
         return lock is None
 
-    def launch(self, env: "Mapping[str, str]") -> None:
+    def launch(self, env: "Mapping[str, str]", cwd: str = "") -> None:
         """Start a worker, without waiting for it, unless there is one or one has just failed.
 
         It inherits the lock, so that however many hooks get here at once, one process starts.
+        With `cwd`, it loads that project's model and index before it is asked.
         """
         failure = age(self.path(FAILED))
         if failure is not None and failure < _RETRY_START_SECONDS:
@@ -199,6 +205,10 @@ class Link:
         script = os.path.join(PACKAGE, "__main__.py")
         # glibc would otherwise keep an arena of freed memory for each thread.
         fixed = {"TRAJECTORY_HOME": self.home, "MALLOC_ARENA_MAX": "2"}
+        if cwd:
+            import marshal
+
+            fixed[CALLER] = marshal.dumps((cwd, self._variables(env))).hex()
         try:
             os.posix_spawn(
                 sys.executable,
@@ -207,6 +217,8 @@ class Link:
                 file_actions=[
                     (os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)
                 ],
+                # The terminal may close before the worker has left its session.
+                setsigmask=[_SIGHUP, _SIGINT],
             )
         finally:
             os.close(lock)

@@ -6,6 +6,8 @@ import os
 import threading
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +16,37 @@ from trajectories.errors import BadSettings
 from trajectories.project import Project
 from trajectories.search.model_files import ModelFiles, find_model
 
+if TYPE_CHECKING:
+    from tokenizers import CompiledTokenizer
+
 Vector = NDArray[np.float32]
 
 _MAX_TOKENS = 192
 _pool = ThreadPoolExecutor(2)
 
 
+def _tokenizer(path: Path) -> CompiledTokenizer:
+    from tokenizers import Tokenizer
+
+    return Tokenizer.from_file(str(path)).compile()
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as weights:
+        while block := weights.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
 class Embedder:
     def __init__(self, files: ModelFiles) -> None:
         # ONNX Runtime reports to its makers unless this is set before it is imported.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        tokenizer = _pool.submit(_tokenizer, files.tokenizer)
+        checksum = _pool.submit(_checksum, files.weights)
         import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+        from tokenizers import Truncation
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -40,14 +61,10 @@ class Embedder:
             str(files.weights), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [each.name for each in self._session.get_inputs()]
-        self._tokenizer = Tokenizer.from_file(str(files.tokenizer)).compile()
+        self._tokenizer = tokenizer.result()
         self._truncation = Truncation(_MAX_TOKENS)
-        checksum = 0
-        with files.weights.open("rb") as weights:
-            while block := weights.read(1 << 18):
-                checksum = zlib.crc32(block, checksum)
         #: The same for the same weights, whatever they are called.
-        self.identity = f"{checksum:08x}"
+        self.identity = f"{checksum.result():08x}"
 
     def knows(self, word: str) -> bool:
         """Whether it is a common word, and so no typing mistake."""

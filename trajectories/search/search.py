@@ -211,11 +211,12 @@ def search(
     limit: int = 10,
     everywhere: bool = False,
     warm: bool = False,
+    once: bool = False,
 ) -> Results:
     """The `limit` trajectories that best answer a question, best first.
 
     `everywhere`: in all of the user's projects. `warm`: in the worker, which keeps the index up in
-    its spare time, so that a search need not.
+    its spare time, so that a search need not. `once`: this process will not search again.
     """
     if len(query) > QUERY_LIMIT:
         raise BadInput(f"A query has at most {QUERY_LIMIT:,} characters. Shorten it.")
@@ -229,7 +230,7 @@ def search(
         chosen = filters or Filters()
         return with_index(scope, lambda index: _search(scope, index, text, chosen, limit, effort))
 
-    results = within(project, semantic.WARM if warm else semantic.COLD)
+    results = within(project, semantic.WARM if warm else semantic.ONCE if once else semantic.COLD)
     for other in project.all_projects() if everywhere else []:
         if other.id != project.id:
             try:

@@ -8,7 +8,7 @@ import numpy as np
 
 from trajectories.errors import BadSettings
 from trajectories.project import Project
-from trajectories.search import chroma, vectors
+from trajectories.search import vectors
 from trajectories.search.database import Condition, Index
 from trajectories.search.embedding import Embedder, Vector, embedder
 from trajectories.search.model_files import model_name, obstacle
@@ -32,7 +32,8 @@ class Effort(NamedTuple):
 
 WARM = Effort(4, 0)
 COLD = Effort(200, 1000)
-#: Opening a Chroma takes longer than comparing its vectors once.
+#: Opening a Chroma takes longer than comparing its vectors once, however many there are.
+ONCE = Effort(200, None)
 OTHER_PROJECT = Effort(20, None)
 
 
@@ -83,15 +84,19 @@ def nearest(
     if where.parameters and (few := _among_few(index, question, where)) is not None:
         return few
     limit = _NEAREST_FILTERED if where.parameters else _NEAREST
+    if effort.added is None:
+        return vectors.scan(index, question, 0, limit)
+    from trajectories.search import chroma
+
     found, through = [], 0
     # The worker then opens Chroma in its spare time, ready for the next search.
-    closed = effort.added is None or (effort == WARM and chroma.stays_closed(project, index))
+    closed = effort == WARM and chroma.stays_closed(project, index)
     if effort == WARM:
         chroma.keep_open(index)
     try:
         if not closed:
             with chroma.use(project, index) as store:
-                store.add(index, effort.added or 0)
+                store.add(index, effort.added)
                 found, through = store.nearest(index, question, limit), store.through
             if (left := vectors.last(index) - through) > chroma.MOST_BEHIND:
                 notices.append(

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from trajectories import error_log, spool
 from trajectories.app import model_calls, refresh
+from trajectories.app.projects import open_project
 from trajectories.errors import TrajectoryError
 from trajectories.importing import watching
 from trajectories.ingest import early
@@ -169,6 +170,15 @@ class Background:
         if stuck and attempt < len(_DRAIN_RETRY_SECONDS):
             retry = partial(self._drain, attempt + 1)
             self._recording.add("retry", _DRAIN_RETRY_SECONDS[attempt], retry)
+
+    def prepare(self, cwd: str, env: dict[str, str]) -> None:
+        """Load what a search of that folder's project needs, if it has a project."""
+
+        def open_it() -> None:
+            if (project := open_project(cwd, env, create=False)).id:
+                self.schedule_upkeep(project)
+
+        self._recording.add("prepare", 0, open_it)
 
     def follow_stop(self, project: Project) -> None:
         def catch_up() -> None:

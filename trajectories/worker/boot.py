@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import marshal
 import os
 import signal
 import sys
@@ -20,6 +21,9 @@ _SWITCH_SECONDS = 0.0002
 def _detach(lock: int) -> None:
     """Keep nothing of the hook's: its client waits for every copy of its pipes to close."""
     os.setsid()
+    for blocked in (signal.SIGHUP, signal.SIGINT):
+        # Ignoring a signal discards one that is pending.
+        signal.signal(blocked, signal.signal(blocked, signal.SIG_IGN))
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     os.set_inheritable(lock, False)
     for descriptor in {int(name) for name in os.listdir("/dev/fd")} - {0, 1, 2, lock}:
@@ -38,6 +42,8 @@ def boot(lock: int) -> int:
         from trajectories.worker.server import Server
 
         server = Server(Path(home))
+        if caller := os.environ.pop(link.CALLER, ""):
+            server.prepare_for(*marshal.loads(bytes.fromhex(caller)))
         gc.freeze()
         sys.setswitchinterval(_SWITCH_SECONDS)
         Path(link.FAILED).unlink(missing_ok=True)

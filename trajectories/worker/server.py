@@ -84,6 +84,9 @@ class Server:
         self._slots = threading.Semaphore(_THREADS)
         self._stop_reader, self._stop_writer = socket.socketpair()
 
+    def prepare_for(self, cwd: str, env: dict[str, str]) -> None:
+        self._background.prepare(cwd, env)
+
     def _stop(self, *_signal: object) -> None:
         self._stop_writer.send(b".")
 

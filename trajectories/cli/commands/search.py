@@ -58,7 +58,13 @@ def search(
         as_of=periods.end_of(as_of, project.now()) if as_of else None,
     )
     results = search(
-        project, " ".join(query), filters, limit=limit, everywhere=everywhere, warm=call.warm
+        project,
+        " ".join(query),
+        filters,
+        limit=limit,
+        everywhere=everywhere,
+        warm=call.warm,
+        once=not call.warm,
     )
     for notice in results.notices:
         call.warn(notice)
