@@ -11,17 +11,24 @@ from trajectories.plugins import Site
 from .transcripts import History
 
 
+def _home(site: Site) -> Path:
+    return Path(site.env.get("CODEX_HOME") or Path(user_folder(site.env), ".codex"))
+
+
 class CodexHistory(History):
     client = "codex"
     record_keys = (
         rb'"type"\s*:\s*"(?:session_meta|response_item|event_msg|turn_context)"'
         rb'|"record_type"\s*:\s*"state"|\A(?=.*"timestamp"\s*:).*"instructions"\s*:'
     )
+    resume_words = ["codex", "resume"]
 
     def files(self, site: Site) -> Iterator[Path]:
-        home = Path(site.env.get("CODEX_HOME") or Path(user_folder(site.env), ".codex"))
         for folder in ("sessions", "archived_sessions"):
-            yield from (home / folder).rglob("rollout-*.jsonl*")
+            yield from (_home(site) / folder).rglob("rollout-*.jsonl*")
+
+    def files_of(self, session: str, site: Site) -> Iterator[Path]:
+        return _home(site).glob(f"sessions/*/*/*/rollout-*-{session}.jsonl*")
 
     def recognises(self, path: Path, head: bytes) -> bool:
         return path.name.endswith(".jsonl.zst") or super().recognises(path, head)

@@ -18,6 +18,7 @@ class OpenCodeHistory(History):
     """A session's location is its database's path, with its id below that."""
 
     client = "opencode"
+    resume_words = ["opencode", "--session"]
 
     def files(self, site: Site) -> list[Path]:
         data = site.env.get("XDG_DATA_HOME") or Path(user_folder(site.env), ".local", "share")
@@ -26,6 +27,9 @@ class OpenCodeHistory(History):
         named = site.env.get("OPENCODE_DB")
         paths = [folder / named] if named else sorted(folder.glob("opencode*.db"))
         return [path for path in paths if path.is_file()]
+
+    def files_of(self, session: str, site: Site) -> list[Path]:
+        return [file / session for file in self.files(site)]
 
     def _sessions_in(self, file: Path, site: Site) -> list[str]:
         with opened(file) as database:

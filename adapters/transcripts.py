@@ -15,7 +15,7 @@ from trajectories.git.checkout import find_checkout
 from trajectories.git.commands import linked_worktrees
 from trajectories.git.queries import existing_commits
 from trajectories.home import user_folder
-from trajectories.plugins import Item, Selection, Site
+from trajectories.plugins import Item, Resume, Selection, Site
 from trajectories.sightings import Call, Sighting, Skipped
 
 from .selection import in_period
@@ -71,10 +71,22 @@ class History(ABC):
     #: Matches keys of the format's own records. Inside recorded text their quotes are escaped.
     record_keys: ClassVar[bytes]
     has_documents: ClassVar[bool] = False
+    #: The command that continues a session, up to its id.
+    resume_words: ClassVar[list[str]]
 
     @abstractmethod
     def files(self, site: Site) -> Iterable[Path]:
         """The transcripts of all projects."""
+
+    @abstractmethod
+    def files_of(self, session: str, site: Site) -> Iterable[Path]:
+        """Where the client may have one session's transcript."""
+
+    def resume(self, session: str, site: Site) -> Resume | None:
+        for path in self.files_of(session, site):
+            if first := next(self._sightings(path), None):
+                return Resume([*self.resume_words, session], first.cwd)
+        return None
 
     def belongs(self, path: Path, cwd: str, folders: ProjectFolders) -> bool:
         return folders.holds(cwd, self._sightings(path))

@@ -75,6 +75,10 @@ def main() -> int:
         from trajectories.worker.boot import boot
 
         return boot(int(words[1]))
+    if words == ["status", "--line"]:
+        from trajectories.status_line import enter_session
+
+        enter_session()
     try:
         return _command(words)
     except KeyboardInterrupt:

@@ -58,7 +58,7 @@ def _read_payload() -> tuple[bytes, bool]:
     return b"".join(chunks), True
 
 
-def _field(payload: bytes, name: str) -> str:
+def field(payload: bytes, name: str) -> str:
     """The first string of that name in JSON that may be cut. Importing json would add 6 ms."""
     start = payload.find(f'"{name}"'.encode())
     between, _, rest = payload[start + len(name) + 2 : start + 8192].partition(b'"')
@@ -76,10 +76,10 @@ def _field(payload: bytes, name: str) -> str:
         return ""
 
 
-def _checkout(payload: bytes) -> Checkout:
+def checkout_of(payload: bytes) -> Checkout:
     """A session stays with the project where it began, but may move between its worktrees."""
     began = os.environ.get("CLAUDE_PROJECT_DIR", "")
-    folder = _field(payload, "cwd")
+    folder = field(payload, "cwd")
     if not os.path.isdir(folder):
         folder = began or os.getcwd()
     here = find_checkout(folder)
@@ -136,9 +136,11 @@ class HookRun:
         payload, whole = _read_payload()
         if not payload or payload.isspace():
             return ""
-        self.session = _field(payload, "session_id")
+        self.session = field(payload, "session_id")
         env = environment.for_hook(os.environ) | {"TRAJECTORY_HOME": self.home}
-        entry = spool.Entry(self.time_ns, self.agent, self.event, _checkout(payload), env, payload)
+        entry = spool.Entry(
+            self.time_ns, self.agent, self.event, checkout_of(payload), env, payload
+        )
         disabled = environment.is_set(env, "TRAJECTORY_DISABLE", False)
         if disabled or not whole:
             entry.event = spool.DISABLED if disabled else spool.OVERSIZED

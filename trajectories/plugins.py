@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, Protocol, cast
+from typing import Any, Literal, Protocol, cast, runtime_checkable
 
 from msgspec import Struct
 
@@ -94,6 +94,20 @@ class Source(Protocol):
         """Whether a file that starts with `head` (up to 64 KiB) is in this format."""
 
     def read(self, location: str, site: Site, selection: Selection) -> Iterator[Item]: ...
+
+
+class Resume(Struct):
+    words: list[str]
+    #: Where the command must run. Empty if anywhere will do.
+    folder: str = ""
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    """What an agent's source may offer besides."""
+
+    def resume(self, session: str, site: Site) -> Resume | None:
+        """The command that continues a session, if the client still has it."""
 
 
 class Tracker(Protocol):

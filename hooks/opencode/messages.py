@@ -112,6 +112,10 @@ class Message(Struct):
     parts: list[Part] = []
 
 
+def _at(here: Json, ts: int) -> Json:
+    return here | {"ts": ts} if ts else here
+
+
 def _translate(name: str, arguments: object) -> tuple[str, Json]:
     given = as_input(arguments)
     if name.startswith(_OUR_SERVER):
@@ -179,7 +183,7 @@ def _call(part: Part, info: Info, here: Json) -> Call:
         exit_code=exit_code if isinstance(exit_code, int) else None,
         duration_ms=time.end - time.start if time.start and time.end else None,
         model=info.model,
-        **here | {"ts": time.start or time.end or info.time.created},
+        **_at(here, time.start or time.end),
     )
 
 
@@ -197,19 +201,17 @@ def _response(message: Message, here: Json) -> Iterator[Sighting]:
             yield _call(part, info, here)
         elif part.type in ("text", "reasoning") and (text := part.text.strip()):
             name, kind = ("reply", Reply) if part.type == "text" else ("thinking", Thinking)
-            at = {"ts": part.time.start or info.time.created}
-            yield kind(key=text_key(name, created, text), text=text, **here | at)
+            yield kind(key=text_key(name, created, text), text=text, **_at(here, part.time.start))
 
 
 def _ending(info: Info, here: Json) -> Iterator[Sighting]:
     """What is known of a response once it is complete."""
     id = short_hash(str(info.time.created), str(info.time.completed), info.model)
-    used, here = info.tokens, here | {"ts": info.time.completed}
+    used = info.tokens
     tokens = Tokens(used.input, used.output + used.reasoning, used.cache.read, used.cache.write)
     if tokens != Tokens():
-        # The time of the request, which is within the turn that it belongs to.
-        at = {"ts": info.time.created}
-        yield Usage(key=f"usage:{id}", model=info.model, tokens=tokens, **here | at)
+        yield Usage(key=f"usage:{id}", model=info.model, tokens=tokens, **here)
+    here = _at(here, info.time.completed)
     error = mapping(info.error)
     if error.get("name") == "MessageAbortedError":
         yield Signal(key=f"interrupt:{id}", what="interrupt", **here)
@@ -223,7 +225,7 @@ def _ending(info: Info, here: Json) -> Iterator[Sighting]:
 def sightings(message: Message, here: Json) -> Iterator[Sighting]:
     """`here`: the fields that every sighting has, except its key. Its time is replaced."""
     info = message.info
-    here = here | {"ts": info.time.created}
+    here = _at(here, info.time.created)
     if info.role == "user":
         yield from _prompt(message, here)
         return

@@ -65,6 +65,8 @@ def test_a_task_begun_in_one_agent_continues_in_the_others(repo, first, second):
         ("reply", ""),
     ]
     assert {event.agent for event in recorded} == {first}
+    words = {"codex": "codex resume", "gemini": "gemini --resume"}[first]
+    assert f"session: {words} {recorded[0].session}\n" in repo.run("show").stdout
 
     for client in (second, "claude-code"):
         heard = session(client, repo, f"Carry on, {client}", ["Yes."]).lane()[0].text

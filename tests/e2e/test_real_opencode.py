@@ -100,6 +100,18 @@ def test_the_plug_in_and_an_import_give_one_record(repo, wired):
     assert "Which operator" in repo.run("why", "app.py:2").stdout
 
 
+def test_the_command_that_show_gives_resumes_the_session(repo):
+    repo.run("init", "--agent", "opencode")
+    opencode(repo, "Remember the word quince", ["Noted."])
+    program, *args = repo.run("show").stdout.rpartition("Resume the session: ")[2].split()
+
+    assert program == "opencode"
+    assert "Noted." in opencode(repo, "Which word?", ["Quince."], *args).lane()[0].text
+    assert "opencode hook was run, and it reached" in repo.run("doctor", check=False).stdout
+    repo.run("uninstall")
+    assert not list(repo.root.glob(".opencode/**/*trajectory*"))
+
+
 def test_a_missing_program_does_not_disturb_the_client(repo):
     repo.run("init", "--agent", "opencode", "--shared")
     script = [tool("bash", command="echo one"), "Two."]

@@ -9,7 +9,8 @@ from math import ceil
 
 from msgspec import Struct
 
-from trajectories.model import Trajectory
+from trajectories import prices
+from trajectories.model import Tokens, Trajectory
 from trajectories.project import Project
 from trajectories.render.html import Clock
 from trajectories.store import totals, trajectories
@@ -30,6 +31,7 @@ class Activity(Struct):
     models: dict[str, Counter[str]]
     #: Those that took the most tokens, not counting what they read from the cache.
     costliest: list[tuple[Trajectory, int]]
+    cost: prices.Cost | None
 
     def ceiling(self, names: Iterable[str]) -> int:
         """A round, even number that no stack of these counts goes above."""
@@ -89,4 +91,5 @@ def activity(project: Project, days: int) -> Activity:
         totals=sum(bars, Counter()),
         models=dict(sorted(models.items(), key=lambda item: -item[1]["output"])),
         costliest=[(trajectory, cost) for trajectory, cost in costliest if trajectory and cost],
+        cost=prices.estimate(project.home, {name: Tokens(**used) for name, used in models.items()}),
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from trajectories import prices
 from trajectories.lessons import digest as counted
 from trajectories.lessons.digest import Digest, Standup, StandupItem
 from trajectories.model import Trajectory
@@ -47,7 +48,9 @@ def _open_question(store: Store, task: Trajectory) -> str:
 def _add_read(project: Project, task: Trajectory, group: list[StandupItem], up: Standup) -> None:
     story = stories.story(project, task.id, "story")
     task, store, summary = story.trajectory, project.store, carried_by(story.trajectory)
-    written = story.retrospective if story.retrospective and not story.retrospective.derived else None
+    written = (
+        story.retrospective if story.retrospective and not story.retrospective.derived else None
+    )
     said = written.summary if written else ""
     said = said or (reports.first_sentence(summary.outcome.text) if summary.outcome else "")
     blockers = [f"{each.label}: {each.text}" for each in summary.checks if not each.passed]
@@ -86,5 +89,6 @@ def _standup(project: Project, ids: list[str]) -> Standup:
 def digest(project: Project, since: int | None = None) -> Digest:
     """By default, of the last seven days."""
     report = counted.totals(project, since)
+    report.cost = prices.estimate(project.home, report.tokens)
     report.standup = _standup(project, [each.id for each in report.work])
     return report

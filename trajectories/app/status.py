@@ -72,6 +72,11 @@ def _live(project: Project) -> list[LiveSession]:
     return found
 
 
+def current_chapter(project: Project, trajectory: Trajectory) -> str:
+    chapter = events.current_chapter(project.store, trajectory.id)
+    return chapter.content if chapter else ""
+
+
 def status(project: Project) -> ProjectStatus:
     store, current = project.store, lookup.current(project)
     found = ProjectStatus(
@@ -88,8 +93,7 @@ def status(project: Project) -> ProjectStatus:
     if not (current or upkeep.own_trajectory_count(store)):
         found.earlier_record = lookup.earlier_record(project)
     if current:
-        chapter = events.current_chapter(store, current.id)
-        found.chapter = chapter.content if chapter else ""
+        found.chapter = current_chapter(project, current)
         found.counts = events.count_by_type(store, current.id, _COUNTED)
         if commits := current_commits(store, current.id):
             found.counts["commit"] = len(commits)

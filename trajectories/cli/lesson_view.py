@@ -132,6 +132,8 @@ def _draw_spending(screen: Screen, digest: Digest) -> None:
         screen.put(", ".join(spent[:6]), lead="In tools: ")
     for model, tokens in digest.tokens.items():
         screen.put(f"{model}: {_tokens(tokens)}")
+    if digest.cost:
+        screen.put(f"Cost: {digest.cost.amount}, {digest.cost.caveat}")
 
 
 def _draw_trouble(screen: Screen, digest: Digest) -> None:

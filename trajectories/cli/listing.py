@@ -5,7 +5,7 @@ from __future__ import annotations
 from trajectories import times
 from trajectories.app.status import ProjectStatus
 from trajectories.model import Json, Trajectory
-from trajectories.text import clip, count, some
+from trajectories.text import clip, count, one_line, some
 
 _NARROWEST_TITLE = 30
 _PLANNED_SHOWN = 5
@@ -67,11 +67,8 @@ def status_json(status: ProjectStatus) -> Json:
     }
 
 
-def status_line(status: ProjectStatus) -> str:
-    trajectory = status.trajectory
-    if trajectory is None:
-        return ""
-    chapter = status.chapter if status.chapter != trajectory.title else ""
+def status_line(trajectory: Trajectory, chapter: str) -> str:
+    chapter = one_line(chapter) if chapter != trajectory.title else ""
     return " › ".join(filter(None, (_labelled(trajectory, 60), clip(chapter, 40))))
 
 

@@ -32,6 +32,10 @@ class Screen:
             self._rows.append(Text.assemble((margin, lead_style), row))
             self._rows[-1].rstrip()
 
+    def put_unwrapped(self, line: str, style: str) -> None:
+        """For a command, which must stay one line to be copied."""
+        self._rows.append(Text(printable(line), style))
+
     def gap(self) -> None:
         self._rows.append(Text())
 

@@ -33,9 +33,9 @@ def _label(match: Match) -> Text:
     )
 
 
-def draw_hits(call: Invocation, hits: list[Hit], everywhere: bool) -> None:
+def draw_hits(call: Invocation, hits: list[Hit], resumes: list[str], everywhere: bool) -> None:
     lines = []
-    for hit in hits:
+    for hit, resume in zip(hits, resumes, strict=True):
         lines.append(_heading(hit, everywhere))
         for match in [hit, *hit.more]:
             snippet = Text(match.snippet)
@@ -43,6 +43,8 @@ def draw_hits(call: Invocation, hits: list[Hit], everywhere: bool) -> None:
                 snippet.stylize("bold magenta", start, end)
             wrapped = snippet.wrap(call.console, call.width - 4) if call.columns else [snippet]
             lines += [_label(match), *(Text("    ") + line for line in wrapped)]
+        if resume:
+            lines.append(Text(printable(f"  Resume: {resume}"), "dim"))
         lines.append(Text())
     lines.append(Text("`trajectory show ID` opens a hit with the events around it.", "dim"))
     call.console.print(Text("\n").join(lines), soft_wrap=True)

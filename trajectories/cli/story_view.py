@@ -7,6 +7,7 @@ from rich.console import Console
 from trajectories import times
 from trajectories.cli.screen import Screen
 from trajectories.model import Event, Trajectory
+from trajectories.prices import Cost
 from trajectories.story.choices import Choice, decision_of
 from trajectories.story.lines import (
     SHORT_SHA,
@@ -159,11 +160,20 @@ def _chapters(screen: Screen, page: Outline, detail: str) -> None:
         _section(screen, section, detail)
 
 
-def draw_story(console: Console, page: Outline, detail: str = "") -> None:
+def _resume(screen: Screen, command: str) -> None:
+    if command:
+        screen.put_unwrapped(f"Resume the session: {command}", "dim")
+
+
+def draw_story(
+    console: Console, page: Outline, detail: str = "", cost: Cost | None = None, resume: str = ""
+) -> None:
     """With no `detail`, long lists are cut, and only work in progress has its steps, folded."""
     screen, story, trajectory = Screen(console), page.story, page.story.trajectory
     screen.put((trajectory.title, "bold"))
     screen.put((" · ".join([*page.facts, trajectory.id]), "dim"))
+    if cost:
+        screen.put((f"Cost: {cost.amount}, {cost.caveat}", "dim"))
     for issue in trajectory.issues:
         screen.put((issue.id, "blue"), f" {issue.url}" if issue.url not in ("", issue.id) else "")
     for event in page.outcome.pull_requests:
@@ -198,11 +208,19 @@ def draw_story(console: Console, page: Outline, detail: str = "") -> None:
         )
         screen.gap()
         screen.put((f"{what}: trajectory show {trajectory.id} --detail steps", "dim"))
+    elif resume:
+        screen.gap()
+    _resume(screen, resume)
     screen.flush()
 
 
 def draw_event(
-    console: Console, trajectory: Trajectory, event: Event, around: list[Event], whole: bool
+    console: Console,
+    trajectory: Trajectory,
+    event: Event,
+    around: list[Event],
+    whole: bool,
+    resume: str,
 ) -> None:
     """`whole`: the neighbours come with their excerpts too."""
     screen = Screen(console)
@@ -217,4 +235,5 @@ def draw_event(
             _reasons(screen, Choice(number=0, decision=decision_of(each)), " " * 13)
     screen.gap()
     screen.put((f"The whole story: trajectory show {trajectory.id}", "dim"))
+    _resume(screen, resume)
     screen.flush()

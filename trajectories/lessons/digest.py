@@ -14,6 +14,7 @@ from trajectories.lessons.model import Lesson
 from trajectories.lessons.reading import View
 from trajectories.lessons.reduce import records_of
 from trajectories.model import Event, Tokens, Trajectory
+from trajectories.prices import Cost
 from trajectories.project import Project
 from trajectories.store import listings
 from trajectories.store.log import Store
@@ -85,6 +86,7 @@ class Digest(Struct, kw_only=True, rename="camel"):
     tool_ms: dict[str, int]
     #: By model.
     tokens: dict[str, Tokens]
+    cost: Cost | None = None
     errors: list[RepeatedError]
     outcomes: list[Outcome]
     standup: Standup = field(default_factory=Standup)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 
 from trajectories import lookup
-from trajectories.model import STORY_TYPES, STRUCTURAL_TYPES, Story
+from trajectories.model import STORY_TYPES, STRUCTURAL_TYPES, Story, Tokens
 from trajectories.project import Project
 from trajectories.store import events
 from trajectories.store.stories import has_more_events
@@ -43,6 +43,12 @@ def _keep_latest_lines(page: Outline) -> None:
                 kept.append(passage)
                 room -= len(passage.lines) + bool(passage.request) + bool(passage.reply)
         section.passages = kept[::-1]
+
+
+def tokens_of(project: Project, id: str) -> dict[str, Tokens]:
+    """By model. A story that is loaded without its steps has none."""
+    usage = events.of_type(project.store, id, "usage")
+    return stories.tokens_by_model(stories.counted_usage(project.store, usage))
 
 
 def preview(project: Project, ref: str | None = None) -> Outline:

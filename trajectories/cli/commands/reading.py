@@ -16,17 +16,18 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show the current trajectory, and who is working on what."""
-    from trajectories.app.status import status
+    from trajectories import lookup
+    from trajectories.app.status import current_chapter, status
     from trajectories.cli import listing
 
     project = call.project()
-    found = status(project)
     if as_json:
-        call.json(listing.status_json(found))
+        call.json(listing.status_json(status(project)))
     elif line:
-        call.say(listing.status_line(found))
+        task = lookup.current(project)
+        call.say(listing.status_line(task, current_chapter(project, task)) if task else "")
     else:
-        call.say(listing.status_text(found, project.now(), call.width))
+        call.say(listing.status_text(status(project), project.now(), call.width))
 
 
 @command("Read", "list")

@@ -42,6 +42,9 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find past work by its words or its meaning."""
+    import msgspec
+
+    from trajectories.app import resuming
     from trajectories.parse import periods
     from trajectories.search.filters import Filters
     from trajectories.search.search import search
@@ -68,12 +71,14 @@ def search(
     )
     for notice in results.notices:
         call.warn(notice)
+    resumes = resuming.for_hits(project, results.hits)
     if as_json:
-        call.json(results.hits)
+        pairs = zip(msgspec.to_builtins(results.hits), resumes, strict=True)
+        call.json([hit | {"resume": resume} for hit, resume in pairs])
     elif results.hits:
         from trajectories.cli.search_view import draw_hits
 
-        draw_hits(call, results.hits, everywhere)
+        draw_hits(call, results.hits, resumes, everywhere)
     else:
         call.say("Nothing matches." + ("" if everywhere else " `--all-projects` looks further."))
 

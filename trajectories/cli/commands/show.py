@@ -31,20 +31,26 @@ def _show_event(call: Invocation, ref: str, detail: Detail | None, as_json: bool
             }
         )
     else:
+        from trajectories.app.resuming import resume_command
         from trajectories.cli.story_view import draw_event
 
-        draw_event(call.console, trajectory, event, events, whole=detail == "full")
+        resume = resume_command(project, trajectory.id, event.id)
+        draw_event(call.console, trajectory, event, events, detail == "full", resume)
 
 
 def _show_story(call: Invocation, ref: str | None, detail: Detail | None) -> None:
+    from trajectories import prices
+    from trajectories.app.resuming import resume_command
     from trajectories.cli.story_view import draw_story
     from trajectories.story.outline import outline
-    from trajectories.story.preview import preview
+    from trajectories.story.preview import preview, tokens_of
     from trajectories.story.stories import story
 
     project = call.project()
     page = outline(story(project, ref, detail)) if detail else preview(project, ref)
-    draw_story(call.console, page, detail or "")
+    id = page.story.trajectory.id
+    cost = prices.estimate(project.home, page.story.tokens or tokens_of(project, id))
+    draw_story(call.console, page, detail or "", cost, resume_command(project, id))
 
 
 @command("Read")
