@@ -97,7 +97,9 @@ def init(
     shared: Annotated[
         bool, Option("--shared", help="In files to commit, for the whole team.")
     ] = False,
-    agent: Annotated[str, option("NAME", "claude-code, codex or gemini.")] = "claude-code",
+    agent: Annotated[
+        str, option("NAME", "claude-code, codex, gemini or opencode.")
+    ] = "claude-code",
     no_model: Annotated[
         bool, Option("--no-model", help="Do not download the model for search.")
     ] = False,
