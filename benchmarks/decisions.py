@@ -33,7 +33,7 @@ from trajectories.story.prose import scoring, texts, weights
 from trajectories.story.prose.quotes import Quote
 
 #: The share of the judged quotes in the weights, and how hard each fit is pulled towards zero.
-JUDGED_SHARE, LABELS_RIDGE, JUDGED_RIDGE = 0.45, 6, 4
+JUDGED_SHARE, LABELS_RIDGE, JUDGED_RIDGE = 0.5, 6, 4
 Weights = dict[str, float]
 Label = dict[str, Any]
 
@@ -166,8 +166,9 @@ def main() -> None:
         each for one in sessions.values() for each in prose.read(one.events, without[one.repo])
     ]
     print(f"{len(found)} findings in {len(sessions)} sessions, {time.process_time() - start:.2f} s")
-    if verdicts := [judged[each.text] for each in found if each.text in judged]:
-        print(f"Worth their line, repository left out: {sum(verdicts)} of {len(verdicts)} judged")
+    for name, some in {"All": found, "Clear": [each for each in found if each.clear]}.items():
+        verdicts = [judged[each.text] for each in some if each.text in judged]
+        print(f"{name}: {len(some)}. Worth their line: {sum(verdicts)} of {len(verdicts)} judged")
     if options.write:
         rows = "".join(f'    "{name}": {weight},\n' for name, weight in fitted.items())
         Path(weights.__file__).write_text(f'"""{weights.__doc__}"""\n\nWEIGHTS = {{\n{rows}}}\n')

@@ -269,3 +269,24 @@ def test_an_undo_with_no_approach_or_no_reason_is_no_dead_end(text):
 def test_odd_text_makes_no_decision(piece):
     text = piece * (16_000 // len(piece))
     assert found(prompt(text), call("plan", text), edit(), reply(text)) == []
+
+
+def test_a_choice_that_the_agent_later_calls_wrong_no_longer_stands():
+    later = reply("The exponential backoff approach was wrong. The gateway sends its own delay.")
+    steps = ASK, reply(BACKOFF), edit()
+    assert standing(*steps) == [BACKOFF]
+    assert BACKOFF not in standing(*steps, prompt("Why is it slow?"), later, edit())
+
+
+@pytest.mark.parametrize("tag", ["blockquote", "issue"])
+def test_text_in_tags_is_a_quotation(tag):
+    assert standing(ASK, edit(), reply(f"The ticket says:\n<{tag}>\n{FIXED}\n</{tag}>")) == []
+
+
+def test_the_words_that_hand_a_plan_over_are_not_part_of_it():
+    note = "If you need specific details from before exiting plan mode, read the transcript because"
+    given = prompt(
+        f"Implement the following plan:\n\n{PLAN.partition('## Verif')[0]}{note} it helps."
+    )
+    told = found(given, edit("carts.py"))
+    assert told and not any(each.typed or "transcript" in each.text for each in told)

@@ -52,7 +52,9 @@ def about_file(project: Project, path: str, own: str = "") -> list[Hint]:
     found = {
         each.id: each
         for each in naming
-        if each.trajectory != own and _names_file(store, each, path)
+        if each.trajectory != own
+        and not decisions.is_minor(each)
+        and _names_file(store, each, path)
     }
     for decision in nearby if len(found) < _MOST else ():
         if decision.id not in found and not decision.as_decision.get("derived"):

@@ -28,6 +28,12 @@ def _alternatives(decision: Event) -> list[tuple[str, str]]:
     return [(str(each.get("option", "")), str(each.get("reason") or "")) for each in options]
 
 
+def is_minor(decision: Event) -> bool:
+    """A quotation that may not matter. It answers questions, and is never offered unasked."""
+    is_unreviewed = "readFrom" in decision.raw and "corrected" not in decision.raw
+    return is_unreviewed and decision.significance == "medium"
+
+
 def summary(event: Event) -> str:
     """A decision in one line, with why and what was rejected."""
     if "readFrom" in event.raw:

@@ -108,9 +108,11 @@ def _bearing(found: list[Event], subject: Subject, turn: range) -> list[Event]:
     # What was said about a file later on did not lead to this line or commit.
     end = max(subject.ts, turn.stop)
     ranked = [(strength(each), each) for each in found if each.ts < end or is_stated(each)]
-    ranked.sort(key=lambda pair: (-pair[0], abs(pair[1].ts - turn.start)))
+    ranked.sort(
+        key=lambda pair: (-pair[0], decisions.is_minor(pair[1]), abs(pair[1].ts - turn.start))
+    )
     named = [each for signs, each in ranked if signs > 1]
-    near = [each for signs, each in ranked if signs == 1]
+    near = [each for signs, each in ranked if signs == 1 and not decisions.is_minor(each)]
     general = [
         each for signs, each in ranked if not (signs or _names_files(each)) and is_stated(each)
     ]

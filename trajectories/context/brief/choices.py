@@ -37,7 +37,8 @@ def _is_vouched_for(decision: Event) -> bool:
 
 def standing(store: Store, task: str, request: str) -> list[str]:
     """Stated ones before derived ones, and in each group first those that bear on the request."""
-    made = events.of_type(store, task, "decision", _CONSIDERED)[::-1]
+    latest = events.of_type(store, task, "decision", _CONSIDERED)
+    made = list(filterfalse(decisions.is_minor, reversed(latest)))
     if not made:
         return []
     changes = events.of_type(store, task, "file_change", _LATEST_CHANGES)

@@ -7,6 +7,7 @@ import re
 from msgspec import Struct
 
 from trajectories.parse.markdown import without_code
+from trajectories.parse.quotations import quotations
 
 _CODE = "|code"
 _HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]{1,100}?[^*.!?])\*\*:?$")
@@ -51,6 +52,10 @@ def _lines(markdown: str) -> list[tuple[int, str]]:
     """Each line with its indent. A sentence that was wrapped, as in a commit, is one line."""
     if "```" in markdown or "~~~" in markdown:
         markdown = without_code(markdown, f"\n{_CODE}\n")
+    if "</" in markdown:
+        for start, end in reversed([*quotations(markdown)]):
+            if markdown[start] == "<" and markdown[start - 1 : start] in ("", "\n"):
+                markdown = f"{markdown[:start]}{_CODE}\n{markdown[end:]}"
     found: list[tuple[int, list[str]]] = []
     wrapped = False
     for line in markdown.split("\n"):

@@ -15,7 +15,7 @@ from trajectories.story.prose.texts import Text
 
 MOST_SENTENCES = 3
 LONGEST = 598
-_SHORTEST = 45
+_SHORTEST, _SHORT = 45, 130
 REASONS = frozenset({"because", "so", "purpose", "instead", "trade_off", "unneeded"})
 PROBLEMS = frozenset({"cause", "effect", "harm", "before", "limit"})
 #: A quote has one of these, or it gives neither a reason nor a contrast.
@@ -25,7 +25,8 @@ EXPLAINS = (
 #: How many blocks after a problem its remedy may come.
 _REMEDY_WITHIN = 12
 
-_OFF_TOPIC = frozenset({"tests", "docs", "process", "lint", "passing", "me"})
+_OFF_TOPIC = frozenset({"tests", "docs", "process", "lint", "passing", "me", "paperwork"})
+_SETTLES = frozenset({"cause", "effect", "choice", "under cause", "under choice"})
 _NAMES_FILE = re.compile(
     r"(?:Files?: )?`?[\w./-]+\.[a-z]{1,6}\b[^ ]* (?:[—–(-]|$)|`[\w./:-]+\.\w+`: "
 )
@@ -89,47 +90,45 @@ def _place(block: Block) -> set[str]:
     return place
 
 
+def _wording(run: Run, cues: set[str]) -> set[str]:
+    """How its sentences divide the work of saying what was done and why."""
+    acts = [each for each in run if "action" in each.cues]
+    has_reason, has_problem = not REASONS.isdisjoint(cues), not PROBLEMS.isdisjoint(cues)
+    first, last, several = run[0], run[-1], len(run) > 1
+    facts = {
+        "action with reason": acts and has_reason,
+        "reason in action": any(not REASONS.isdisjoint(each.cues) for each in acts),
+        "action with problem": acts and has_problem,
+        "opens with action": "action" in first.cues,
+        "ends in action": several and "action" in last.cues and "action" not in first.cues,
+        "ends in reason": several and acts and last.refers_back and REASONS & last.cues,
+        "only actions": len(acts) == len(run) and not has_reason,
+        "no reason": not has_reason and not has_problem,
+        "explains much": len(EXPLAINS & cues) > 2,
+        "one sentence": not several,
+        "tells of fault": several and "past" in first.cues and has_problem,
+        "trails off": several and "action" not in last.cues and EXPLAINS.isdisjoint(last.cues),
+        "only describes": not acts and _SETTLES.isdisjoint(cues),
+        "with list": any(each.text.count("; ") > 1 for each in run),
+        "introduces": last.introduces,
+        "starts with file": _NAMES_FILE.match(first.text),
+    }
+    opening = {f"opens with {name}" for name in first.cues & _OFF_TOPIC}
+    return opening | {name for name, holds in facts.items() if holds}
+
+
 def quote_of(source: Text, run: Run, place: set[str]) -> Quote | None:
     length = sum(len(each.text) + 1 for each in run)
     if not _SHORTEST <= length <= LONGEST:
         return None
     features = place.union(*(each.cues for each in run))
-    if EXPLAINS.isdisjoint(features) and length < 130:
+    if EXPLAINS.isdisjoint(features) and length < _SHORT:
         return None
-    if length < 130:
+    features |= _wording(run, features)
+    if length < _SHORT:
         features.add("short")
     if sum(each.text.count(" ") for each in run) * 9 < length:
         features.add("mostly code")
-    acts = [each for each in run if "action" in each.cues]
-    if acts and not REASONS.isdisjoint(features):
-        features.add("action with reason")
-    if any(not REASONS.isdisjoint(each.cues) for each in acts):
-        features.add("reason in action")
-    if acts and not PROBLEMS.isdisjoint(features):
-        features.add("action with problem")
-    if len(run) > 1 and "action" in run[-1].cues and "action" not in run[0].cues:
-        features.add("ends in action")
-    if len(acts) == len(run) and REASONS.isdisjoint(features):
-        features.add("only actions")
-    if len(EXPLAINS & features) > 2:
-        features.add("explains much")
-    if len(run) == 1:
-        features.add("one sentence")
-    features |= {f"opens with {name}" for name in run[0].cues & _OFF_TOPIC}
-    if len(run) > 1 and "past" in run[0].cues and not PROBLEMS.isdisjoint(features):
-        features.add("tells of fault")
-    if _NAMES_FILE.match(run[0].text):
-        features.add("starts with file")
-    if len(run) > 1 and "action" not in run[-1].cues and EXPLAINS.isdisjoint(run[-1].cues):
-        features.add("trails off")
-    if not acts and features.isdisjoint(
-        ("cause", "effect", "choice", "under cause", "under choice")
-    ):
-        features.add("only describes")
-    if any(each.text.count("; ") > 1 for each in run):
-        features.add("with list")
-    if run[-1].introduces:
-        features.add("introduces")
     return Quote(source, run, features)
 
 
@@ -169,6 +168,23 @@ def _is_remedy(block: Block, sentence: Sentence) -> bool:
     return headed or sentence.text.startswith(("Fix:", "The fix", "Solution", "The solution"))
 
 
+def _under_title(block: Block, own: list[Sentence | None]) -> Iterator[Run]:
+    """A heading that says what is done, with sentences further down its section that say why."""
+    title, first = _title(block.heading), own[0]
+    if not title or not first or block.opens:
+        return
+    # After the code that carries out the heading, "This" means that change.
+    is_about_title = block.after_gap and first.text.startswith("This ")
+    if is_about_title or (not first.refers_back and _related(title, first)):
+        run = [title]
+        for sentence in own[: MOST_SENTENCES - 1]:
+            if sentence is None:
+                return
+            run = [*run, sentence]
+            if not (REASONS | PROBLEMS).isdisjoint(sentence.cues):
+                yield run
+
+
 def quotes_in(source: Text) -> list[Quote]:
     found: list[Quote | None] = []
     earlier: Run = []
@@ -192,6 +208,7 @@ def quotes_in(source: Text) -> list[Quote]:
                     pair = {*at, "with fix" if announced else "with remedy"}
                     found.append(quote_of(source, [*run, first], pair))
             problems = [] if announced else problems
+        found += [quote_of(source, run, {*place, "titled"}) for run in _under_title(block, own)]
         before = _before(blocks, number, earlier, first) if first else []
         for start, run in _runs([*before, *own], len(before)):
             at = {

@@ -18,8 +18,9 @@ from trajectories.story.prose.reversals import Reversal
 from trajectories.story.prose.texts import Text, reads, texts_in
 from trajectories.story.prose.weights import WEIGHTS
 
-#: The lowest score of a decision. Lower, more are found and fewer of them are worth reading.
-THRESHOLD = 0.5
+#: The lowest score of a decision that can be searched for and asked about, and of a clear one,
+#: which is also shown unasked. Lower, more are found and fewer of them are worth reading.
+THRESHOLD, CLEAR = 0.3, 0.6
 #: For each session: quotes that are compared with its other texts, decisions, and dead ends.
 _SHORTLIST, _MOST, _MOST_DEAD_ENDS = 80, 8, 3
 #: The overlap from which two texts of a turn repeat each other, and a later turn reworks a matter.
@@ -48,8 +49,8 @@ class Finding(Struct, kw_only=True):
     typed: bool = False
     #: The id of the finding or event that overturned it.
     replaced_by: str = ""
-    #: From 0 to 1.
-    score: float = 0
+    #: It is likely enough to matter that a page or a brief may spend a line on it.
+    clear: bool = True
 
 
 def _same_matter(one: Quote, other: Quote) -> bool:
@@ -105,7 +106,7 @@ def _finding(quote: Quote, kind: str, changed: list[str]) -> Finding:
         session=event.session,
         agent=event.agent,
         typed=quote.source.typed,
-        score=round(quote.score, 2),
+        clear=bool(kind) or quote.score >= CLEAR or quote.is_plain,
     )
 
 

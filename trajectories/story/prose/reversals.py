@@ -60,6 +60,9 @@ _CORRECTS = re.compile(
     r"(?:use|go with|do an?|switch)\b"
     r"|(?:let'?s |just |please )*(?:use|go with|switch to) .* instead\W*$"
 )
+_WAS_WRONG = re.compile(
+    r"(?i)\b(?:the|my) ([^.,:]{3,60}?) (?:approach |idea )?was (?:wrong|a mistake)"
+)
 _DEFERS = re.compile(r"(?i)\b(?:todo for|defer(?:red)?:|follow-up:|left for later:) ([^\n]+)")
 _BUG = frozenset({"cause", "under cause", "with fix", "harm", "effect", "fix"})
 
@@ -106,6 +109,8 @@ def _reversals_in(text: Text, quotes: list[Quote]) -> Iterator[Reversal]:
             yield Reversal(text, "scraps", terms_of(" ".join(said)[: 2 * _OPENING]))
         if "not_fixed" in cues and "keeps" not in cues:
             yield Reversal(text, "not_fixed", terms_of(opening))
+        if (wrong := _WAS_WRONG.search(opening)) and (terms := terms_of(wrong[1])):
+            yield Reversal(text, "gives_up", terms)
     elif text.origin == "commit" and (put_off := _DEFERS.search(text.markdown[:_OPENING])):
         yield Reversal(text, "defers", terms_of(put_off[1]))
     if text.origin in ("reply", "commit", "plan") and text.turn.changes:
@@ -120,7 +125,8 @@ def adopted_by(quote: Quote) -> frozenset[str]:
     """The terms of what it chooses, without its reason and what it rejects or removes."""
     acting = [each for each in quote.sentences if not each.cues.isdisjoint(("action", "choice"))]
     terms: frozenset[str] = frozenset()
-    for sentence in acting or (quote.sentences if quote.source.typed else ()):
+    is_choice = quote.source.typed or "only describes" in quote.features
+    for sentence in acting or (quote.sentences if is_choice else ()):
         given_up = (each.terms for each in _given_up(quote.source, sentence.text))
         terms |= sentence.terms.difference(*given_up)
     return terms - terms_of(parts.reason(quote))

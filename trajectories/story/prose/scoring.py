@@ -15,12 +15,10 @@ from trajectories.story.prose.quotes import PROBLEMS, REASONS, Quote, quotes_in
 from trajectories.story.prose.texts import Text
 
 _TENTATIVE = frozenset({"hedge", "proposal"})
-#: An agent explains much that decides nothing, and reports on chores along the way.
-_NOT_IN_REPLIES = frozenset(
-    {"only describes", "before test change", "only tests changed", "only prose changed"}
-    | {"opens with docs", "opens with lint", "opens with process"}
-)
+#: An agent reports on chores along the way.
+_NOT_IN_REPLIES = frozenset({"opens with docs", "opens with lint", "opens with process"})
 _CHORES = frozenset({"tests", "docs", "lint", "process", "place", "you", "only describes"})
+_CHORES |= {"paperwork", "before test change", "only tests changed", "only prose changed"}
 #: With at most so many candidates, a session is short, and its texts are seldom repeated.
 _FEW = 30
 #: Work that follows from a proposal is done within so many turns.
@@ -142,6 +140,8 @@ def candidates(quotes: list[Quote]) -> list[Quote]:
         quote.is_plain = len(found) <= _FEW and _is_plain(quote)
         quote.measures = {
             "length": len(quote.text) / 200,
+            "code": min(quote.text.count("`"), 16) / 8,
+            "commas": min(quote.text.count(", ") + quote.text.count("; "), 8) / 4,
             "rivals": rivals,
             "work": math.log(min(len(quote.source.turn.changes), 30) + 1) / 2,
             "text length": math.log(max(len(quote.source.markdown), 200) / 1000) / 2,

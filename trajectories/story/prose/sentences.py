@@ -39,6 +39,7 @@ _NARRATION = re.compile(
       |all\ (?:\w+\ ){0,3}(?:pass|done|green|clean|fixed|complete|resolved)
       |for\ (?:example|comparison)
       |the\ user\ (?:wants|is\ right|asked|said)|(?:\w+,\ )?try\s|\d+\ \w+ed\s|lines?\ \d
+      |\d+\ (?:[\w-]+\ ){0,3}tests?\b
       |the\ \w+\ (?:works|passes|is\ (?:complete|done))\W*$|verification:|before:)
     |now,?\ (?:also|i|fix|update|add|remove|create|implement|for|do|replace|verify|run|wire)\b"""
 )
@@ -70,6 +71,11 @@ _REFERS_BACK = re.compile(
       |the\ (?:same|other|latter|former|second|third|rest|difference|result|only|remaining|next)
     )\b(?!-)
     |because\ [^,]*$"""
+)
+#: Each group is named after the cue that a name of its kind gives.
+_NAMES = re.compile(
+    r"(?P<tests>\b[Tt]est(?:[A-Z]|_[a-z])|_test\.|\.(?:test|spec)\.)|(?P<docs>\.mdx?\b|§)"
+    r"|(?P<place>\.[a-z]{1,4}:\d)"
 )
 _CODE_SPAN = re.compile(r"`[^`]*`")
 
@@ -124,6 +130,8 @@ def _sentence(written: str) -> Sentence | None:
         return None
     if "attempt" in cues and gives_up(words):
         cues.add("given up")
+    if "`" in text or "." in text[:-1]:
+        cues.update(each.lastgroup or "" for each in _NAMES.finditer(text))
     if is_action(words):
         cues.add("action")
     cues -= {"part", "attempt"}

@@ -62,7 +62,8 @@ class Text(Struct, dict=True, eq=False):
         """Whether these may be a person's words, and not the agent's."""
         if self.origin == "pick":
             return not self.event.as_decision.get("offered")
-        return self.event.type == "prompt" and _HANDED_OVER not in self.markdown[-1000:]
+        is_handed_over = self.origin == "plan" and _HANDED_OVER in self.event.content[-1000:]
+        return self.event.type == "prompt" and not is_handed_over
 
 
 def reads(event: Event) -> bool:
@@ -86,7 +87,7 @@ def _written(event: Event) -> Iterator[tuple[str, str]]:
         yield "reply", event.content
     elif event.type == "prompt":
         if asked := _CARRY_OUT.match(event.content[:300]):
-            yield "plan", event.content[asked.end() :]
+            yield "plan", event.content[asked.end() :].partition(_HANDED_OVER)[0]
         else:
             yield "prompt", event.content
     elif event.type == "pull_request":
