@@ -125,6 +125,8 @@ def _was_unfinished(store: Store, checkout: Checkout, task: Trajectory, ts: int)
     from trajectories.git import merges
 
     history = merges.history(checkout.common_dir, tuple(git.default_tips(checkout)))
+    if history.is_long_lived(checkout.branch) and not task.named:
+        return False
     commit = events.latest(store, task.id, "commit", until=ts)
     called = merge_names(store, task, checkout.branch)
     return not history.merged_between(called, commit.ts if commit else task.started_at, ts)

@@ -12,6 +12,8 @@ from trajectories.git.commands import run
 _MOST_COMMITS = 20_000
 _MOST_PATCHES = 200
 _MOST_FILES = 200
+#: A feature's branch may be merged a second time, with a fix.
+_LONG_LIVED_MERGES = 3
 #: The subjects that git, GitHub, GitLab and Bitbucket write. Each group is a branch or a number.
 _MERGE = re.compile(
     r"Merge pull request #(\d+) from [^/\s]+/(\S+)"
@@ -35,6 +37,10 @@ class History:
 
     def has(self, sha: str) -> bool:
         return sha[:7] in self._shas
+
+    def is_long_lived(self, branch: str) -> bool:
+        """Whether it is merged again and again, as a release branch is, and so has many tasks."""
+        return len(self._merges.get(branch, ())) >= _LONG_LIVED_MERGES
 
     def merged_between(self, names: Iterable[str], start: int, end: int) -> bool:
         """Whether a branch or a pull request's number was merged then. Git's times are seconds."""
