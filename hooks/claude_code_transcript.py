@@ -39,6 +39,7 @@ _BULKY_AND_UNUSED = (b'{"type":"api-request', b'{"type":"file-history-')
 #: A response's own total leaves out these requests.
 _COUNTED_APART = ("advisor_message", "compaction")
 _UUID = re.compile(rb'"uuid": ?"([^"]+)"')
+_SLUG = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+){2,}")
 _BACKGROUND_COMMANDS = 20
 
 
@@ -355,7 +356,9 @@ class ClaudeCodeReader(Reader[_State]):
             return
         self._enter(record)
         state.title, state.early_title = short_hash(title), None
-        self.signal("title", f"title:{state.title}", title)
+        # The client names a session after its plan in the form fix-late-invoices.
+        words = title.replace("-", " ").capitalize() if _SLUG.fullmatch(title) else title
+        self.signal("title", f"title:{state.title}", words)
 
     def _compaction(self, record: Record) -> None:
         before = self.state.ts

@@ -19,6 +19,8 @@ from trajectories.store.log import Store
 
 #: On the default branch, a named trajectory that has been idle this long is offered, not joined.
 _OFFERED_AFTER = 3 * times.DAY
+#: A client starts a session this soon after another to carry out that one's plan.
+_HANDED_ON_WITHIN = 10 * times.SECOND
 _MOST_MATCHES = 20
 
 
@@ -125,7 +127,8 @@ def _was_unfinished(store: Store, checkout: Checkout, task: Trajectory, ts: int)
     from trajectories.git import merges
 
     history = merges.history(checkout.common_dir, tuple(git.default_tips(checkout)))
-    if history.is_long_lived(checkout.branch) and not task.named:
+    is_handed_on = ts - task.last_at < _HANDED_ON_WITHIN
+    if history.is_long_lived(checkout.branch) and not (task.named or is_handed_on):
         return False
     commit = events.latest(store, task.id, "commit", until=ts)
     called = merge_names(store, task, checkout.branch)

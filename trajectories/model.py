@@ -33,8 +33,10 @@ MODEL_ANSWER = "model_answer"
 MODEL_MARK = "(AI) "
 #: The sources of a model's title: one that may be shared, and one that needs typed words.
 MODEL_TITLES = ("model", "model_typed")
+#: The source of a title that is the heading of a plan in a prompt.
+TYPED_PLAN = "plan_typed"
 #: The sources of a title that are, or may be, a person's typed words.
-TYPED_TITLES = ("prompt", "client", MODEL_TITLES[1])
+TYPED_TITLES = ("prompt", "client", TYPED_PLAN, MODEL_TITLES[1])
 #: The kinds of tool call that pass or fail a piece of work.
 CHECKS = ("test", "lint", "build")
 #: The kinds of tool call whose input may give the reasons for a change.
@@ -250,7 +252,8 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     title: str
     status: Status
     started_at: int
-    #: given, issue, pull_request, one of `MODEL_TITLES`, plan, commit, client, summary or prompt.
+    #: given, issue, pull_request, one of `MODEL_TITLES`, plan, `TYPED_PLAN`, commit, branch,
+    #: client, summary or prompt.
     title_source: str = ""
     description: str = ""
     #: Someone chose to start, switch to or retitle it, as opposed to it opening by itself.

@@ -47,7 +47,7 @@ def test_each_better_source_takes_over_the_title(repo):
 
 def test_a_pasted_plan_titles_it_as_typed_words(repo):
     fix(repo, "Implement the following plan:\n\n# Plan: Signed totals in add\n\nSwap it.", "Done.")
-    assert titled(repo) == ("Signed totals in add", "prompt")
+    assert titled(repo) == ("Signed totals in add", "plan_typed")
     assert "Signed totals" not in repo.run("publish", "--dry-run").stdout
 
 

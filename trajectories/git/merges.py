@@ -29,18 +29,21 @@ class History:
     def __init__(self, listing: str) -> None:
         self._shas: set[str] = set()
         self._merges: dict[str, list[int]] = {}
+        self._delivered: Counter[str] = Counter()
         for sha, at, subject in re.findall(r"(?m)^(\w+) (\d+) (.*)", listing):
             self._shas.add(sha[:7])
             if merge := _MERGE.match(subject):
                 for name in filter(None, merge.groups()):
                     self._merges.setdefault(name, []).append(int(at) * 1000)
+                    # Git writes "into" when one branch is brought up to date with another.
+                    self._delivered[name] += not re.search(r"' into [^']", subject)
 
     def has(self, sha: str) -> bool:
         return sha[:7] in self._shas
 
     def is_long_lived(self, branch: str) -> bool:
         """Whether it is merged again and again, as a release branch is, and so has many tasks."""
-        return len(self._merges.get(branch, ())) >= _LONG_LIVED_MERGES
+        return self._delivered[branch] >= _LONG_LIVED_MERGES
 
     def merged_between(self, names: Iterable[str], start: int, end: int) -> bool:
         """Whether a branch or a pull request's number was merged then. Git's times are seconds."""

@@ -1,4 +1,4 @@
-"""Reading the issue that a branch is named after."""
+"""Reading the issue or the topic that a branch is named after."""
 
 from __future__ import annotations
 
@@ -25,6 +25,12 @@ _NOT_A_KEY = re.compile(
     r"|wip|exp|demo|run|build|add|bump|use|drop|pr|pull|mr|merge|revert|issues?|gh|covid|q[1-4]",
     re.I,
 )
+
+
+def topic_in_branch(branch: str) -> str:
+    """Its words, without its owner or type, and without a date or an issue before them."""
+    name = re.sub(r"^(?:[A-Za-z]{2,5}-)?(?:\d+[-_])+", "", branch.rpartition("/")[2])
+    return re.sub(r"[-_]+", " ", name)
 
 
 def issue_in_branch(branch: str) -> Issue | None:

@@ -17,14 +17,14 @@ from trajectories.model import (
     Rank,
     Trajectory,
 )
-from trajectories.store import derived, events, trajectories
+from trajectories.store import bindings, derived, events, trajectories
 from trajectories.store.log import Store
 from trajectories.store.record import Record, decode
 from trajectories.story import prose
 from trajectories.story.by_model.answers import Answer, answers_in, main_title
 from trajectories.story.by_model.decisions import with_answers
 from trajectories.story.stories import without_rewritten
-from trajectories.story.titles import best_title
+from trajectories.story.titles import Names, best_title
 
 
 def _is_pick(event: Event) -> bool:
@@ -117,8 +117,12 @@ def _differs(record: Record, records: list[Record]) -> bool:
 def _title_records(
     store: Store, task: Trajectory, sources: list[Event], answers: list[Answer]
 ) -> Iterator[Record]:
-    title = best_title(without_rewritten(sources))
-    facts = {f"title:{title.source}": title.text} if title else {}
+    records, place = store.records([task.id])[task.id], bindings.place_of(store, task.id)
+    client = trajectories.merged_facts(records).get("title:client", "")
+    names = Names(place.branch if place else "", client)
+    title = best_title(without_rewritten(sources), names=names)
+    # The client's title is logged already.
+    facts = {f"title:{title.source}": title.text} if title and title.source != "client" else {}
     parents = [title.event] if title else []
     if answers:
         # An empty one takes the place of any that was shared before.
@@ -127,7 +131,6 @@ def _title_records(
         facts[f"title:{written.source}"] = written.text
         parents.append(written.event)
     record = trajectories.facts_record(task.id, task.started_at, facts, parents, Rank.DERIVED)
-    records = store.records([task.id])[task.id]
     if (facts or derived.current(records)) and _differs(record, records):
         yield record
 

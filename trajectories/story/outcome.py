@@ -7,8 +7,10 @@ from msgspec import Struct
 from trajectories.model import Commit, Event, Retrospective, Story
 from trajectories.parse.markdown import sentences, unmarked
 from trajectories.story import reports
+from trajectories.story.accounts import LATER
+from trajectories.story.lines import fact
 from trajectories.story.record_format import STOCK_APPROACH
-from trajectories.story.summary import LATER, Check, Summary
+from trajectories.story.summary import Check, Summary
 from trajectories.story.titles import is_chore
 from trajectories.text import count
 
@@ -91,12 +93,14 @@ def outcome_of(story: Story, summary: Summary, told: list[str]) -> Outcome:
 def milestones(story: Story) -> list[Milestone]:
     """A merge or a version bump is no stage of its own, so its commit joins the one before."""
     found: list[Milestone] = []
-    listed = {each.sha: each for each in story.commits}
+    # Only their time and branch tie these to the work.
+    guessed = {fact(each, "sha") for each in story.events if fact(each, "linkedBy") == "branch"}
+    listed = {each.sha: each for each in story.commits if each.sha not in guessed}
     for chapter in story.chapters:
-        shas = (each.as_commit.get("sha", "") for each in chapter.events if each.type == "commit")
+        shas = [fact(each, "sha") for each in chapter.events if each.type == "commit"]
         commits = [listed.pop(sha) for sha in shas if sha in listed]
         is_given = bool(chapter.title) and chapter.title_source in ("given", "")
-        if not (is_given or commits or chapter.title_source == "commit"):
+        if not (is_given or commits or (chapter.title_source == "commit" and not shas)):
             continue
         title = chapter.title if chapter.title_source != "prompt" else ""
         title = title or next((commit.subject for commit in commits), "")

@@ -125,7 +125,7 @@ def _facts(story: Story) -> list[str]:
         minute(task.started_at),
         count(sessions, "session") if sessions > 1 else "",
         _length(task.started_at, end),
-        some(agents),
+        some([name for name in agents if name != "user"] or agents),
         ", ".join(task.tags),
     ]
     return list(filter(None, facts))
@@ -181,7 +181,7 @@ def outline(story: Story, chapters: int | None = None) -> Outline:
     """`chapters`: how many of the latest to show, if not all."""
     task, events = story.trajectory, story.events
     skipped = len(story.chapters[:-chapters]) if chapters else 0
-    summary = carried_by(task) if SUMMARY in task.extra else summarize(events, [])
+    summary = carried_by(task) if SUMMARY in task.extra else summarize(events, [], task.title)
     choices = choices_of(story)
     dropped = [event for event in events if event.type == "dead_end"]
     shown = featured(choices, f"{task.title}\n{outcome_of(story, summary, []).text}")
@@ -191,7 +191,8 @@ def outline(story: Story, chapters: int | None = None) -> Outline:
     stages, facts = milestones(story), _facts(story)
     if [each.title for each in stages] == [task.title]:
         # The only stage would repeat the title.
-        facts += [f"commit {each.sha[:SHORT_SHA]}" for each in stages.pop().commits]
+        shas = [each.sha[:SHORT_SHA] for each in stages.pop().commits]
+        facts += [f"{'commit' if len(shas) == 1 else 'commits'} {some(shas)}"] if shas else []
     return Outline(
         story=story,
         facts=facts,

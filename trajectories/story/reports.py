@@ -7,17 +7,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import Literal
 
 from msgspec import Struct
 
 from trajectories.parse.markdown import sentences, without_code
+from trajectories.parse.topics import capitalized
 from trajectories.story.replies import undecorated
 
-_LENGTH = 750
-_ITEM_LENGTH = 240
-_ITEMS = 7
+_LENGTH = 1200
+_ITEM_LENGTH = 380
+_ITEMS = 9
 _LEFT = 5
 _CODE = "|code|"
 _ITEM = re.compile(r"(\s*)(?:[-*+•✅✓✔]|\d{1,2}[.)]) +")
@@ -32,6 +33,10 @@ DONE = re.compile(
     (?!(?:need|check|look|verifi|confirm|push|committ|rebas|search|test|us|bas|expect|want|notic
        |start|tri|pass|fail|ask|finish|unrelat|recommend|suggest|propos|miss)ed\b)
     (?:[a-z-]{2,}(?<!e)ed|made|built|wrote|rewrote|split|set\ up|put)\ .+)"""
+)
+_COMMAND = re.compile(
+    r"(?:Add|Allow|Build|Create|Drop|Extract|Fix|Implement|Introduce|Make|Move|Refactor|Remove"
+    r"|Rename|Replace|Rewrite|Split|Support|Switch|Update|Use)s? "
 )
 _CHANGED = re.compile(
     r"(?i)\b(?:now|no longer|instead of|the fix|(?:has|have) been|"
@@ -53,6 +58,10 @@ _TALK = re.compile(
       |ready\ (?:for|to|when)|feel\ free|(?:full|complete|clear)\ picture|my\ previous|apolog\w+)\b
     | ^\W*(?:(?:committed|pushed|merged|rebased)\b|(?:commit|branch|PR|status|duration):)
     | ^\W*(?:the\ )?(?:PR|pull\ request)\b.{0,24}(?:\ up|created|open|updated|http)
+    | ^now\ (?:update|add|run|commit|fix|create|check|verify|remove)\b
+    | ^(?:I(?:'ve)?\ (?:found\ and\ )?(?:fixed|found|made)|the\ changes\ (?:were|are))
+      (?:\ (?:the|all|both|two|three|these|\d+))*(?:\ (?:issue|problem|bug|change|fixe?)s?)?\W*$
+    | ^(?:also\ )?(?:added|removed|updated)\ (?:[^ ]+\ ){0,4}imports?\b(?:\ for\ .*|\ \(.*\))?\W*$
     | ^summary\ of\b.{0,30}$ | ^https?://\S+$ | ^(?:closes|fixes|resolves|refs)\ \S+$"""
 )
 #: The record of the checks says this better.
@@ -60,6 +69,7 @@ _STATUS = re.compile(
     r"""(?ix) \b(?:tests?|checks?|lint\w*|builds?|CI|everything|all|type-?check\w*|suite|both)\b
       [^.]{0,40} \b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succe\w+|compiles?|good|work(?:s|ing))\b
     | \b(?:complete|completed|done|finished|in\ place|applied|verified)\b(?:,\ \w+|\ \w+ly)?\W*$
+    | \b(?:is|are)\ valid\W*$ | \bno\ (?:outstanding|remaining|open)\ (?:issues|problems)\b
     | ^the\ \w+\ (?:works|is\ working|looks?\ good)\b
     | \b(?:is|are)\ (?:now\ )?(?:complete|done)\b | \b0\ (?:errors|issues|fail\w*)"""
 )
@@ -73,7 +83,7 @@ _SUMMARY = re.compile(
 )
 _OTHER = re.compile(
     r"(?i).*\b(?:test plan|verif\w+|validation|how to|usage|examples?|screenshots?|checklist|"
-    r"commits?|next|options?|questions?|test results|to test)\b|testing$"
+    r"benefits|commits?|next|options?|questions?|test results|to test)\b|testing$"
 )
 _LEFT_HEADING = re.compile(
     r"(?i)(?:what(?:'s| is)? )?(?:remain(?:s|ing)(?: work| tasks| items| steps)?|left(?: to do)?|"
@@ -92,7 +102,7 @@ _CHORE_LEFT = re.compile(r"(?i)\b(?:commit|push|merge|PR|pull request|review)\b|
 class Block(Struct):
     kind: Literal["heading", "text", "item", "other"]
     text: str
-    nested: bool = False
+    indent: int = 0
 
 
 def _plain(text: str) -> str:
@@ -113,7 +123,7 @@ def blocks(text: str) -> list[Block]:
         elif _NOT_PROSE.match(stripped):
             found.append(Block("other", ""))
         elif item := _ITEM.match(line):
-            found.append(Block("item", line[item.end() :], len(item[1]) > 1))
+            found.append(Block("item", line[item.end() :], len(item[1])))
             is_open = True
         elif was_open and not stripped.startswith("**"):
             found[-1].text += f" {stripped}"
@@ -121,7 +131,7 @@ def blocks(text: str) -> list[Block]:
         else:
             found.append(Block("text", stripped))
             is_open = True
-    return [Block(each.kind, _plain(each.text), each.nested) for each in found]
+    return [Block(each.kind, _plain(each.text), each.indent) for each in found]
 
 
 def statements(paragraph: str) -> Iterator[str]:
@@ -132,7 +142,9 @@ def statements(paragraph: str) -> Iterator[str]:
             sentence = re.sub(r"^[a-z](?=[a-z]* )", lambda letter: letter[0].upper(), sentence)
         is_status = _STATUS.search(sentence) and not DONE.match(sentence)
         if len(sentence.split()) > 2 and not is_status and not _TALK.search(sentence):
-            yield sentence
+            # A description does not speak of its author.
+            done = DONE.match(sentence)
+            yield capitalized(done["what"]) if done and sentence.startswith("I") else sentence
 
 
 def _within(parts: list[str], limit: int) -> list[str]:
@@ -160,7 +172,7 @@ def _item(label: str, details: list[str]) -> str:
 def _items(run: list[Block]) -> list[str]:
     groups: list[list[str]] = []
     for block in run:
-        if block.nested and groups:
+        if block.indent > run[0].indent + 1:
             groups[-1].append(block.text)
         else:
             groups.append([block.text])
@@ -190,7 +202,7 @@ def _lines(body: list[Block]) -> list[str]:
             last = sentences(block.text)[-1]
             is_wanted = not (last.endswith("?") or (_STATUS.search(last) and last.endswith(":")))
             is_wanted = is_wanted and not (_OTHER.match(last) and last.endswith(":"))
-            said = _within([s for s in statements(block.text) if not _is_left(s)], _LENGTH // 2)
+            said = _within([s for s in statements(block.text) if not _is_left(s)], _ITEM_LENGTH)
             has_list = block is run[-1] and any(k == "item" for k, _ in runs[number + 1 :][:1])
             if said := said if has_list and is_wanted else _closed(said):
                 lines.append(" ".join(said))
@@ -224,15 +236,24 @@ def joined(lines: list[str]) -> str:
     return "\n\n".join(("\n" if is_list else "\n\n").join(run) for is_list, run in runs)
 
 
-def first_sentence(account: str) -> str:
-    first = sentences(account.partition("\n")[0].removeprefix("- "))[0]
+def gist_of(body: str) -> str:
+    """The first sentence of a commit's account that names a change, as it may open with a cause."""
+    said = [each for line in body.splitlines() for each in sentences(line.removeprefix("- "))]
+    first = next(filter(_COMMAND.match, said), said[0])
     return re.sub(r"(?: with| by| in)?:$", "", first)
 
 
 def lead_of(account: str) -> str:
     """Its first sentence that tells of a change and can stand alone, or nothing."""
-    for line in account.splitlines():
-        for sentence in _closed(sentences(line.removeprefix("- "))):
+    lines = account.splitlines()
+    for number, line in enumerate(lines):
+        said = sentences(line.removeprefix("- "))
+        if len(said) == 1 and line.endswith(":") and DONE.match(line):
+            listed = takewhile(
+                lambda each: each.startswith("- "), filter(None, lines[number + 1 :])
+            )
+            said = [_item(line, [each.removeprefix("- ") for each in listed])]
+        for sentence in _closed(said):
             tells = DONE.match(sentence.partition(": ")[2]) or DONE.match(sentence)
             stands_alone = len(sentence.split()) > 5 and not _REFERS_BACK.match(sentence)
             if stands_alone and (tells or " now " in sentence):
@@ -240,8 +261,14 @@ def lead_of(account: str) -> str:
     return ""
 
 
+def opening_of_account(account: str) -> str:
+    """Its first paragraph or item, without the details that follow."""
+    return joined(account.splitlines()[:1])
+
+
 def tells_of_change(account: str) -> bool:
-    return bool(_CHANGED.search(account) or DONE.match(account.removeprefix("- ")))
+    parts = re.split(r"(?m)^- |: ", account)
+    return bool(_CHANGED.search(account) or any(map(DONE.match, parts)))
 
 
 def _is_left(sentence: str) -> bool:

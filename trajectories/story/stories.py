@@ -204,7 +204,7 @@ def _sum_up(store: Store, story: Story) -> None:
     summary = carried_by(task)
     if SUMMARY not in task.extra or any(e.session and e.type not in STORY_TYPES for e in found):
         events.with_excerpts(store, [each for each in found if each.kind == "commit"])
-        summary = summarize(found, story.chapters).over(summary)
+        summary = summarize(found, story.chapters, task.title).over(summary)
     task.extra.pop(SUMMARY, None)
     if fields := msgspec.to_builtins(summary):
         task.extra[SUMMARY] = fields

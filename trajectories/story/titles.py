@@ -13,17 +13,38 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from trajectories.model import Event
+from trajectories.model import TYPED_PLAN, Event
 from trajectories.parse import words
+from trajectories.parse.branch_names import topic_in_branch
 from trajectories.parse.choices import is_request
 from trajectories.parse.markdown import unmarked, without_code
 from trajectories.parse.topics import capitalized, shortened, title_from
 from trajectories.story import reports
-from trajectories.story.lines import fact, quiet_commits, subject_of
-from trajectories.story.turns import Turn, changed_in_checkout, closing_replies, size_of, turns_of
+from trajectories.story.lines import fact, subject_of
+from trajectories.story.turns import (
+    Turn,
+    changed_in_checkout,
+    closing_replies,
+    commits_of,
+    is_squash,
+    size_of,
+    turns_of,
+    whole_size,
+)
 
 _LENGTH = 100
-_WEIGHTS = {"pull_request": 2.0, "plan": 1.3, "commit": 1.8, "summary": 0.8, "prompt": 0.6}
+_WEIGHTS = {
+    "pull_request": 2.2,
+    "plan": 1.8,
+    TYPED_PLAN: 1.8,
+    "commit": 1.8,
+    "client": 1.5,
+    "branch": 1.1,
+    "summary": 0.8,
+    "prompt": 0.6,
+}
+#: A person writes a subject in passing, and may commit other work with the agent's.
+_BY_HAND = 0.7
 #: How much of each prompt and reply is read for its words.
 _READ = 1500
 #: Of a long trajectory, only the first turn and this many of the largest offer candidates.
@@ -32,6 +53,11 @@ _TURNS = 12
 _DECAY = 0.3
 #: Of a reply to a turn that changed nothing, where other turns did.
 _ASIDE_WEIGHT = 0.5
+#: A review that changed less than this, about three files, is still a review.
+_SMALL = 6
+_REVIEW_WEIGHT = 4
+#: Less work than this may be only a part of what its branch is named after.
+_WHOLE_BRANCH = 50
 _PROPOSED = "Proposed a plan: "
 #: How Claude Code hands its own approved plan to a fresh session.
 _HANDED_PLAN = re.compile(r"Implement the following plan:\s+# (.+)")
@@ -39,7 +65,8 @@ _PLAN_LABEL = re.compile(r"(?i)^(?:\w+ )?plan\s*[:—–-]\s*|\s*[:—–-]?\s(?
 _TYPE_PREFIX = re.compile(r"^\w+(?:\([^()]*\))?!?: |^\[[^\]]*\] ")
 _CHORE = re.compile(
     r"""(?ix) (?: merged?\ (?:branch|main|master|origin|remote|pull|pr|\S+\ into) | rebased?
-    | wip | fixup! | squash! | bump(?:ed)?\ (?:the\ )?(?:version|to) | release\ v?\d[\d.]*
+    | update\ \S+/\S+\.\w+$ | wip | fixup! | squash!
+    | bump(?:ed)?\ (?:the\ )?(?:version|to) | release\ v?\d[\d.]*
     | regenerated? | (?:re)?format(?:ted|ting)?$ | clean\ ?up$ | (?:run|ran)\ \S+$
     | (?P<fixes>address|appl|fix|resolv|handl|implement)\w*\ (?:[\w#'-]+\ ){0,4}
       (?:comments?|feedback|findings?|nits?|conflicts?|suggestions?|typos?|formatting|lint\w*
@@ -49,6 +76,13 @@ _CHORE = re.compile(
     | (?:open|create)\ (?:a\ )?(?:draft\ )?pr )(?!\w)"""
 )
 _SIDE_WORK = re.compile(r"(?i)(?:docs|tests?|chore|style|ci)\b[(:]")
+#: It names a step of the work, or takes one back.
+_STEP = re.compile(r"(?i)\W*(?:(?:phase|step|part) \d|revert\b|further\b|more\b|also\b)")
+_REVIEW = re.compile(r"(?i)(?:code |pr )?review\b")
+_FEEDBACK = re.compile(
+    r"(?i)\b(?:(?:PR|review\w*|open) (?:comment|feedback)|(?:comments?|feedback) (?:on|for) "
+    r"(?:\w+ ){1,4}(?:PR|branch)\b|(?:address|resolve)\w* (?:\w+ ){0,3}(?:comment|feedback))"
+)
 _POINTS_BACK = re.compile(r"(?i)\b(?:this|that|these|those|it|them|both|here|above|following)\b")
 _PERSONAL = re.compile(r"(?i)\b(?:I|me|my|we|our|you|your)\b|\?$")
 _DOCUMENT = re.compile(r"(?<!\S)@?(?:[\w.~-]*+/)*+(?:\d+-)*+([a-zA-Z]\w*+(?:-\w++)++)\.md\b")
@@ -72,10 +106,18 @@ _GENERAL = frozenset(map(words.root, _GENERAL_WORDS.split()))
 
 class Title(Struct):
     text: str
-    #: pull_request, plan, commit, summary (a reply), or prompt (typed by a person).
+    #: One of `_WEIGHTS`. A summary is a reply, and the client names its sessions itself.
     source: str
     #: The id of the event that it quotes.
     event: str
+
+
+class Names(Struct, frozen=True):
+    """What the work is called outside its events."""
+
+    #: Its own branch, if it has one.
+    branch: str = ""
+    client: str = ""
 
 
 class _Candidate(Struct):
@@ -83,6 +125,9 @@ class _Candidate(Struct):
     #: The size of the work that it stands for.
     size: float
     weight: float = 1
+
+
+_UNNAMED = Names()
 
 
 def is_chore(title: str) -> bool:
@@ -104,36 +149,39 @@ def _sized(events: list[Event], marks: dict[str, Title], *, ahead: bool) -> Iter
     for event in reversed(events) if ahead else events:
         stretch.append(event)
         if title := marks.get(event.id):
-            # Several commits may be made at once, after all the changes.
-            yield _Candidate(title, max(size_of(stretch), len(event.files)))
+            yield _Candidate(title, size_of(stretch))
             stretch = []
+
+
+def _commits(events: list[Event]) -> Iterator[_Candidate]:
+    made = commits_of(events)
+    for number, (commit, size, share) in enumerate(made):
+        subject = commit.content if commit.type == "commit" else subject_of(commit)
+        weight = 1 - _DECAY * number / len(made)
+        if is_squash(commit):
+            weight = 1
+        elif fact(commit, "linkedBy"):
+            weight *= _BY_HAND * math.sqrt(share)
+        yield _Candidate(Title(shortened(subject, _LENGTH), "commit", commit.id), size, weight)
 
 
 def _recorded(events: list[Event]) -> Iterator[_Candidate]:
     """What pull requests, commits and plans are called."""
-    commits = {e.id: Title(subject_of(e), "commit", e.id) for e in quiet_commits(events)}
     requests, plans = {}, {}
     for event in events:
-        if event.type == "commit":
-            commits[event.id] = Title(event.content, "commit", event.id)
-        elif event.type == "pull_request" and (name := fact(event, "title")):
+        if event.type == "pull_request" and (name := fact(event, "title")):
             requests[event.id] = Title(name.replace("\\`", "`"), "pull_request", event.id)
         elif event.kind == "plan" and event.content.startswith(_PROPOSED):
             plans[event.id] = Title(event.content.removeprefix(_PROPOSED), "plan", event.id)
         elif event.type == "prompt" and (plan := _HANDED_PLAN.match(event.content)):
-            plans[event.id] = Title(unmarked(plan[1]), "prompt", event.id)
+            plans[event.id] = Title(unmarked(plan[1]), TYPED_PLAN, event.id)
     for title in plans.values():
         title.text = capitalized(shortened(_PLAN_LABEL.sub("", title.text), _LENGTH))
-    for number, candidate in enumerate(_sized(events, commits, ahead=False)):
-        candidate.weight = 1 - _DECAY * number / len(commits)
-        yield candidate
-    for candidate in _sized(events, plans, ahead=True):
-        # A pasted plan is a prompt, but its heading is as good as any plan's.
-        candidate.weight = _WEIGHTS["plan"] / _WEIGHTS[candidate.title.source]
-        yield candidate
+    yield from _commits(events)
+    yield from _sized(events, plans, ahead=True)
     for candidate in _sized(events, requests, ahead=False):
         # Later commits go into the same pull request.
-        candidate.size = size_of(events) if len(requests) == 1 else candidate.size
+        candidate.size = whole_size(events) if len(requests) == 1 else candidate.size
         yield candidate
 
 
@@ -179,8 +227,29 @@ def _spoken(turn: Turn, size: float, typed: bool) -> Iterator[_Candidate]:
                 yield _Candidate(Title(title_from(text, _LENGTH), "prompt", request.id), size)
 
 
-def _candidates(events: list[Event], typed: bool) -> Iterator[_Candidate]:
-    yield from (each for each in _recorded(events) if typed or each.title.source != "prompt")
+def _named(events: list[Event], names: Names) -> Iterator[_Candidate]:
+    first = next((each for each in events if each.type == "prompt"), None)
+    if first is None:
+        return
+    whole, topic = whole_size(events) or 1, topic_in_branch(names.branch)
+    yield _Candidate(Title(names.client, "client", first.id), whole)
+    asked = title_from(first.content, _LENGTH)
+    # Work that begins with a review is not the work that the branch was made for.
+    branch = names.branch.rpartition("/")[2] if len(terms(topic)) > 1 else ""
+    if _REVIEW.match(asked) and (whole < _SMALL or not commits_of(events)):
+        text = f"Review {branch}" if branch else asked
+        yield _Candidate(Title(text, "prompt", first.id), whole, _REVIEW_WEIGHT)
+    elif branch and _FEEDBACK.search(first.content, 0, 300):
+        text = f"Address review comments on {branch}"
+        yield _Candidate(Title(text, "prompt", first.id), whole, _REVIEW_WEIGHT / 2)
+    elif branch and size_of(events):
+        weight = min(0.5 + whole / _WHOLE_BRANCH / 2, 1)
+        yield _Candidate(Title(capitalized(topic), "branch", first.id), whole, weight)
+
+
+def _candidates(events: list[Event], typed: bool, names: Names) -> Iterator[_Candidate]:
+    yield from (each for each in _recorded(events) if typed or each.title.source != TYPED_PLAN)
+    yield from _named(events, names)
     turns, whole = turns_of(events), size_of(events)
     first = next((t for t in turns if t.request and is_request(t.request.content)), None)
     largest = sorted(turns, key=lambda turn: -size_of(turn.changes))[:_TURNS]
@@ -197,15 +266,17 @@ def _candidates(events: list[Event], typed: bool) -> Iterator[_Candidate]:
         before += size_of(turn.changes) * whole / (total or 1)
 
 
-def _common_terms(events: list[Event]) -> dict[str, float]:
+def _common_terms(events: list[Event], branch: str) -> dict[str, float]:
     """How much the record speaks of each term, from 0 to 1."""
     counts: Counter[str] = Counter()
-    for event in [each for each in events if each.type in ("prompt", "reply", "commit")][:400]:
+    for event in [each for each in events if each.type in ("prompt", "reply")][:400]:
         counts.update(terms(without_code(event.content[:_READ])))
+    counts.update(term for each in commits_of(events) for term in terms(each.event.content))
     counts.update(terms(" ".join({path for e in events for path in changed_in_checkout(e)})))
     requests = (e.content for e in events if e.type == "prompt" and is_request(e.content))
     bonus = max(counts.values(), default=0) // 4
     counts.update(dict.fromkeys(terms(without_code(next(requests, "")[:400])), bonus))
+    counts.update(dict.fromkeys(terms(topic_in_branch(branch)) & counts.keys(), 2 * bonus))
     most = max(counts.values(), default=1)
     return {term: math.sqrt(number / most) for term, number in counts.items()}
 
@@ -219,6 +290,7 @@ def _score(candidate: _Candidate, whole: float, common: dict[str, float]) -> flo
         (0.05, is_chore(text)),
         (0.1, text.endswith("…")),
         (0.7, _SIDE_WORK.match(text)),
+        (0.5, _STEP.match(text)),
     ]
     if source in ("summary", "prompt"):
         faults += [(0.6, _POINTS_BACK.search(text)), (0.5, _PERSONAL.search(text))]
@@ -227,13 +299,13 @@ def _score(candidate: _Candidate, whole: float, common: dict[str, float]) -> flo
     return score * math.prod(factor for factor, found in faults if found)
 
 
-def best_title(events: list[Event], *, typed: bool = True) -> Title | None:
+def best_title(events: list[Event], *, typed: bool = True, names: Names = _UNNAMED) -> Title | None:
     """For a trajectory's or a chapter's events, oldest first.
 
     `typed`: it may rest on what a person typed.
     """
-    candidates = [each for each in _candidates(events, typed) if each.title.text]
+    candidates = [each for each in _candidates(events, typed, names) if each.title.text]
     if not candidates:
         return None
-    whole, common = size_of(events), _common_terms(events)
+    whole, common = whole_size(events), _common_terms(events, names.branch)
     return max(candidates, key=lambda each: _score(each, whole, common)).title

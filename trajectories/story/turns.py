@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from trajectories.model import Event
+from trajectories.story.lines import fact, quiet_commits
 
 
 class Turn(Struct):
@@ -28,6 +31,50 @@ def size_of(events: Iterable[Event]) -> float:
     """How much work they hold. Another edit to the same file counts for less than another file."""
     paths = [path for event in events for path in changed_in_checkout(event)[:10]]
     return len(set(paths)) + len(paths) / 2
+
+
+class Committed(NamedTuple):
+    #: A commit, or a call that made one and printed no hash.
+    event: Event
+    #: Of the trajectory's work in it.
+    size: float
+    #: How many of its files the trajectory changed, from 0 to 1.
+    share: float = 1
+
+
+def commits_of(events: list[Event]) -> list[Committed]:
+    """Without those that nobody saw being made and that hold none of its files."""
+    quiet = {each.id for each in quiet_commits(events)}
+    found, start = [], 0
+    for end, event in enumerate(events):
+        if fact(event, "linkedBy") and event.type == "commit":
+            files = set(event.files)
+            earlier = events[0 if is_squash(event) else start : end]
+            held = [each for each in earlier if files.intersection(changed_in_checkout(each))]
+            own = files.intersection(p for each in events[:end] for p in changed_in_checkout(each))
+            if own:
+                found.append(Committed(event, size_of(held), len(own) / len(files)))
+                start = (
+                    start
+                    if len(held) * 2 < len(list(filter(changed_in_checkout, earlier)))
+                    else end
+                )
+        elif event.type == "commit" or event.id in quiet:
+            # Several commits may be made at once, after all the changes.
+            found.append(Committed(event, max(size_of(events[start:end]), len(event.files))))
+            start = end
+    return found
+
+
+def is_squash(commit: Event) -> bool:
+    """Whether it is a whole pull request, as a forge merges one."""
+    return bool(re.search(r"\(#\d+\)$", commit.content))
+
+
+def whole_size(events: list[Event]) -> float:
+    """Commits also show what subagents and commands changed unseen."""
+    seen = (each for each in events if each.type == "commit" and not fact(each, "linkedBy"))
+    return max(size_of(events), len({path for each in seen for path in each.files}))
 
 
 def turns_of(events: list[Event]) -> list[Turn]:

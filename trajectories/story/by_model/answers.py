@@ -5,7 +5,15 @@ from __future__ import annotations
 import msgspec
 from msgspec import Struct
 
-from trajectories.model import HIDDEN, MODEL_ANSWER, MODEL_MARK, MODEL_TITLES, Event, event_id
+from trajectories.model import (
+    HIDDEN,
+    MODEL_ANSWER,
+    MODEL_MARK,
+    MODEL_TITLES,
+    TYPED_PLAN,
+    Event,
+    event_id,
+)
 from trajectories.story.titles import Title
 from trajectories.story.turns import size_of
 
@@ -97,5 +105,5 @@ def main_title(answers: list[Answer], events: list[Event], quoted: Title | None)
         return None
     size = work_in(main, events)
     unanswered = size_of(e for e in events if not any(each.covers(e) for each in answers))
-    is_planned = quoted and quoted.source == "plan" and 2 * size < size_of(events)
+    is_planned = quoted and quoted.source in ("plan", TYPED_PLAN) and 2 * size < size_of(events)
     return None if is_planned or size < unanswered else title_of(main)

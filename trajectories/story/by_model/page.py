@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from trajectories.model import TYPED_TITLES, Chapter, Event
 from trajectories.story import reports
+from trajectories.story.accounts import Quotation
 from trajectories.story.by_model.answers import Answer, answers_in, title_of, work_in
-from trajectories.story.summary import Quotation, Summary
+from trajectories.story.summary import Summary
 from trajectories.story.turns import changed_in_checkout, size_of
 
 _MOST_OUTCOMES = 6
