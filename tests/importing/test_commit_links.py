@@ -133,3 +133,22 @@ def test_a_trailer_that_names_a_session_is_not_read(repo):
     sha = commit(repo, 90_000, message, {"a.txt": "1"})
     session(repo, RETRY, 0, write("pay.py", CODE))
     assert not api.why(repo.project(), sha).reasons
+
+
+@pytest.mark.parametrize(("merges", "tasks"), [(1, 1), (3, 2)])
+def test_sessions_on_a_branch_that_is_merged_again_and_again_stay_apart(repo, merges, tasks):
+    for n in range(merges):
+        commit(repo, -8000 + n, f"Merge pull request #{n + 1} from shop/stable", {"n": str(n)})
+        commit(repo, -7000 + n, "Merge branch 'stable' into coupons", {"m": str(n)})
+    repo.git("branch", "stable")
+    session(repo, RETRY, 0, write("pay.py", CODE), branch="stable")
+    session(repo, REFUND, 3600, write("refund.py", "def refund(): ...\n"), branch="stable")
+    assert len(api.list_trajectories(repo.project())) == tasks
+
+
+def test_a_commit_by_hand_that_is_mostly_other_work_gives_no_title(repo):
+    others = {f"theme/{n}.css": "a {}\n" for n in range(12)}
+    commit(repo, 60, "Restyle every page in the new colours", {"pay.py": CODE} | others)
+    session(repo, RETRY, 0, write("pay.py", CODE))
+    story = api.story(repo.project())
+    assert (story.trajectory.title, len(story.commits)) == (RETRY, 1)

@@ -112,3 +112,58 @@ def test_forgetting_a_reply_takes_it_out_of_the_logged_summary(repo):
     (reply,) = (each for each in story.events if each.type == "reply")
     repo.run("forget", reply.id, "--yes")
     assert "returns the sum" not in api.export(repo.project(), story.trajectory.id, "json")
+
+
+def test_the_details_of_work_that_was_redone_are_left_out(repo):
+    session = repo.session()
+    session.prompt("Round the totals")
+    session.edit("app.py", "a - b", "round(a + b)")
+    session.stop(
+        "I changed totals so that they are rounded before anyone sees them.\n\n"
+        "- Halves go to the even number"
+    )
+    session.prompt("no, halves must go up")
+    session.edit("app.py", "round(a + b)", "int(a + b + 0.5)")
+    session.stop("An exact half now goes upwards, as on the invoices.")
+    page = api.export(repo.project())
+    assert "Changed totals so that" in page and "half now goes upwards" in page
+    assert "even number" not in page
+
+
+@pytest.mark.parametrize(
+    ("report", "account"),
+    [
+        (
+            "| File | Line | Fix |\n|---|---|---|\n| `src/shop/tax/rates.py:12` | 12 | Rounds once |",
+            "- `tax/rates.py`: Rounds once",
+        ),
+        ("| Test | Result |\n|---|---|\n| test_rounds_once | passes now |", ""),
+        (
+            "### Fixed the empty cart\n   - Before: it raised an error on every single visit\n"
+            "   - After: it shows a hint",
+            "- Fixed the empty cart: Before: it raised an error on every single visit; "
+            "After: it shows a hint",
+        ),
+        ("Now update the notes and commit.", ""),
+        ("An order counts as late only if:\n```\ndue < today\n```", ""),
+    ],
+)
+def test_accounts(report, account):
+    assert account_of(report) == account
+
+
+@pytest.mark.parametrize(
+    ("request_", "title"),
+    [
+        ("the sign of totals is off, see to it", "Fix sign of totals"),
+        ("can you review what I did to the sign of totals?", "Review 12-fix-sign-of-totals"),
+        (
+            "see the PR comments on the totals' sign",
+            "Address review comments on 12-fix-sign-of-totals",
+        ),
+    ],
+)
+def test_a_branch_names_work_that_nothing_else_does(repo, request_, title):
+    repo.git("switch", "-c", "ann/12-fix-sign-of-totals")
+    fix(repo, request_, "Done.")
+    assert titled(repo)[0] == title

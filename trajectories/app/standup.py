@@ -52,7 +52,7 @@ def _add_read(project: Project, task: Trajectory, group: list[StandupItem], up: 
         story.retrospective if story.retrospective and not story.retrospective.derived else None
     )
     said = written.summary if written else ""
-    said = said or (reports.first_sentence(summary.outcome.text) if summary.outcome else "")
+    said = said or (reports.gist_of(summary.outcome.text) if summary.outcome else "")
     blockers = [f"{each.label}: {each.text}" for each in summary.checks if not each.passed]
     if task.status == "active" and (question := _open_question(store, task)):
         blockers.append(f"Waits for an answer: {question}")

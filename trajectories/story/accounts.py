@@ -23,18 +23,19 @@ from trajectories.story.turns import (
 
 #: Introduces what was changed after the main account was written.
 LATER = "Later:"
-#: Introduces an account of a small part of the work, where there is none of the rest.
-_PARTLY = "Among the changes:"
 _SERIES = 7
 _LATER_CHANGES = 4
 #: An account shorter than this says little more than a title.
 _FULL = 160
 _SIDE_FILE = re.compile(r"(?i)(?:^|[/_.-])(?:tests?|specs?|docs?)[/_.-]|\.md$")
 
+_SUMS_UP = re.compile(r"(?i)summary of (?:the |all |what was )?(?:changes|implement)")
+
 
 class Quotation(Struct):
     text: str
-    #: pull_request, commit, reply, answer (a reply where nothing changed) or todo.
+    #: pull_request, commit, reply, part (replies that tell of little of the work), answer (a reply
+    #: where nothing changed) or todo.
     source: str
     events: list[str]
 
@@ -71,7 +72,7 @@ def _of_replies(events: list[Event]) -> Iterator[_Account]:
         for reply in closing_replies(turn)[:3] if files else []:
             announces_call = reply.content.endswith(":") and len(reply.content) < 2 * _FULL
             account = "" if announces_call else reports.account_of(reply.content)
-            if reports.tells_of_change(account):
+            if account and (reports.tells_of_change(account) or _SUMS_UP.search(reply.content)):
                 yield _Account(reply, account, size_of(turn.changes), files)
                 break
 
@@ -97,11 +98,15 @@ def quoted_outcome(events: list[Event], title: Title | None, name: str) -> Quota
     overturned = {id for e in events if e.as_decision.get("overturnedBy") for id in e.parents}
     accounts = [each for each in accounts if each.event.id not in overturned] or accounts
 
+    began = {each.event.type: each.event.ts for each in reversed(accounts)}
+
     def score(account: _Account) -> tuple[float, int]:
-        on_topic = 2 if title and account.event.id == title.event else 1
-        on_topic += len(named & terms(account.text)) * 2 // (len(named) or 1)
+        on_topic = 1 + 3 * len(named & terms(account.text)) / (len(named) or 1)
+        on_topic += bool(title and account.event.id == title.event)
         # A commit tells what was kept, and is written for a reviewer.
-        weight = 2 if account.event.type == "commit" else 1
+        weight = 2.0 if account.event.type == "commit" else 1.0
+        # Later work mostly adjusts the earlier, and is told after it.
+        weight *= 1.5 if account.event.ts == began[account.event.type] else 1
         weight *= 1 if account.is_aside else 2
         worth = (1 + account.size) * on_topic * weight * min(len(account.text), _FULL)
         return worth, account.event.ts
@@ -117,7 +122,7 @@ def quoted_outcome(events: list[Event], title: Title | None, name: str) -> Quota
     later = [each for each in others if each.event.ts > best.event.ts]
     quoted = _with_later(best, later)
     if 4 * sum(each.size for each in (best, *later)) < size_of(events):
-        quoted.text = f"{_PARTLY}\n\n{quoted.text}"
+        quoted.source = "part"
     return quoted
 
 

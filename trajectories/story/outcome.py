@@ -18,6 +18,7 @@ _QUOTED_FROM = {
     "pull_request": "The outcome is quoted from the pull request.",
     "commit": "The outcome is quoted from the commit log.",
     "reply": "The outcome is quoted from the agent's reports.",
+    "part": "The outcome is quoted from the agent's reports, which cover only part of the work.",
     "answer": "Quoted from the agent's answer. No change to a file was recorded.",
 }
 
@@ -56,7 +57,7 @@ def _caveat(written: Retrospective) -> str:
 
 def _without(text: str, told: list[str]) -> str:
     """Less the sentences that another part of the page has. The first one always stays."""
-    elsewhere, lines = unmarked(" ".join(told)), []
+    elsewhere, lines = unmarked(reports.shorter_paths(" ".join(told))), []
     for number, line in enumerate(filter(None, text.splitlines())):
         dash = "- " if line.startswith("- ") else ""
         kept = [

@@ -18,6 +18,7 @@ from trajectories.story.lines import SHORT_SHA, Line, fact, is_call
 from trajectories.story.outcome import Milestone, Outcome, milestones, outcome_of
 from trajectories.story.replies import OPENING_LIMIT, opening_of, undecorated
 from trajectories.story.summary import SUMMARY, carried_by, summarize
+from trajectories.story.titles import Names
 from trajectories.text import clip, count, one_line, some
 
 _REQUEST_LIMIT = 600
@@ -181,7 +182,11 @@ def outline(story: Story, chapters: int | None = None) -> Outline:
     """`chapters`: how many of the latest to show, if not all."""
     task, events = story.trajectory, story.events
     skipped = len(story.chapters[:-chapters]) if chapters else 0
-    summary = carried_by(task) if SUMMARY in task.extra else summarize(events, [], task.title)
+    summary = (
+        carried_by(task)
+        if SUMMARY in task.extra
+        else summarize(events, [], Names(title=task.title))
+    )
     choices = choices_of(story)
     dropped = [event for event in events if event.type == "dead_end"]
     shown = featured(choices, f"{task.title}\n{outcome_of(story, summary, []).text}")

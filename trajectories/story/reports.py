@@ -25,8 +25,13 @@ _ITEM = re.compile(r"(\s*)(?:[-*+•✅✓✔]|\d{1,2}[.)]) +")
 _BOX = re.compile(r"\[[ xX]\]")
 _HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]+)\*\*:?(?: \([^()]*\):?)?")
 _NOT_PROSE = re.compile(r"[|>━─═│┌└╭╰<]|[-=*_]{3}|`?★|[\w-]+-[Bb]y: |[\w-]+: \w{12,}$|🤖")
+_TABLE_OF_CHANGES = re.compile(
+    r"(?im)^\| *(?:file|function|issue|area|component)s? *\|(?:[^|\n]*\|)*? *"
+    r"(?:changes?|fix|purpose|description) *\|\n\|[-:| ]+\n((?:\|.*\n?)+)"
+)
 _SYMBOLS = re.compile(r"[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
 _LINE_NUMBERS = re.compile(r" \((?:`?[\w./-]+:|lines? |[+~])[\d ,:+~–-]+(?: lines)?`?\)")
+_PATH = re.compile(r"`(?:\w[\w.-]*+/)*?((?:[\w.-]++/)?[\w-][\w.-]*\.[a-z]\w*)(?::\d[\d,-]*)?`")
 #: Verbs with which a report of a change begins.
 DONE = re.compile(
     r"""(?ix) (?:(?:I|we)(?:'ve|\ have)?\ )? (?:(?:also|now|just|successfully)\ )* (?P<what>
@@ -54,7 +59,7 @@ _TALK = re.compile(
     | \b(?:you(?:'re|\ are|\ were)\ (?:\w+\ )?(?:right|correct)|let\ me\ know|want\ me|would\ you
       |if\ you(?:'d|\ want|\ like)|(?:good|great|fair)\ (?:catch|point|question|call|idea)|sorry
       |you(?:'ll|\ will|\ should)|try\ \w+ing|should\ (?:now\ )?work
-      |being\ generated
+      |being\ generated|you\ can\ see
       |ready\ (?:for|to|when)|feel\ free|(?:full|complete|clear)\ picture|my\ previous|apolog\w+)\b
     | ^\W*(?:(?:committed|pushed|merged|rebased)\b|(?:commit|branch|PR|status|duration):)
     | ^\W*(?:the\ )?(?:PR|pull\ request)\b.{0,24}(?:\ up|created|open|updated|http)
@@ -70,12 +75,12 @@ _STATUS = re.compile(
       [^.]{0,40} \b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succe\w+|compiles?|good|work(?:s|ing))\b
     | \b(?:complete|completed|done|finished|in\ place|applied|verified)\b(?:,\ \w+|\ \w+ly)?\W*$
     | \b(?:is|are)\ valid\W*$ | \bno\ (?:outstanding|remaining|open)\ (?:issues|problems)\b
-    | ^the\ \w+\ (?:works|is\ working|looks?\ good)\b
+    | ^the\ \w+\ (?:works|is\ working|looks?\ (?:good|correct|right))\b
     | \b(?:is|are)\ (?:now\ )?(?:complete|done)\b | \b0\ (?:errors|issues|fail\w*)"""
 )
 _LEADS_ON = re.compile(
     r"(?i)\b(?:with|by|to|is|are|was|were|for|from|in|as|like|now|following|follows|these|this"
-    r"|includ\w+|summary|shows?|be|that|of|example|use|run|see|can|will|render|output):$"
+    r"|includ\w+|summary|shows?|be|that|of|if|when|where|and|either|example|use|run|see|can|will|render|output):$"
 )
 _SUMMARY = re.compile(
     r"(?i)(?:(?:final |implementation )?summary|overview|description|what|changes?|tl;?dr|"
@@ -105,15 +110,26 @@ class Block(Struct):
     indent: int = 0
 
 
+def shorter_paths(text: str) -> str:
+    """Line numbers go out of date, and the page lists the files in full."""
+    return _PATH.sub(r"`\1`", _LINE_NUMBERS.sub("", text))
+
+
 def _plain(text: str) -> str:
-    return " ".join(_LINE_NUMBERS.sub("", _SYMBOLS.sub("", undecorated(text))).split())
+    return " ".join(shorter_paths(_SYMBOLS.sub("", undecorated(text))).split())
+
+
+def _as_items(table: re.Match[str]) -> str:
+    rows = (row.strip("| ").split("|") for row in table[1].splitlines())
+    return "".join(f"- {cells[0].strip()}: {cells[-1].strip()}\n" for cells in rows)
 
 
 def blocks(text: str) -> list[Block]:
-    """Its headings, paragraphs and list items, each on one line. Code and tables are `other`."""
+    """Its headings, paragraphs and list items, each on one line. Code is `other`."""
     found: list[Block] = []
     is_open = False
-    for line in without_code(text, f"\n{_CODE}\n").splitlines():
+    prose = _TABLE_OF_CHANGES.sub(_as_items, without_code(text, f"\n{_CODE}\n"))
+    for line in prose.splitlines():
         stripped = line.strip()
         was_open, is_open = is_open, False
         if not stripped:
@@ -204,6 +220,9 @@ def _lines(body: list[Block]) -> list[str]:
             is_wanted = is_wanted and not (_OTHER.match(last) and last.endswith(":"))
             said = _within([s for s in statements(block.text) if not _is_left(s)], _ITEM_LENGTH)
             has_list = block is run[-1] and any(k == "item" for k, _ in runs[number + 1 :][:1])
+            if lines and has_list and len(block.text.split()) < 3 and last.endswith(":"):
+                # Without its label, the list would seem to go on from the one before.
+                said = [last]
             if said := said if has_list and is_wanted else _closed(said):
                 lines.append(" ".join(said))
     return lines
@@ -236,9 +255,9 @@ def joined(lines: list[str]) -> str:
     return "\n\n".join(("\n" if is_list else "\n\n").join(run) for is_list, run in runs)
 
 
-def gist_of(body: str) -> str:
-    """The first sentence of a commit's account that names a change, as it may open with a cause."""
-    said = [each for line in body.splitlines() for each in sentences(line.removeprefix("- "))]
+def gist_of(account: str) -> str:
+    """One sentence. A commit's body may open with a cause, and name its change afterwards."""
+    said = [each for line in account.splitlines() for each in sentences(line.removeprefix("- "))]
     first = next(filter(_COMMAND.match, said), said[0])
     return re.sub(r"(?: with| by| in)?:$", "", first)
 
@@ -248,7 +267,7 @@ def lead_of(account: str) -> str:
     lines = account.splitlines()
     for number, line in enumerate(lines):
         said = sentences(line.removeprefix("- "))
-        if len(said) == 1 and line.endswith(":") and DONE.match(line):
+        if len(said) == 1 and line.endswith(":") and (DONE.match(line) or " now " in line):
             listed = takewhile(
                 lambda each: each.startswith("- "), filter(None, lines[number + 1 :])
             )

@@ -27,7 +27,7 @@ from trajectories.model import (
     event_id,
 )
 from trajectories.project import Project
-from trajectories.store import events, trajectories
+from trajectories.store import bindings, events, trajectories
 from trajectories.store import stories as queries
 from trajectories.store.log import Store
 from trajectories.story import decisions, derived
@@ -198,13 +198,16 @@ def story(project: Project, ref: str | None = None, detail: Detail = "steps") ->
 def _sum_up(store: Store, story: Story) -> None:
     """Give it its summary, and its automatic chapters their titles."""
     from trajectories.story.summary import SUMMARY, carried_by, summarize
+    from trajectories.story.titles import Names
 
     task = story.trajectory
     found = without_rewritten(queries.for_summary(store, task.id, _SUMMED_UP))
     summary = carried_by(task)
     if SUMMARY not in task.extra or any(e.session and e.type not in STORY_TYPES for e in found):
         events.with_excerpts(store, [each for each in found if each.kind == "commit"])
-        summary = summarize(found, story.chapters, task.title).over(summary)
+        place = bindings.place_of(store, task.id)
+        names = Names(branch=place.branch if place else "", title=task.title)
+        summary = summarize(found, story.chapters, names).over(summary)
     task.extra.pop(SUMMARY, None)
     if fields := msgspec.to_builtins(summary):
         task.extra[SUMMARY] = fields

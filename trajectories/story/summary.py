@@ -17,7 +17,7 @@ from trajectories.story import reports
 from trajectories.story.accounts import Quotation, quoted_outcome
 from trajectories.story.lines import Tone, changed_by, check_line, fact
 from trajectories.story.steps import FailingChecks, covers, is_finished_check, open_todos
-from trajectories.story.titles import Title, best_title
+from trajectories.story.titles import Names, Title, best_title
 from trajectories.story.turns import changed_in_checkout, commits_of, size_of, turns_of
 
 #: Its name in `Trajectory.extra`.
@@ -137,15 +137,12 @@ def _chapter_titles(events: list[Event], chapters: list[Chapter]) -> Iterator[tu
             yield chapter.id, title
 
 
-def summarize(events: list[Event], chapters: list[Chapter], name: str) -> Summary:
-    """`events`: oldest first, with the excerpts of the calls that committed.
-
-    `name`: the trajectory's title, which guides what is quoted and is not itself quoted.
-    """
-    title = best_title(events, typed=False)
+def summarize(events: list[Event], chapters: list[Chapter], names: Names) -> Summary:
+    """`events`: oldest first, with the excerpts of the calls that committed."""
+    title = best_title(events, typed=False, names=names)
     return Summary(
         title=title,
-        outcome=quoted_outcome(events, title, name),
+        outcome=quoted_outcome(events, title, names.title),
         checks=list(_checks(events)),
         left=_left(events),
         chapters=dict(_chapter_titles(events, chapters)),

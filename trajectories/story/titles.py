@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from trajectories.model import TYPED_PLAN, Event
+from trajectories.model import TYPED_PLAN, TYPED_TITLES, Event
 from trajectories.parse import words
 from trajectories.parse.branch_names import topic_in_branch
 from trajectories.parse.choices import is_request
@@ -83,11 +83,20 @@ _FEEDBACK = re.compile(
     r"(?i)\b(?:(?:PR|review\w*|open) (?:comment|feedback)|(?:comments?|feedback) (?:on|for) "
     r"(?:\w+ ){1,4}(?:PR|branch)\b|(?:address|resolve)\w* (?:\w+ ){0,3}(?:comment|feedback))"
 )
+_EARLIER_WORK = re.compile(r"(?i)\bin (?:this|the) (?:local )?(?:branch|PR)\b")
 _POINTS_BACK = re.compile(r"(?i)\b(?:this|that|these|those|it|them|both|here|above|following)\b")
 _PERSONAL = re.compile(r"(?i)\b(?:I|me|my|we|our|you|your)\b|\?$")
 _DOCUMENT = re.compile(r"(?<!\S)@?(?:[\w.~-]*+/)*+(?:\d+-)*+([a-zA-Z]\w*+(?:-\w++)++)\.md\b")
 _DANGLING = re.compile(r",? (?:with|by|to|for|in|as|that|which|including|using|like):$")
-_PLACE = re.compile(r" (?:in|at) [\w./-]+:\d[\d-]*| \([\w./-]+\.\w+\)$")
+_HEADING_LABEL = re.compile(r"(?i)^(?:\d+[.)]|summary:|\w+ \d+(?: \(\w+\))?(?::| [-—])) ")
+_LABEL = re.compile(r"(?i)\bsummary\b|\bchanges$|\bfiles\b")
+_FINISHED = re.compile(
+    r"(?m)(?:^|(?<=[.!] ))(?:The )?([\w`][\w` /-]{8,70}?) (?:is|has been) (?:now |fully )*"
+    r"(?:complete|implemented)[.!]"
+)
+_PLACE = re.compile(
+    r"^[\w./-]+\.\w+(?::[\d-]+)?(?::| [-—]) | (?:in|at) [\w./-]+:\d[\d-]*| \([\w./-]+\.\w+\)$"
+)
 _CODE_NAME = re.compile(r"\w\(|[a-z][A-Z]|\w[_./]\w")
 _ASIDE = re.compile(r"(?i)^(?:but|maybe|or|just|stop|that'?s|option|alternative|recommend\w*|\d)\b")
 _ASKS = re.compile(r"(?i)\b(?:(?:can|could) (?:you|we)|let'?s|I(?:'d like| want)|please)\b.*")
@@ -118,6 +127,8 @@ class Names(Struct, frozen=True):
     #: Its own branch, if it has one.
     branch: str = ""
     client: str = ""
+    #: Its present title. That may be typed words, so it only tells which words matter.
+    title: str = ""
 
 
 class _Candidate(Struct):
@@ -125,6 +136,8 @@ class _Candidate(Struct):
     #: The size of the work that it stands for.
     size: float
     weight: float = 1
+    #: It was written outside the sessions, so it may name other work.
+    is_outside: bool = False
 
 
 _UNNAMED = Names()
@@ -153,20 +166,23 @@ def _sized(events: list[Event], marks: dict[str, Title], *, ahead: bool) -> Iter
             stretch = []
 
 
-def _commits(events: list[Event]) -> Iterator[_Candidate]:
+def _commits(events: list[Event], branch: str) -> Iterator[_Candidate]:
     made = commits_of(events)
     for number, (commit, size, share) in enumerate(made):
         subject = commit.content if commit.type == "commit" else subject_of(commit)
         weight = 1 - _DECAY * number / len(made)
-        if is_squash(commit):
-            weight = 1
-        elif fact(commit, "linkedBy"):
+        if by_hand := bool(fact(commit, "linkedBy")):
             weight *= _BY_HAND * math.sqrt(share)
-        yield _Candidate(Title(shortened(subject, _LENGTH), "commit", commit.id), size, weight)
+        if by_hand and is_squash(commit):
+            # It is the work's own pull request, or another that took some of its changes along.
+            is_own = terms(subject) & terms(topic_in_branch(branch))
+            weight = max(share, 0.6) if is_own else weight * share
+        title = Title(shortened(subject, _LENGTH), "commit", commit.id)
+        yield _Candidate(title, size, weight, by_hand)
 
 
 def _recorded(events: list[Event]) -> Iterator[_Candidate]:
-    """What pull requests, commits and plans are called."""
+    """What pull requests and plans are called."""
     requests, plans = {}, {}
     for event in events:
         if event.type == "pull_request" and (name := fact(event, "title")):
@@ -177,7 +193,6 @@ def _recorded(events: list[Event]) -> Iterator[_Candidate]:
             plans[event.id] = Title(unmarked(plan[1]), TYPED_PLAN, event.id)
     for title in plans.values():
         title.text = capitalized(shortened(_PLAN_LABEL.sub("", title.text), _LENGTH))
-    yield from _commits(events)
     yield from _sized(events, plans, ahead=True)
     for candidate in _sized(events, requests, ahead=False):
         # Later commits go into the same pull request.
@@ -193,11 +208,13 @@ def _as_title(sentence: str) -> str:
 def _said(reply: Event, changed: bool) -> Iterator[tuple[str, float]]:
     """The titles that a closing reply offers, each with a weight."""
     weight = 1.0
+    if changed and (finished := _FINISHED.search(reply.content, 0, _READ)):
+        yield _as_title(finished[1]), weight
     for block in reports.blocks(reply.content)[:12]:
         if block.kind == "heading":
-            heading = re.sub(r"^\d+[.)] ", "", block.text)
-            if len(heading.split()) > 2 and (not changed or reports.DONE.match(heading)):
-                yield _as_title(heading), weight * (1 if changed else 0.7)
+            heading = _HEADING_LABEL.sub("", block.text)
+            if len(heading.split()) > 2 and len(terms(heading)) > 1 and not _LABEL.search(heading):
+                yield _as_title(heading), weight * (1 if reports.DONE.match(heading) else 0.7)
                 weight *= 0.7
         elif changed:
             for sentence in reports.statements(block.text):
@@ -244,12 +261,15 @@ def _named(events: list[Event], names: Names) -> Iterator[_Candidate]:
         yield _Candidate(Title(text, "prompt", first.id), whole, _REVIEW_WEIGHT / 2)
     elif branch and size_of(events):
         weight = min(0.5 + whole / _WHOLE_BRANCH / 2, 1)
-        yield _Candidate(Title(capitalized(topic), "branch", first.id), whole, weight)
+        is_begun = _EARLIER_WORK.search(first.content, 0, 300)
+        text = f"Follow up on {branch}" if is_begun else capitalized(topic)
+        yield _Candidate(Title(text, "branch", first.id), whole, weight, True)
 
 
 def _candidates(events: list[Event], typed: bool, names: Names) -> Iterator[_Candidate]:
-    yield from (each for each in _recorded(events) if typed or each.title.source != TYPED_PLAN)
-    yield from _named(events, names)
+    for candidate in (*_recorded(events), *_commits(events, names.branch), *_named(events, names)):
+        if typed or candidate.title.source not in TYPED_TITLES:
+            yield candidate
     turns, whole = turns_of(events), size_of(events)
     first = next((t for t in turns if t.request and is_request(t.request.content)), None)
     largest = sorted(turns, key=lambda turn: -size_of(turn.changes))[:_TURNS]
@@ -266,17 +286,19 @@ def _candidates(events: list[Event], typed: bool, names: Names) -> Iterator[_Can
         before += size_of(turn.changes) * whole / (total or 1)
 
 
-def _common_terms(events: list[Event], branch: str) -> dict[str, float]:
+def _common_terms(events: list[Event], names: Names) -> dict[str, float]:
     """How much the record speaks of each term, from 0 to 1."""
     counts: Counter[str] = Counter()
     for event in [each for each in events if each.type in ("prompt", "reply")][:400]:
         counts.update(terms(without_code(event.content[:_READ])))
-    counts.update(term for each in commits_of(events) for term in terms(each.event.content))
+    seen = (each for each in events if each.type == "commit" and not fact(each, "linkedBy"))
+    counts.update(term for each in seen for term in terms(each.content))
     counts.update(terms(" ".join({path for e in events for path in changed_in_checkout(e)})))
     requests = (e.content for e in events if e.type == "prompt" and is_request(e.content))
     bonus = max(counts.values(), default=0) // 4
     counts.update(dict.fromkeys(terms(without_code(next(requests, "")[:400])), bonus))
-    counts.update(dict.fromkeys(terms(topic_in_branch(branch)) & counts.keys(), 2 * bonus))
+    named = terms(f"{topic_in_branch(names.branch)} {names.title}")
+    counts.update(dict.fromkeys(named & counts.keys(), 2 * bonus))
     most = max(counts.values(), default=1)
     return {term: math.sqrt(number / most) for term, number in counts.items()}
 
@@ -286,6 +308,8 @@ def _score(candidate: _Candidate, whole: float, common: dict[str, float]) -> flo
     shares = sorted((common.get(term, 0) for term in terms(text)), reverse=True)
     score = _WEIGHTS[source] * candidate.weight * (0.2 + sum(shares[:4]))
     score *= 0.5 + min(candidate.size / (whole or 1), 1)
+    if candidate.is_outside and shares:
+        score *= (sum(map(bool, shares)) / len(shares)) ** 2
     faults: list[tuple[float, object]] = [
         (0.05, is_chore(text)),
         (0.1, text.endswith("…")),
@@ -307,5 +331,5 @@ def best_title(events: list[Event], *, typed: bool = True, names: Names = _UNNAM
     candidates = [each for each in _candidates(events, typed, names) if each.title.text]
     if not candidates:
         return None
-    whole, common = whole_size(events), _common_terms(events, names.branch)
+    whole, common = whole_size(events), _common_terms(events, names)
     return max(candidates, key=lambda each: _score(each, whole, common)).title

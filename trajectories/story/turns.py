@@ -45,24 +45,23 @@ class Committed(NamedTuple):
 def commits_of(events: list[Event]) -> list[Committed]:
     """Without those that nobody saw being made and that hold none of its files."""
     quiet = {each.id for each in quiet_commits(events)}
-    found, start = [], 0
-    for end, event in enumerate(events):
-        if fact(event, "linkedBy") and event.type == "commit":
-            files = set(event.files)
-            earlier = events[0 if is_squash(event) else start : end]
-            held = [each for each in earlier if files.intersection(changed_in_checkout(each))]
-            own = files.intersection(p for each in events[:end] for p in changed_in_checkout(each))
-            if own:
-                found.append(Committed(event, size_of(held), len(own) / len(files)))
-                start = (
-                    start
-                    if len(held) * 2 < len(list(filter(changed_in_checkout, earlier)))
-                    else end
-                )
+    found: list[Committed] = []
+    changes: list[Event] = []
+    waiting: list[Event] = []
+    for event in events:
+        if changed_in_checkout(event):
+            changes.append(event)
+            waiting.append(event)
         elif event.type == "commit" or event.id in quiet:
-            # Several commits may be made at once, after all the changes.
-            found.append(Committed(event, max(size_of(events[start:end]), len(event.files))))
-            start = end
+            # Without the repository, a commit's files are not known.
+            files = set(event.files) if event.type == "commit" else set()
+            offered = changes if is_squash(event) else waiting
+            size = size_of(each for each in offered if not files or files.intersection(each.files))
+            waiting = [each for each in waiting if files and files.isdisjoint(each.files)]
+            if not fact(event, "linkedBy"):
+                found.append(Committed(event, max(size, len(files))))
+            elif own := files.intersection(path for each in changes for path in each.files):
+                found.append(Committed(event, size, len(own) / len(files)))
     return found
 
 

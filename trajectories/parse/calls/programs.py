@@ -60,6 +60,7 @@ _TASKS = {
     "build": regex(r"build|compile|^all$"),
 }
 _CHANGES_WHAT_IT_FINDS = regex(r" -delete| -exec (?:rm|sed -i|perl -\w*i)")
+_ONLY_COMPILES = regex(r"(?:go test(?: \S+)* -c|cargo test(?: \S+)* --no-run)(?: |$)")
 _ONLY_ASKS = frozenset({"--help", "--version", "--collect-only", "--dry-run", "--no-commit"})
 
 
@@ -103,6 +104,8 @@ def kind_of(words: list[str]) -> str:
     if words[0] == "find" and _CHANGES_WHAT_IT_FINDS.search(" ".join(words)):
         return "edit"
     line = " ".join(word[:60] for word in from_subcommand(words)[:12])
+    if _ONLY_COMPILES.match(line):
+        return "build"
     if known := _KIND.match(line):
         return known.lastgroup or ""
     if runner := _TASK_RUNNER.match(line):
