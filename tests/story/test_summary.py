@@ -119,14 +119,13 @@ def test_the_details_of_work_that_was_redone_are_left_out(repo):
     session.prompt("Round the totals")
     session.edit("app.py", "a - b", "round(a + b)")
     session.stop(
-        "I changed totals so that they are rounded before anyone sees them.\n\n"
-        "- Halves go to the even number"
+        "I rounded the totals of every invoice to whole cents.\n\n- Halves go to the even number"
     )
     session.prompt("no, halves must go up")
     session.edit("app.py", "round(a + b)", "int(a + b + 0.5)")
     session.stop("An exact half now goes upwards, as on the invoices.")
     page = api.export(repo.project())
-    assert "Changed totals so that" in page and "half now goes upwards" in page
+    assert "of every invoice to whole cents." in page and "half now goes upwards" in page
     assert "even number" not in page
 
 
@@ -134,7 +133,7 @@ def test_the_details_of_work_that_was_redone_are_left_out(repo):
     ("report", "account"),
     [
         (
-            "| File | Line | Fix |\n|---|---|---|\n| `src/shop/tax/rates.py:12` | 12 | Rounds once |",
+            "| File | N | Fix |\n|-|-|-|\n| `src/shop/tax/rates.py:12` | 1 | Rounds once |",
             "- `tax/rates.py`: Rounds once",
         ),
         ("| Test | Result |\n|---|---|\n| test_rounds_once | passes now |", ""),
