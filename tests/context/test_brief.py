@@ -159,3 +159,16 @@ def test_a_terse_request_comes_with_what_the_agent_made_of_it(repo):
     for step in ("First the query.", "Now the route."):
         session.say(step)
     assert 'reading of the request: "The ticket asks for orders as CSV' in api.brief(repo.project())
+
+
+def test_with_no_task_it_recaps_the_last_session_here_once_that_has_ended(repo):
+    first = repo.session()
+    first.prompt("Build the export page")
+    first.write("export.py", "x")
+    api.decision(first.project(), "File format", "CSV", ["XLSX"])
+    first.stop("The page is in. The route is next.")
+    assert "The route is next" not in repo.session().context
+    first.end()
+    brief = repo.session().context
+    for fact in ("no current task", "Build the export page", "The route is next", "format: CSV"):
+        assert fact in brief

@@ -2,7 +2,7 @@
 
 `texts` collects replies, plans, commit messages and pull request descriptions. `quotes` cuts them
 into runs of sentences that make sense alone, and `cues` says what kind of wording each has.
-`reader` scores them by `weights`, keeps one for each matter, and asks `reversals` which still stand.
+`reader` scores them by `weights`, keeps one for each matter, and asks `reversals` which stand.
 """
 
 from trajectories.story.prose.matters import same_matter
