@@ -19,6 +19,7 @@ from tests.support.repos import marker
 from tests.support.sync_machines import assert_same_stories, settle
 from trajectories import api
 from trajectories.errors import BadInput, BadSettings, NotFound, RemoteError
+from trajectories.maintenance.forget import covered
 from trajectories.project import close_stores
 from trajectories.store.record import encode, new_record
 
@@ -81,8 +82,9 @@ class Worker:
             case "split" if told:
                 with suppress(BadInput):
                     api.split(project, told[-1].id, one, title=f"Part {word}")
-            case "forget" if told:
-                gone = pick(told)
+            # Forgetting another machine's work erases only this copy.
+            case "forget" if own := [e for e in told if not covered(project, e.id).local]:
+                gone = pick(own)
                 api.forget(project, gone.id)
                 self.forgotten.add(gone.raw["chosen"])
             case "learn":
@@ -422,6 +424,6 @@ def test_the_set_up_in_the_manual_gives_a_team_and_a_reader(team):
     assert "read-only member" in reader.run("sync").stdout
     with pytest.raises(RemoteError, match="read-only"):
         api.claim_next(reader.project())
-    api.forget(b.project(), slip)
-    settle(b, a, reader)
-    assert a.titles() == ["Planned"] and "A slip" not in reader.titles()
+    api.forget(a.project(), slip)
+    settle(a, b, reader)
+    assert b.titles() == ["Planned"] and "A slip" not in reader.titles()
