@@ -290,8 +290,10 @@ class TrailParser:
         if not (written or text(self.document.get("summary"))):
             return None
         fields = self._fields(written, "summary") if written else self.document | {"decisions": []}
+        unchosen = {"chosen": ""} if "chosen" in self.gaps else {}
         decisions = (
-            _decision(self._fields(each, "question")) for each in items(fields.get("decisions"))
+            _decision(unchosen | self._fields(each, "question"))
+            for each in items(fields.get("decisions"))
         )
         return Retrospective(
             summary=text(fields.get("summary")),

@@ -12,6 +12,7 @@ from tests.support.sample_stories import call, event, seeded, stories, story_of,
 from trajectories import plugins
 from trajectories.ingest.transcripts import record_sightings
 from trajectories.lookup import list_trajectories
+from trajectories.model import Decision, Retrospective
 from trajectories.plugins import Selection
 from trajectories.sightings import Skipped
 from trajectories.story.export import export
@@ -87,6 +88,12 @@ def read(path, document, site=None):
     assert plugins.source("atif").recognises(path, path.read_bytes())
     assert not plugins.source("trail").recognises(path, path.read_bytes())
     return list(plugins.source("atif").read(str(path), site, Selection()))
+
+
+def test_a_retrospectives_decision_with_no_choice_comes_back_as_written(tmp_path):
+    written = Retrospective(summary="Done", decisions=[Decision(question="Why", key=" a ")])
+    (story,) = read(tmp_path / "t.json", atif(story_of(retrospective=written)))
+    assert story.retrospective == written
 
 
 @seeded

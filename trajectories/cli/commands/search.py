@@ -31,7 +31,7 @@ def search(
     file: Annotated[str, Option(help="Only work that touched this file or folder.")] = "",
     agent: Annotated[str, Option(help="Only what this agent or subagent did.")] = "",
     tag: Annotated[str, Option(help="Only trajectories with this tag.")] = "",
-    status: Annotated[str, Option(help="Only active, completed or abandoned ones.")] = "",
+    status: Annotated[str, Option(help="Only those in this state, as in `list`.")] = "",
     since: Annotated[str, Option(help="From this time, such as 2026-03-14 or 2w.")] = "",
     until: Annotated[str, Option(help="Up to this time. A date takes in its day.")] = "",
     as_of: Annotated[str, Option(help="As --until, with what stood then as current.")] = "",
