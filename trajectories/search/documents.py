@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from trajectories.model import FOREIGN_SOURCE, HIDDEN, KINDS_WITH_PROSE, Event, Trajectory
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.store import events, listings, trajectories
 
@@ -27,6 +28,12 @@ _DETAILS = {
 _FILES_INDEXED = 200
 _EMBEDDED_CHARACTERS = 1000
 _FEWEST_EMBEDDED = 8
+_LONGEST_NARRATION = 400
+#: A reply that ends by announcing the agent's next step.
+_ANNOUNCEMENT = regex(
+    r"(?i)(?::|\.\.\.|(?:^|[.!:—] |\n)(?:(?:next|first|then),? )?"
+    r"(?:let me(?! know)|let's|i'll|i will|i need to|now)\b.*)$"
+)
 
 
 def _task(trajectory: Trajectory) -> Event:
@@ -112,8 +119,14 @@ def with_files(document: Event, text: str) -> str:
     return "\n".join([text, *paths]).strip() if paths else text
 
 
+def _is_narration(document: Event, text: str) -> bool:
+    """What an agent says between tool calls: most of its replies, and seldom an answer."""
+    is_short_reply = document.type == "reply" and len(text) < _LONGEST_NARRATION
+    return is_short_reply and bool(document.session and _ANNOUNCEMENT.search(text))
+
+
 def meaning(document: Event, text: str) -> str:
     """The part of its prose that is embedded, if any."""
-    if document.type in STEPS or len(text) < _FEWEST_EMBEDDED:
+    if document.type in STEPS or len(text) < _FEWEST_EMBEDDED or _is_narration(document, text):
         return ""
     return text[:_EMBEDDED_CHARACTERS]
