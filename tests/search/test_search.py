@@ -12,7 +12,7 @@ from tests.support.repos import Repo
 from tests.support.search_samples import decide, found, past
 from trajectories import api, times
 from trajectories.errors import BadInput
-from trajectories.parse import periods
+from trajectories.parse import periods, words
 from trajectories.search import candidates, keywords
 from trajectories.search.search import QUERY_LIMIT
 
@@ -49,6 +49,18 @@ def test_words_side_by_side_outrank_words_apart(project):
         ("데이터베이스를 바꿨다", "데이터베이스"),
         ("升级Redis客户端", "redis"),
         ("प्रमाणीकरण ठीक किया", "प्रमाणीकरण"),
+        ("เราเลือกใช้ฐานข้อมูลใหม่เพราะเร็วกว่า", "ฐานข้อมูล"),
+        ("ພວກເຮົາເລືອກຖານຂໍ້ມູນໃໝ່", "ຂໍ້ມູນ"),
+        ("យើងបានប្តូរមូលដ្ឋានទិន្នន័យថ្មី", "ទិន្នន័យ"),
+        ("ဒေတာဘေ့စ်ကိုပြောင်းလိုက်သည်", "ဒေတာဘေ့စ်"),
+        ("Sửa lỗi đăng nhập", "dang"),
+        ("Serwer w Łodzi", "lodzi"),
+        ("Moved to Lodz", "Łódź"),
+        ("Die Größe stimmt", "grosse"),
+        ("Νέα σύνδεση", "ΣΥΝΔΕΣΗ"),
+        ("Исправлен счётчик", "счетчик"),
+        ("تَمَّ إِصْلَاحُ الخطأ", "اصلاح"),
+        ("שָׁלוֹם עולם", "שלום"),
         ("Ported to C++ with -O2", "c++ (NEAR -o2*) ^ AND"),
         ("To be or not to be", "to be or not"),
     ],
@@ -57,6 +69,15 @@ def test_it_finds(project, recorded, asked):
     past(project, "right", recorded)
     past(project, "other", "Painted shed green")
     assert found(project, asked) == ["right"]
+
+
+def test_an_index_of_the_first_release_learns_to_fold(project, monkeypatch):
+    past(project, "right", "Die Straße", "Νέα σύνδεση")
+    with monkeypatch.context() as released:
+        released.setattr(words, "indexed", str)
+        released.setattr(keywords, "_READING", 0)
+        assert found(project, "συνδεση") == []
+    assert found(project, "συνδεση") == found(project, '"die strasse"') == ["right"]
 
 
 def test_a_quoted_phrase_is_demanded(project):

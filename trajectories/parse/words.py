@@ -1,4 +1,4 @@
-"""Words as the keyword index sees them. FTS5 then folds their case, accents and endings."""
+"""Words as the keyword index sees them. FTS5 then folds their case and endings."""
 
 from __future__ import annotations
 
@@ -8,8 +8,29 @@ import unicodedata
 from trajectories.patterns import regex
 
 #: Scripts that are written without spaces, or whose particles join the word.
-UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+UNSPACED = (
+    "\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+    # Thai, Lao, Burmese and Khmer, without their digits and punctuation.
+    "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"
+)
 UNSPACED_RUN = regex(f"[{UNSPACED}]+")
+# FTS5 drops only Latin accents, and takes other marks for the end of a word.
+_MARKS = regex(
+    "[\u0300-\u036f"  # Latin, Greek and Cyrillic
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670"  # Arabic
+    "\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0ece"  # Thai and Lao
+    "\u102b-\u103e\u17b4-\u17d3]"  # Burmese and Khmer
+)
+#: Letters that Unicode does not take apart, as people type them on a keyboard that lacks them.
+_TYPED_AS = dict(zip("đĐłŁøØħĦı", "dDlLoOhHi", strict=True)) | {
+    "ß": "ss",
+    "æ": "ae",
+    "Æ": "Ae",
+    "œ": "oe",
+    "Œ": "Oe",
+}
+_SPECIAL_LETTER = regex(f"[{''.join(_TYPED_AS)}]")
 # Both start with a capital, which lets the regular expression engine skip ahead.
 _HUMP = regex(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _ENDING = regex(r"(?<=...)(?:ations?|ions?|ings?|ie[sd]|ed|es|ly|(?<!s)s|e|y)$")
@@ -51,6 +72,14 @@ def normal(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
+def folded(text: str) -> str:
+    """Without diacritics, so that a word is found whether or not either side has them."""
+    if text.isascii():
+        return text
+    bare = _MARKS.sub("", unicodedata.normalize("NFKD", text))
+    return _SPECIAL_LETTER.sub(lambda letter: _TYPED_AS[letter[0]], normal(bare))
+
+
 def _space_before(hump: re.Match[str]) -> str:
     return " " + hump[0]
 
@@ -68,7 +97,7 @@ def _spaced(run: re.Match[str]) -> str:
 def indexed(text: str) -> str:
     """What FTS5 is given for a text. A phrase is found if it is given the same treatment."""
     if not text.isascii():
-        text = UNSPACED_RUN.sub(_spaced, normal(text))
+        text = UNSPACED_RUN.sub(_spaced, folded(text))
     return split_humps(text)
 
 

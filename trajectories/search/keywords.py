@@ -20,6 +20,8 @@ from trajectories.store.record import encode
 _BULK_RECORDS = 5000
 #: The index is rebuilt once its dead rows outnumber its documents by this many.
 _DEAD_ROWS = 5000
+#: How texts are turned into words. Release 0.1.0 left it at zero.
+_READING = 1
 _INSERT = """INSERT INTO document VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
     CASE WHEN ?10 THEN coalesce((SELECT n FROM vector WHERE hash = ?10), ?11) END)"""
 
@@ -186,6 +188,7 @@ def advance(project: Project, index: Index, records: int, wait: float = 30) -> N
         if not after or index.state("dead") > index.state("documents") + _DEAD_ROWS:
             after = 0
             index.empty_keywords()
+            index.set_state("reading", _READING)
         through = min(after + records, project.store.last_seq)
         _refresh(project, index, listings.changed_keys(project.store, after, through))
         if index.state("wordless") and through - after < records:
@@ -194,15 +197,36 @@ def advance(project: Project, index: Index, records: int, wait: float = 30) -> N
         index.set_state("origin", _log_identity(project, through))
 
 
+def _with_unfolded_words(index: Index) -> list[str]:
+    """The keys of documents with a word that is neither ASCII nor Chinese, Japanese or Korean."""
+    for name, kind in (("term", "row"), ("occurrence", "instance")):
+        table = f"temp.{name} USING fts5vocab (main, word, {kind})"
+        index.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS {table}")
+    sql = """SELECT DISTINCT key FROM term CROSS JOIN occurrence USING (term)
+        CROSS JOIN document ON n = occurrence.doc
+        WHERE term.term GLOB '*[^ -~]*' AND term.term < char(0x3040)"""
+    return [key for (key,) in index.rows(sql)]
+
+
+def _upgrade(project: Project, index: Index) -> None:
+    """Release 0.1.0 kept most diacritics, and only the first line of plans and commit messages."""
+    keys = [*listings.ids_of_kinds(project.store, KINDS_WITH_PROSE), *_with_unfolded_words(index)]
+    keys = list(dict.fromkeys(keys))
+    for start in range(0, len(keys), _BULK_RECORDS):
+        due = keys[start : start + _BULK_RECORDS]
+        with index.transaction():
+            index.execute(f"UPDATE document SET checksum = -1 WHERE key {IN_LIST}", encode(due))
+            _refresh(project, index, due)
+    with index.transaction():
+        index.set_state("reading", _READING)
+
+
 def catch_up(project: Project, index: Index) -> None:
     goal = project.store.last_seq
     while _position(project, index) < goal or index.state("wordless"):
         advance(project, index, _BULK_RECORDS)
-    if not index.state("prose"):
-        # An index from release 0.1.0 has only the first line of plans and commit messages.
-        with index.transaction():
-            _refresh(project, index, listings.ids_of_kinds(project.store, KINDS_WITH_PROSE))
-            index.set_state("prose", 1)
+    if index.state("reading") < _READING:
+        _upgrade(project, index)
 
 
 def update(project: Project) -> None:

@@ -16,7 +16,7 @@ from trajectories.search.keywords import occurs, spellings
 
 _QUOTED = regex(r'["“”„「」]([^"“”„「」]+)["“”「」]')
 # Whatever is neither space nor punctuation, so that combining marks stay in their word.
-_LETTER = rf"(?:[^\W_{words.UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0eff])"
+_LETTER = rf"(?:[^\W_{words.UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _WORD = regex(f"[{words.UNSPACED}]+|{_LETTER}+")
 _MOST_TERMS = 32
 _MOST_CORRECTED = 6
@@ -55,7 +55,7 @@ def _phrase(*parts: str) -> str:
 
 def _parts(text: str) -> list[str]:
     found: list[str] = []
-    for word in _WORD.findall(words.split_humps(text)):
+    for word in _WORD.findall(words.split_humps(words.folded(text))):
         found += words.pairs(word) if words.UNSPACED_RUN.match(word) else [word.lower()]
     return found
 
