@@ -103,6 +103,18 @@ def test_reads_and_edits_are_not_embedded(repo):
     assert after["vectors"] == before["vectors"] > 0
 
 
+def test_narration_is_found_by_its_words_and_has_no_vector(repo):
+    session = repo.session()
+    session.prompt("Find out why the build fails")
+    session.stop("The cache was stale.")
+    before = repo.json("index")["vectors"]
+    session.say("Now the tokenizer:")
+    session.say("It is flaky. Let me run it again.")
+    session.stop("Two tests share a port.")
+    assert repo.json("index")["vectors"] == before + 1
+    assert repo.json("search", "tokenizer")[0]["snippet"] == "Now the tokenizer:"
+
+
 def test_eight_searches_at_once(repo, decided, recall):
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda _: answers(repo), range(8))) == [""] * 8
@@ -245,30 +257,16 @@ def test_a_chroma_server(repo, project, decided, recall, server):
     assert "server did not answer" in answers(repo)
 
 
-LARGE_RECORD = """
-import sys
-from trajectories import api
-from trajectories.search import chroma, upkeep as search_upkeep
-
-def upkeep():
-    while search_upkeep.step(project):
-        pass
-    print("chromadb" in sys.modules)
-
-chroma._LARGE, project = 1, api.open_project()
-api.new(project, "Later work")
-upkeep()
-print(api.search(project, sys.argv[1], warm=True).hits[0].title, "chromadb" in sys.modules)
-upkeep()
-"""
-
-
-def test_a_large_chroma_stays_shut_until_a_search_has_been_answered(repo, decided, recall):
+def test_chroma_holds_only_the_latest_vectors_and_the_older_are_found(repo, decided, recall):
     repo.run("index")
-    command = [sys.executable, "-c", LARGE_RECORD, PARAPHRASE]
-    printed = subprocess.check_output(command, cwd=repo.root, env=repo.environment(), text=True)
-    assert printed.splitlines() == ["False", "Money False", "True"]
-    assert_chroma_is_whole(recall)
+    add_random_vectors(recall, 1500)
+    repo.run("index")
+    small = f"from trajectories.search import chroma; chroma._MOST_HELD = 100{SEARCH}"
+    command = [sys.executable, "-c", small, PARAPHRASE]
+    assert subprocess.check_output(command, cwd=repo.root, env=repo.environment()) == b"Money"
+    held = query(recall / "chroma" / "chroma.sqlite3", "SELECT embedding_id FROM embeddings")
+    latest = query(recall / "index.sqlite", "SELECT n FROM vector ORDER BY n DESC LIMIT 50")
+    assert {int(id) for (id,) in held} == {n for (n,) in latest}
 
 
 def test_a_search_says_when_chroma_is_being_rebuilt(repo, project, decided, recall):

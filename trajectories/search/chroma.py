@@ -41,8 +41,9 @@ _POLL_SECONDS = 1.0
 _THREAD_WAIT_SECONDS = 0.1
 _SERVER_SECONDS = 3.0
 _RETRY_SECONDS = 30
-#: In vectors. An open Chroma takes nearly 2 kB of memory for each.
-_LARGE = 50_000
+#: An embedded Chroma takes 2 kB of memory for each vector, and frees none when one is deleted.
+#: So once it has more than this many, it is made again from the latest half.
+_MOST_HELD = 40_000
 #: Chroma may lack this many vectors, since SQLite compares so few quickly.
 MOST_BEHIND = 500
 
@@ -58,7 +59,8 @@ class Busy(Unavailable):
 class _Seal(msgspec.Struct):
     epoch: str = ""
     url: str = ""
-    #: It holds `count` vectors: all up to number `through`.
+    #: It holds `count` vectors: all after number `after`, up to number `through`.
+    after: int = 0
     through: int = 0
     count: int = 0
     files: list[tuple[str, int, int]] = []
@@ -116,6 +118,10 @@ class Chroma:
                 self._wanted.unlink(missing_ok=True)
 
     @property
+    def after(self) -> int:
+        return self._seal.after
+
+    @property
     def through(self) -> int:
         return self._seal.through
 
@@ -158,12 +164,14 @@ class Chroma:
             with suppress(NotFoundError):
                 self._client.delete_collection(self._name)
 
-    def open(self, epoch: str) -> Collection:
+    def open(self, index: Index) -> Collection:
         """The collection, emptied first unless it is known to be intact and of these vectors."""
-        seal = self._valid_seal()
-        if seal is None or (seal.epoch, seal.url) != (epoch, self.url):
+        seal, epoch = self._valid_seal(), index.state("epoch")
+        is_full = seal and seal.count > _MOST_HELD and not self.url
+        if seal is None or is_full or (seal.epoch, seal.url) != (epoch, self.url):
             self.erase()
-            seal = _Seal(epoch, self.url)
+            after = 0 if self.url else vectors.before_latest(index, _MOST_HELD // 2)
+            seal = _Seal(epoch, self.url, after=after, through=after)
         self._seal = seal
         if self._collection is None:
             with self._dirty():
@@ -175,12 +183,12 @@ class Chroma:
                 complete = self._collection.count() == seal.count
             if not complete:
                 self.erase()
-                return self.open(epoch)
+                return self.open(index)
         return self._collection
 
     def add(self, index: Index, limit: int, *, fewest: int = 1) -> int:
         """Hand over some of the vectors that it lacks, if it lacks enough. Returns how many."""
-        collection = self.open(index.state("epoch"))
+        collection = self.open(index)
         rows = vectors.after(index, self.through, limit)
         if len(rows) < fewest:
             return 0
@@ -191,7 +199,7 @@ class Chroma:
         return len(rows)
 
     def nearest(self, index: Index, query: Vector, limit: int) -> list[int]:
-        collection = self.open(index.state("epoch"))
+        collection = self.open(index)
         if not self._seal.count:
             return []
         return [int(id) for id in collection.query(query, n_results=limit, include=[])["ids"][0]]
@@ -216,7 +224,6 @@ class _Holder:
         self.held: Chroma | None = None
         self.linger: float = _LINGER_SECONDS
         self.failed_at: dict[str, float] = {}
-        self.needed_until: dict[Path, float] = {}
         atexit.register(self._at_exit)
 
     def release(self, *, intact: bool = True) -> None:
@@ -268,21 +275,6 @@ def server_url(project: Project) -> str:
 def linger(seconds: float) -> None:
     """For a process that runs long and must not keep Chroma from the worker or a command."""
     _holder.linger = seconds
-
-
-def keep_open(index: Index) -> None:
-    _holder.needed_until[index.folder] = time.monotonic() + _LINGER_SECONDS
-
-
-def stays_closed(project: Project, index: Index) -> bool:
-    """The worker leaves a large Chroma closed, except after a search or to catch up."""
-    last = vectors.last(index)
-    if last < _LARGE or server_url(project):
-        return False
-    seal = _read_seal(index.folder / "chroma.seal")
-    if seal is None or last - seal.through > MOST_BEHIND:
-        keep_open(index)
-    return time.monotonic() > _holder.needed_until.get(index.folder, 0)
 
 
 @contextmanager

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from trajectories.errors import BadSettings
 from trajectories.project import Project
 from trajectories.search import vectors
@@ -68,8 +66,7 @@ def _among_few(index: Index, question: Vector, where: Condition) -> list[int] | 
     numbers = vectors.of_documents(index, where, _FEW_DOCUMENTS + 1)
     if len(numbers) > _FEW_DOCUMENTS:
         return None
-    known = vectors.similarities(index, question, numbers)
-    return [list(known)[at] for at in np.argsort(list(known.values()))[::-1][:_NEAREST]]
+    return vectors.nearest_among(index, question, numbers, _NEAREST)
 
 
 def nearest(
@@ -86,23 +83,24 @@ def nearest(
     limit = _NEAREST_FILTERED if where.parameters else _NEAREST
     if effort.added is None:
         return vectors.scan(index, question, 0, limit)
-    from trajectories.search import chroma
+    from trajectories.search import chroma, older_vectors
 
     found, through = [], 0
-    # The worker then opens Chroma in its spare time, ready for the next search.
-    closed = effort == WARM and chroma.stays_closed(project, index)
-    if effort == WARM:
-        chroma.keep_open(index)
     try:
-        if not closed:
-            with chroma.use(project, index) as store:
-                store.add(index, effort.added)
-                found, through = store.nearest(index, question, limit), store.through
-            if (left := vectors.last(index) - through) > chroma.MOST_BEHIND:
-                notices.append(
-                    f"Chroma is being rebuilt, so {count(left, 'vector')} were read from SQLite. "
-                    "`trajectory index` finishes that."
-                )
+        with chroma.use(project, index) as store:
+            store.add(index, effort.added)
+            found, older, through = (
+                store.nearest(index, question, limit),
+                store.after,
+                store.through,
+            )
+        if older:
+            found += older_vectors.nearest(index, question, older, limit)
+        if (left := vectors.last(index) - through) > chroma.MOST_BEHIND:
+            notices.append(
+                f"Chroma is being rebuilt, so {count(left, 'vector')} were read from SQLite. "
+                "`trajectory index` finishes that."
+            )
     except chroma.Busy:
         pass
     except chroma.Unavailable as error:

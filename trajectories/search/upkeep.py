@@ -50,7 +50,7 @@ def _fill_chroma(project: Project, index: Index, progress: Progress) -> None:
     total = vectors.last(index)
     with chroma.use(project, index, _CHROMA_WAIT_SECONDS) as store:
         while store.add(index, _BULK_VECTORS):
-            progress("Filling Chroma", store.through, total)
+            progress("Filling Chroma", store.through - store.after, total - store.after)
 
 
 def _embed_all(project: Project, index: Index, model: Embedder, progress: Progress) -> None:
@@ -97,8 +97,6 @@ def _step(project: Project, index: Index) -> bool:
         if model := embedder(project):
             vectors.adopt(index, model)
             done = vectors.embed_next(project, index, model, _STEP_TEXTS)
-            if chroma.stays_closed(project, index):
-                return done > 0
             with chroma.use(project, index) as store:
                 # Each write has a fixed cost, so it waits for a full load while more are coming.
                 done += store.add(index, _STEP_VECTORS, fewest=_STEP_VECTORS if done else 1)

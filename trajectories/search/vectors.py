@@ -26,11 +26,14 @@ def _packed(vector: Vector) -> bytes:
     return bytes(np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8))
 
 
+def matrix(rows: Sequence[tuple[int, bytes]]) -> NDArray[np.int8]:
+    return np.frombuffer(b"".join(data for _, data in rows), np.int8).reshape(len(rows), -1)
+
+
 def unpacked(rows: Sequence[tuple[int, bytes]]) -> NDArray[np.float32]:
-    packed = np.frombuffer(b"".join(data for _, data in rows), np.int8)
-    matrix = packed.reshape(len(rows), -1).astype(np.float32)
-    matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
-    return matrix
+    units = matrix(rows).astype(np.float32)
+    units /= np.sqrt(np.einsum("ij,ij->i", units, units))[:, None]
+    return units
 
 
 def new_epoch(index: Index) -> None:
@@ -112,6 +115,11 @@ def last(index: Index) -> int:
     return int(index.value("SELECT max(n) FROM vector") or 0)
 
 
+def before_latest(index: Index, count: int) -> int:
+    """The number of the vector that comes before the latest `count`, or zero."""
+    return int(index.value("SELECT n FROM vector ORDER BY n DESC LIMIT 1 OFFSET ?", count) or 0)
+
+
 def after(index: Index, n: int, limit: int) -> list[tuple[int, bytes]]:
     return index.rows("SELECT n, data FROM vector WHERE n > ? ORDER BY n LIMIT ?", n, limit)
 
@@ -121,6 +129,11 @@ def similarities(index: Index, query: Vector, numbers: Iterable[int]) -> dict[in
     if not rows:
         return {}
     return dict(zip((n for n, _ in rows), (unpacked(rows) @ query).tolist(), strict=True))
+
+
+def nearest_among(index: Index, query: Vector, numbers: Iterable[int], limit: int) -> list[int]:
+    known = similarities(index, query, numbers)
+    return sorted(known, key=known.__getitem__, reverse=True)[:limit]
 
 
 def centroid_similarities(index: Index, query: Vector, stories: list[int]) -> dict[int, float]:
