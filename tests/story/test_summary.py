@@ -166,3 +166,12 @@ def test_a_branch_names_work_that_nothing_else_does(repo, request_, title):
     repo.git("switch", "-c", "ann/12-fix-sign-of-totals")
     fix(repo, request_, "Done.")
     assert titled(repo)[0] == title
+
+
+def test_a_plan_alone_is_not_titled_as_the_feature(repo):
+    repo.git("switch", "-c", "late-invoice-reminders")
+    session = repo.session()
+    session.prompt("/research notes/2026-05-02-late-invoice-reminders.md")
+    session.write("notes.md", "Reminders go out weekly.\n")
+    session.stop("Done.")
+    assert titled(repo)[0] == "Research late invoice reminders"

@@ -82,7 +82,7 @@ def _as_events(findings: list[prose.Finding], ids: dict[str, str], task: str) ->
             agent=finding.agent,
             session=finding.session,
             trajectory=task,
-            significance="high",
+            significance="high" if finding.clear else "medium",
             files=finding.files,
             raw={name: value for name, value in raw.items() if value},
             parents=list(dict.fromkeys([finding.source, *finding.sources])),

@@ -226,6 +226,11 @@ def _said(reply: Event, changed: bool) -> Iterator[tuple[str, float]]:
                 weight *= 0.85
 
 
+def _spelled(request: str) -> str:
+    """A plan that is named by its file is about what the file's name says."""
+    return _DOCUMENT.sub(lambda path: path[1].replace("-", " "), request)
+
+
 def _spoken(turn: Turn, size: float, typed: bool) -> Iterator[_Candidate]:
     """What the person and the agent call a turn's work."""
     for reply in closing_replies(turn)[:2]:
@@ -236,8 +241,10 @@ def _spoken(turn: Turn, size: float, typed: bool) -> Iterator[_Candidate]:
             text = _as_title(re.split(r"[.:!](?:\s|$)", announced[1])[0])
             yield _Candidate(Title(text, "summary", reply.id), size, 0.7)
     if typed and (request := turn.request) and is_request(request.content):
-        # A plan that is named by its file is about what the file's name says.
-        named = _DOCUMENT.sub(lambda path: path[1].replace("-", " "), request.content[:_READ])
+        # A slash command keeps its own name only while its arguments are few words.
+        is_command = request.content.startswith("/") and len(request.content.split()) < 4
+        asked = title_from(request.content, _READ) if is_command else request.content[:_READ]
+        named = _spelled(asked)
         # What is asked for often follows an account of the problem.
         for text in [named, *_ASKS.findall(without_code(named))[:2]]:
             if is_request(text):
@@ -251,15 +258,17 @@ def _named(events: list[Event], names: Names) -> Iterator[_Candidate]:
     whole, topic = whole_size(events) or 1, topic_in_branch(names.branch)
     yield _Candidate(Title(names.client, "client", first.id), whole)
     asked = title_from(first.content, _LENGTH)
+    # With only a plan written, what the branch is named after has not been done.
+    changed = (path for event in events for path in changed_in_checkout(event))
     # Work that begins with a review is not the work that the branch was made for.
     branch = names.branch.rpartition("/")[2] if len(terms(topic)) > 1 else ""
     if _REVIEW.match(asked) and (whole < _SMALL or not commits_of(events)):
-        text = f"Review {branch}" if branch else asked
+        text = f"Review {branch}" if branch and not _DOCUMENT.search(asked) else _spelled(asked)
         yield _Candidate(Title(text, "prompt", first.id), whole, _REVIEW_WEIGHT)
     elif branch and _FEEDBACK.search(first.content, 0, 300):
         text = f"Address review comments on {branch}"
         yield _Candidate(Title(text, "prompt", first.id), whole, _REVIEW_WEIGHT / 2)
-    elif branch and size_of(events):
+    elif branch and not all(path.endswith(".md") for path in changed):
         weight = min(0.5 + whole / _WHOLE_BRANCH / 2, 1)
         is_begun = _EARLIER_WORK.search(first.content, 0, 300)
         text = f"Follow up on {branch}" if is_begun else capitalized(topic)
