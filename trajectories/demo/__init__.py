@@ -63,6 +63,8 @@ def play(folder: Path, outer: Mapping[str, str]) -> Demo:
         raise BadInput(f"{folder} is not empty. Name a new folder.")
     if not shutil.which("git", path=outer.get("PATH")):
         raise NotFound("The demo needs git. Install it and try again.")
+    if not shutil.which("sh", path=outer.get("PATH", os.defpath)):
+        raise NotFound("The demo needs sh. On Windows, run it in Git Bash.")
     folder = folder.resolve()
     root, env = folder / "scheduler", _environment(folder, outer)
     _make_repository(root, env)

@@ -14,7 +14,8 @@ from trajectories.store import events, recent
 from trajectories.story import story_files
 
 #: A call's start is its hook's time less its duration, so it is late by the hook's start-up.
-_START_MARGIN = times.SECOND
+#: On Windows that may include starting PowerShell.
+_START_MARGIN = (5 if sys.platform == "win32" else 1) * times.SECOND
 #: A file's time comes from a clock that is coarser than a hook's.
 _CLOCK_MARGIN = 10
 _MOST_FILES = 200

@@ -37,6 +37,7 @@ _SECRET_FILE_IN_CODE = re.compile(
 )
 _NESTED_WORKTREE = re.compile(r"\.claude/worktrees/[^/]+(?:/|$)")
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+_GIT_BASH_DRIVE = re.compile(r"^/([A-Za-z])/")
 
 
 @lru_cache(maxsize=4096)
@@ -77,7 +78,9 @@ class Paths:
         self._others = OtherProjects(self.root, privacy, user)
 
     def _slashed(self, path: str) -> str:
-        return path.replace("\\", "/") if self._windows else path
+        if not self._windows:
+            return path
+        return _GIT_BASH_DRIVE.sub(lambda drive: f"{drive[1].upper()}:/", path.replace("\\", "/"))
 
     def _folded(self, path: str) -> str:
         return path.lower() if self._windows else path
@@ -106,14 +109,14 @@ class Paths:
     def _worktrees(self) -> list[str]:
         """The roots of the repository's checkouts, the innermost first."""
         own = find_checkout(self.root)
-        found = worktrees(own) if own.root == self.root else []
-        return sorted((each.root for each in found), key=len, reverse=True)
+        found = worktrees(own) if self._slashed(own.root) == self.root else []
+        return sorted((self._slashed(each.root) for each in found), key=len, reverse=True)
 
     def relative(self, path: str, cwd: str = "") -> str:
         """`.` for the checkout itself, and absolute outside it. Its worktrees count as itself."""
         path = self.absolute(path, cwd)
         for root in self._worktrees:
-            if f"{path}/".startswith(f"{root}/"):
+            if self._folded(f"{path}/").startswith(self._folded(f"{root}/")):
                 path = self.root + path[len(root) :]
                 break
         if not self._contains(path):
