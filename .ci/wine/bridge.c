@@ -1,4 +1,4 @@
-/* A git.exe for Wine that has Linux's git do the work, through git.sh.
+/* A Windows program that has the Linux program of the same name do its work, through bridge.sh.
  * Linux programs cannot use Wine's pipes or variables, so these pass through files. */
 #include <fcntl.h>
 #include <io.h>
@@ -31,13 +31,13 @@ static void write_words(const char *part, wchar_t **words) {
 int wmain(int count, wchar_t **words, wchar_t **variables) {
     LONG(WINAPI * spawn)(char **, int) =
         (void *)GetProcAddress(GetModuleHandleA("ntdll"), "__wine_unix_spawnvp");
-    sprintf(stem, "/tmp/wine-git-%lu-%lu", GetCurrentProcessId(), GetTickCount());
+    sprintf(stem, "/tmp/wine-bridge-%lu-%lu", GetCurrentProcessId(), GetTickCount());
     for (int stream = 0; stream < 3; stream++) _setmode(stream, _O_BINARY);
     words[0] = _wgetcwd(NULL, 0);
     write_words("words", words);
     write_words("variables", variables);
     copy(stdin, open_part("in", "wb"));
-    int status = spawn((char *[]){SCRIPT, stem, NULL}, TRUE);
+    int status = spawn((char *[]){SCRIPT, PROGRAM, stem, NULL}, TRUE);
     /* D: delete on closing. */
     copy(open_part("out", "rbD"), stdout);
     copy(open_part("err", "rbD"), stderr);

@@ -23,7 +23,7 @@ def stop_workers(home):
 
 def next_millisecond():
     """No real client does two things in one, and the record orders events by their times."""
-    time.sleep(0.001)
+    time.sleep(max(0.001, time.get_clock_info("time").resolution))
 
 
 def marker(kind, **fields):
@@ -44,14 +44,14 @@ class Repo:
         return repo
 
     def git(self, *args):
-        done = subprocess.run(["git", *args], cwd=self.root, capture_output=True, text=True)
+        done = subprocess.run(["git", *args], cwd=self.root, capture_output=True, encoding="utf-8")
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
     def write(self, name, text):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+        path.write_text(text, encoding="utf-8", newline="")
         return path
 
     def commit(self, subject, files):
@@ -223,8 +223,9 @@ class Client:
             if output is None:
                 env = self.repo.environment(self.env)
                 env["PATH"] = f"{Path(COMMAND).parent}{os.pathsep}{env['PATH']}"
+                words = [shutil.which("bash") if os.name == "nt" else "sh", "-c", command]
                 done = subprocess.run(
-                    command, shell=True, cwd=self.repo.root, env=env, capture_output=True, text=True
+                    words, cwd=self.repo.root, env=env, capture_output=True, text=True
                 )
                 printed, code = done.stdout + done.stderr, done.returncode
             error = f"Exit code {code}\n{printed}" if code else None
