@@ -1,6 +1,5 @@
 """Backups and pruning."""
 
-import os
 import shutil
 import threading
 from datetime import timedelta
@@ -32,7 +31,7 @@ def test_a_backup_taken_while_recording_is_a_whole_data_folder(repo, tmp_path):
     restored = {"TRAJECTORY_HOME": str(tmp_path / "copy")}
     assert "Parquet" in repo.json("search", "parquet", env=restored)[0]["snippet"]
     assert repo.project(restored).store.value("PRAGMA integrity_check") == "ok"
-    assert os.name == "nt" or (tmp_path / "copy").stat().st_mode & 0o077 == 0
+    assert (tmp_path / "copy").stat().st_mode & 0o077 == 0
     assert "exists already" in repo.run("backup", tmp_path / "copy", check=False).stderr
 
 
