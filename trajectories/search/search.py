@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from functools import cache
 
 from msgspec import Struct
 
-from trajectories.errors import BadInput, TrajectoryError
+from trajectories import lookup
+from trajectories.errors import BadInput, NotFound, TrajectoryError
 from trajectories.model import FOREIGN_SOURCE, Event
 from trajectories.project import Project
 from trajectories.search import candidates, documents, keywords, ranking, semantic, snippets
@@ -16,6 +18,7 @@ from trajectories.search.filters import Filters, condition
 from trajectories.search.query import is_only_quoted, parse
 from trajectories.store import trajectories
 from trajectories.story import decisions, derived
+from trajectories.story.replies import undecorated
 from trajectories.text import printable
 from trajectories.times import END_OF_TIME
 
@@ -27,6 +30,7 @@ _WORTH_SHOWING = 0.8
 _JUST_ABOVE = 0.001
 #: Asking git costs a process for each decision.
 _DECISIONS_CHECKED = 5
+_ID = re.compile(r"(?i)(?:traj|evt|les)_\w+")
 
 
 class Match(Struct, kw_only=True, rename="camel"):
@@ -122,9 +126,8 @@ def _current_first(
 
 def _match(scored: _Scored, marks: re.Pattern[str], foreign: bool) -> Match:
     document = scored.document
-    line, highlights = snippets.snippet(
-        documents.with_files(document, documents.prose(document)), marks
-    )
+    text = undecorated(documents.prose(document))
+    line, highlights = snippets.snippet(documents.with_files(document, text), marks)
     return Match(
         event_id=document.id,
         type=document.type,
@@ -166,6 +169,16 @@ def _hits(project: Project, scored: list[_Scored], marks: re.Pattern[str], limit
     return hits
 
 
+def _named(project: Project, text: str, as_of: int | None) -> list[_Scored]:
+    """The trajectory, event or lesson whose id is all of the question."""
+    if not _ID.fullmatch(text):
+        return []
+    key = text.lower()
+    with suppress(NotFound):
+        key = (lookup.find_event(project, key) or lookup.find(project, text)).id
+    return [_Scored(1, each) for each in documents.load(project, [key], "search", as_of).values()]
+
+
 def _search(
     project: Project, index: Index, text: str, filters: Filters, limit: int, effort: semantic.Effort
 ) -> Results:
@@ -177,6 +190,8 @@ def _search(
     now = project.now()
     with index.snapshot():
         query = parse(index, text, now, model.knows if model else None)
+        if named := _named(project, text, filters.as_of):
+            return Results(_hits(project, named, snippets.word_pattern(query), limit), [])
         question = model.embed_soon(query.text) if model and query.terms else None
 
         @cache

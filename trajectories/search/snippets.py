@@ -11,6 +11,8 @@ from trajectories.search.query import Query
 _CHARACTERS = 220
 _LEAD_IN = 50
 _MOST_MARKS = 200
+#: Bullets, quotation marks and code fences mean nothing on one line.
+_LAYOUT = re.compile(r"(?m)^[ \t]*(?:[-*>] +|```\w*$)")
 
 
 def word_pattern(query: Query) -> re.Pattern[str]:
@@ -30,7 +32,7 @@ def word_pattern(query: Query) -> re.Pattern[str]:
 
 def snippet(text: str, marks: re.Pattern[str]) -> tuple[str, list[tuple[int, int]]]:
     """One line where most of the words are, and the start and end of each of them in it."""
-    text = " ".join(" · ".join(filter(None, text.splitlines())).split())
+    text = " ".join(" · ".join(filter(None, _LAYOUT.sub("", text).splitlines())).split())
     found = [(match.start(), match[0].lower()) for match in marks.finditer(text)][:_MOST_MARKS]
 
     def distinct_words(start: int) -> int:

@@ -55,6 +55,13 @@ def touching(store: Store, paths: list[str], types: tuple[str, ...], until: int)
     return events.select(store, f"n {IN_LIST} {NEWEST_FIRST}", encode(numbers))
 
 
+def last_changes(store: Store, paths: list[str]) -> list[Event]:
+    """Each trajectory's last change to any of these files, however old. Newest first."""
+    last = f"""SELECT max(n) FROM touch CROSS JOIN event ON n = touch.event WHERE path {IN_LIST}
+               AND type IN ('file_change', 'commit') GROUP BY trajectory"""
+    return events.select(store, f"n IN ({last}) {NEWEST_FIRST}", encode(paths))
+
+
 def commits_touching(store: Store, paths: list[str], until: int, limit: int) -> list[Event]:
     """Newest first. It starts from the commits, which are far fewer than a busy file's events."""
     among = f"""SELECT DISTINCT n FROM event CROSS JOIN touch ON touch.event = n

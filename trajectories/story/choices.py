@@ -23,6 +23,8 @@ _LEAD = re.compile(
 )
 _DERIVED_FROM = {
     "question": "an answered question",
+    "pick": "an answered question",
+    "prompt": "a request",
     "plan": "a plan",
     "reply": "a reply",
     "commit": "a commit",
@@ -73,6 +75,11 @@ def decision_of(event: Event) -> Decision:
         return Decision(question=event.content)
 
 
+def origin_of(derived: str) -> str:
+    """What a derived decision was read from, in words."""
+    return _DERIVED_FROM.get(derived, "the record")
+
+
 def choices_of(story: Story) -> list[Choice]:
     made = [event for event in story.events if event.type == "decision"]
     numbers = {event.id: number for number, event in enumerate(made, 1)}
@@ -80,7 +87,7 @@ def choices_of(story: Story) -> list[Choice]:
     for number, event in enumerate(made, 1):
         choice = Choice(number=number, decision=decision_of(event), event=event)
         if how := choice.decision.derived:
-            choice.marks.append(f"derived from {_DERIVED_FROM.get(how, 'the record')}")
+            choice.marks.append(f"derived from {origin_of(how)}")
         if later := fact(event, "replacedBy"):
             choice.replaced = True
             elsewhere = "a lesson" if later.startswith("les_") else "a later decision"

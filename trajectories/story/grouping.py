@@ -104,6 +104,12 @@ def _failed_then_passed(runs: list[Event]) -> Line:
     return Line(label="Red to green", text=text, tone="good", events=runs)
 
 
+def _quiet_commit(call: Event) -> Line:
+    if call.outcome == "ok":
+        return Line(label="Commit", text=subject_of(call), tone="good", events=[call])
+    return Line(label="Commit (result unknown)", text=subject_of(call), events=[call])
+
+
 def _delegated(events: list[Event]) -> Line:
     if len(events) == 1:
         return line_of(events[0])
@@ -139,10 +145,14 @@ class Grouper:
     def __init__(self) -> None:
         self._failing = FailingChecks()
         self._failed_checks: set[str] = set()
+        #: By kind, when a check last passed: so far, and before the run that is being grouped.
+        self._passed_at: dict[str, int] = {}
+        self._passed_before: dict[str, int] = {}
 
     def group(self, events: list[Event], lead: str = "") -> list[Line]:
         position = {id(event): number for number, event in enumerate(events)}
         first_call = next((number for number, each in enumerate(events) if is_call(each)), 0)
+        self._passed_before = dict(self._passed_at)
         lines = list(self._lines(events))
         for line in lines:
             line.agent = line.events[-1].agent if line.events[-1].agent != lead else ""
@@ -159,6 +169,13 @@ class Grouper:
         fixes_check = event.type == "fix" and fact(event, "failure") in self._failed_checks
         return fixes_check or event.type in _SHOWN_ELSEWHERE or event.kind == "compaction"
 
+    def _fixed_by(self, run: Event) -> list[Event]:
+        """Less those that an earlier request may have fixed, in a run with another name."""
+        if run.outcome == "ok":
+            self._passed_at[run.kind] = run.ts
+        failures = self._failing.note(run)
+        return [each for each in failures if each.ts > self._passed_before.get(each.kind, 0)]
+
     def _lines(self, events: list[Event]) -> Iterator[Line]:
         groups: dict[tuple[str, str], list[Event]] = {}
         undoing = {each.parents[0] for each in events if each.type == "revert" and each.parents}
@@ -168,12 +185,11 @@ class Grouper:
             if not is_call(event):
                 if not self._is_shown_elsewhere(event):
                     yield line_of(event)
-            elif is_finished_check(event) and (failures := self._failing.note(event)):
+            elif is_finished_check(event) and (failures := self._fixed_by(event)):
                 fixed.update(map(id, failures))
                 yield _failed_then_passed([*failures, event])
             elif event.id in quiet:
-                label = "Commit" if event.outcome == "ok" else "Commit (result unknown)"
-                yield Line(label=label, text=subject_of(event), tone="good", events=[event])
+                yield _quiet_commit(event)
             elif group := "routine" if event.id in undoing else _group(event):
                 groups.setdefault((group, event.agent), []).append(event)
                 if group == "failed":

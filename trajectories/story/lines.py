@@ -36,6 +36,8 @@ _LABELS: dict[str, tuple[str, Tone]] = {
     "message_received": ("Received", "plain"),
 }
 _OUTCOMES = {"failed": "Failed", "refused": "Refused", "interrupted": "Interrupted"}
+_REFUSED = "Not allowed to"
+_NOT_ASKED = f"{_REFUSED} ask"
 
 
 class Line(Struct, kw_only=True):
@@ -72,8 +74,10 @@ def _label(event: Event) -> tuple[str, Tone]:
             return "Later undone", "bad"
         if is_finished_check(event):
             return ("Passed", "good") if event.outcome == "ok" else ("Failed", "bad")
+        if event.content.startswith(_NOT_ASKED):
+            return "Question dismissed", "plain"
         if event.outcome in _OUTCOMES:
-            says_so = event.outcome in event.content.lower()
+            says_so = event.outcome in event.content.lower() or event.content.startswith(_REFUSED)
             return "" if says_so else _OUTCOMES[event.outcome], "bad"
         return "", "plain" if event.kind in ("edit", "push") else "routine"
     label, tone = _LABELS.get(event.type) or (re.sub("[_-]", " ", event.type).capitalize(), "plain")
@@ -99,6 +103,8 @@ def line_of(event: Event, lead: str = "", limit: int = _LINE_LIMIT) -> Line:
         text = in_backticks(sha) if text.startswith(sha) else f"{in_backticks(sha)} {text}".strip()
     elif event.type == "pull_request":
         text = text.removeprefix(f"{label} ")
+    elif is_call(event) and text.startswith(_NOT_ASKED):
+        text = text.partition(": ")[2]
     elif is_finished_check(event) and event.signature:
         text = check_line(event)
     elif event.type == "prompt" and (question := fact(event, "question")):

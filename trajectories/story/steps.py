@@ -58,7 +58,9 @@ def _includes(wide: str, narrow: str) -> bool:
     if wide.endswith(" ./..."):
         # Go's way to name every package.
         return narrow.startswith(wide.removesuffix("./..."))
-    return narrow == wide or narrow.startswith(wide + " ")
+    # More arguments, a file in its folder, or a test in its file.
+    joints = (" ", "/", "::") if " " in wide else (" ",)
+    return narrow == wide or narrow.startswith(tuple(wide.rstrip("/") + each for each in joints))
 
 
 def covers(passed: str, failed: str) -> bool:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -33,6 +34,9 @@ from trajectories.store.log import Store
 from trajectories.story import decisions, derived
 from trajectories.story.turns import changed_in_checkout
 from trajectories.text import count, some
+
+if TYPE_CHECKING:
+    from trajectories.story.summary import Summary
 
 #: A chapter given this soon after an automatic one replaces it.
 _RENAME_WITHIN = times.MINUTE
@@ -195,19 +199,26 @@ def story(project: Project, ref: str | None = None, detail: Detail = "steps") ->
     return result
 
 
-def _sum_up(store: Store, story: Story) -> None:
-    """Give it its summary, and its automatic chapters their titles."""
+def summary_of(store: Store, task: Trajectory, chapters: list[Chapter]) -> Summary:
+    """From its steps, and from what a teammate shared where this machine has none."""
     from trajectories.story.summary import SUMMARY, carried_by, summarize
     from trajectories.story.titles import Names
 
-    task = story.trajectory
     found = without_rewritten(queries.for_summary(store, task.id, _SUMMED_UP))
-    summary = carried_by(task)
-    if SUMMARY not in task.extra or any(e.session and e.type not in STORY_TYPES for e in found):
-        events.with_excerpts(store, [each for each in found if each.kind == "commit"])
-        place = bindings.place_of(store, task.id)
-        names = Names(branch=place.branch if place else "", title=task.title)
-        summary = summarize(found, story.chapters, names).over(summary)
+    if SUMMARY in task.extra and not any(e.session and e.type not in STORY_TYPES for e in found):
+        return carried_by(task)
+    events.with_excerpts(store, [each for each in found if each.kind == "commit"])
+    place = bindings.place_of(store, task.id)
+    names = Names(branch=place.branch if place else "", title=task.title)
+    return summarize(found, chapters, names).over(carried_by(task))
+
+
+def _sum_up(store: Store, story: Story) -> None:
+    """Give it its summary, and its automatic chapters their titles."""
+    from trajectories.story.summary import SUMMARY
+
+    task = story.trajectory
+    summary = summary_of(store, task, story.chapters)
     task.extra.pop(SUMMARY, None)
     if fields := msgspec.to_builtins(summary):
         task.extra[SUMMARY] = fields

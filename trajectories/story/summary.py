@@ -73,20 +73,36 @@ def carried_by(task: Trajectory) -> Summary:
         return Summary()
 
 
-def _checks(events: list[Event]) -> Iterator[Check]:
-    """A narrow run that passes must not hide a wider one that failed and was not run again."""
-    checks, last, changed_at = FailingChecks(), {}, 0
-    for event in events:
+class CheckState:
+    """Which checks count as failing, as a trajectory's events are taken in."""
+
+    def __init__(self) -> None:
+        self._failing = FailingChecks()
+        #: The latest run of each kind.
+        self.last: dict[str, Event] = {}
+        self.changed_at = 0
+
+    def note(self, event: Event) -> None:
         if is_finished_check(event):
-            checks.note(event)
-            last[event.kind] = event
+            self._failing.note(event)
+            self.last[event.kind] = event
         elif changed_by(event) or changed_in_checkout(event):
-            changed_at = event.ts
-    failing = [
-        each
-        for each in checks.latest_failures()
-        if each.ts > changed_at or covers(each.signature, last[each.kind].signature)
-    ]
+            self.changed_at = event.ts
+
+    def failing(self) -> list[Event]:
+        """A narrow run that passes must not hide a wider one that failed and was not run again."""
+        return [
+            each
+            for each in self._failing.latest_failures()
+            if each.ts > self.changed_at or covers(each.signature, self.last[each.kind].signature)
+        ]
+
+
+def _checks(events: list[Event]) -> Iterator[Check]:
+    state = CheckState()
+    for event in events:
+        state.note(event)
+    failing, last, changed_at = state.failing(), state.last, state.changed_at
     passing = [each for each in last.values() if each.outcome == "ok"]
     # Beside a run that covers the last edits, an old build or lint run says little.
     if any(each.ts > changed_at for each in passing):

@@ -75,7 +75,7 @@ class _Question:
         head = self._repository.head
         paths = [path, *(blame.earlier_names(self._root, path, head) if head else ())]
         return self._reasons(
-            lambda scope: _changers(scope.store, scope.recorded(paths)), Subject(paths)
+            lambda scope: _changers(scope.store, scope.recorded(paths), self._limit), Subject(paths)
         )
 
     def file(self, path: str) -> Explanation:
@@ -134,8 +134,11 @@ class _Question:
         return Explanation(target=sha[:12], text=text, commit=sha, reasons=told)
 
 
-def _changers(store: Store, paths: list[str]) -> list[Lead]:
+def _changers(store: Store, paths: list[str], wanted: int) -> list[Lead]:
     changes = history.touching(store, paths, ("file_change", "commit"), times.END_OF_TIME)
+    known = {each.trajectory for each in changes}
+    if len(known) < wanted:
+        changes += [e for e in history.last_changes(store, paths) if e.trajectory not in known]
     about = events.named(store, [names.name("file", os.path.basename(path)) for path in paths], 50)
     return [Lead(each.trajectory, "it changed this file", each) for each in changes] + [
         Lead(each.trajectory, "its decision names this file", each)

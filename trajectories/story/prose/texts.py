@@ -80,7 +80,7 @@ def _is_change(event: Event) -> bool:
     return is_edit or event.kind == "commit"
 
 
-def _written(event: Event) -> Iterator[tuple[str, str]]:
+def written_in(event: Event) -> Iterator[tuple[str, str]]:
     """The origin and the Markdown of each text in it."""
     given = event.excerpt.get("input", "")
     if event.type == "reply":
@@ -125,5 +125,5 @@ def texts_in(events: Iterable[Event]) -> tuple[list[Text], list[Turn]]:
             continue
         if event.type == "reply":
             turn.replies.append(event)
-        texts += [Text(event, origin, text, turn) for origin, text in _written(event) if text]
+        texts += [Text(event, origin, text, turn) for origin, text in written_in(event) if text]
     return texts, turns
