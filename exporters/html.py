@@ -19,6 +19,7 @@ class Html:
             paged=paged,
             loaded={event.id: event for event in paged.story.events},
             shown=paged.first_parts(),
+            filled={part.id for part in paged.parts},
         )
 
 

@@ -17,7 +17,7 @@ from trajectories.story import story_import
 
 
 def event_ids(paged):
-    return Counter(each.id for part in paged.parts for each in part.events)
+    return Counter(each.id for part in paged.parts for row in part.rows for each in row.line.events)
 
 
 @samples.seeded
@@ -27,7 +27,14 @@ def test_any_story_renders_and_shows_each_event_once(story):
         paged = PagedOutline(story, unfolded)
         assert event_ids(paged) == Counter(each.id for each in story.events)
     loaded = {each.id: each for each in story.events}
-    html = render("trajectory", served=False, paged=paged, loaded=loaded, shown=set())
+    html = render(
+        "trajectory",
+        served=False,
+        paged=paged,
+        loaded=loaded,
+        shown=set(),
+        filled={e.id for e in paged.parts},
+    )
     assert all(f'id="{id}"' in html for id in loaded)
 
 

@@ -13,16 +13,16 @@ TOKEN = "made-up-token"
 
 
 @contextmanager
-def serving(project):
+def serving(project, port=0, token=TOKEN):
     """A client that has the token."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         port = listener.getsockname()[1]
-        config = uvicorn.Config(create(project, TOKEN, port), lifespan="off", log_config=None)
+        config = uvicorn.Config(create(project, token, port), lifespan="off", log_config=None)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         options = {"timeout": 60, "trust_env": False, "follow_redirects": True}
-        headers = {"Authorization": f"Bearer {TOKEN}"}
+        headers = {"Authorization": f"Bearer {token}"}
         try:
             with httpx.Client(
                 base_url=f"http://127.0.0.1:{port}", headers=headers, **options

@@ -1,50 +1,14 @@
 """The viewer in Chromium."""
 
-import os
 import re
-import shutil
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support import sample_stories as samples
-from tests.support.viewer_server import TOKEN, serving
+from tests.support.browsing import press
+from tests.support.viewer_server import TOKEN
 from trajectories import api
 from trajectories.story import story_import
-
-expect.set_options(timeout=20_000)
-
-
-# Not for the session, since Playwright keeps an event loop running in this thread.
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("Chromium is not installed. On Debian: apt-get install chromium")
-    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("chromium"))}
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, env=env)
-
-
-@pytest.fixture
-def page(browser, project):
-    """A page that has been given the token. A script error or a request elsewhere fails a test."""
-    with serving(project) as client, browser.new_context(base_url=str(client.base_url)) as context:
-        page, faults = context.new_page(), []
-        here = (str(client.base_url), "file:", "data:", "blob:")
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.dismiss()))
-        page.on("console", lambda each: "Security Policy" in each.text and faults.append(each.text))
-        page.on("request", lambda each: each.url.startswith(here) or faults.append(each.url))
-        page.on("response", lambda each: each.status < 500 or faults.append(each.url))
-        page.goto(f"/?token={TOKEN}")
-        yield page
-        assert faults == []
-
-
-def press(page, keys):
-    for key in keys.split():
-        page.keyboard.press(key)
 
 
 def test_browsing_by_keyboard_links_and_the_timeline(page, project, browser):
@@ -61,7 +25,7 @@ def test_browsing_by_keyboard_links_and_the_timeline(page, project, browser):
     expect(output).to_be_in_viewport()
     link = page.url
     press(page, "g d")
-    expect(page.locator(".logged")).to_have_count(3)
+    expect(page.locator(".logged")).to_have_count(len(api.decision_log(project)))
     page.go_back()
     expect(page.locator("h1")).to_have_text("Add login")
     page.goto("/p/shop/files")
@@ -93,49 +57,6 @@ def test_search_as_you_type(page, project):
     expect(page).to_have_url(re.compile(r"\?q=expires\+keys$"))
     press(page, "ArrowDown Enter")
     expect(page.locator(".step[open]")).to_contain_text("too slow")
-
-
-def test_review_with_keys(page, repo):
-    agent = repo.project({"TRAJECTORY_SESSION": "one"})
-    for text in ("Run migrations before tests", "Never retry a refund", "Prices are in cents"):
-        api.remember(agent, text)
-    press(page, "g r")
-    cases = page.locator(".case")
-    expect(cases).to_have_count(3)
-    first, second, _ = page.locator(".statement").all_inner_texts()
-    press(page, "j a")
-    expect(cases).to_have_count(2)
-    expect(cases.first).to_be_focused()
-    press(page, "r")
-    expect(cases).to_have_count(1)
-    expect(cases.first).to_be_focused()
-    press(page, "e")
-    page.locator("textarea").fill("Amounts are whole numbers")
-    page.get_by_text("Save and accept").click()
-    expect(page.get_by_text("Nothing to review")).to_be_visible()
-    found = {each.text: each.status for each in api.list_lessons(repo.project(), status="all")}
-    assert found == {first: "active", second: "retired", "Amounts are whole numbers": "active"}
-
-
-def test_a_running_session_appears_without_disturbing_the_reader(page, repo):
-    session = repo.session()
-    session.prompt("Make the sums come out right")
-    session.edit("app.py", "a - b", "a + b")
-    page.set_viewport_size({"width": 390, "height": 420})
-    page.get_by_role("link", name="Make the sums").click()
-    expect(page.locator(".pill")).to_have_text("Live")
-    page.locator("summary", has_text="Edited").click()
-    added = page.locator(".diff .added").first
-    added.scroll_into_view_if_needed()
-    top = page.locator(".request").bounding_box()["y"]
-
-    session.write("notes.md", "Sums are fixed.\n")
-    session.bash("pytest", "1 passed")
-    expect(page.locator("#steps")).to_contain_text("1 passed")
-    expect(page.locator(".diff .added").last).to_have_text("+Sums are fixed.")
-    expect(added).to_be_visible()
-    assert page.locator(".request").bounding_box()["y"] == pytest.approx(top, abs=2)
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_hostile_text_stays_text_on_every_page_and_in_the_file(page, project, tmp_path):

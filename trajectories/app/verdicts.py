@@ -12,7 +12,8 @@ from typing import NamedTuple
 from trajectories import lookup
 from trajectories.app.completion import complete
 from trajectories.errors import BadInput
-from trajectories.lessons import curating
+from trajectories.lessons import curating, similarity
+from trajectories.lessons.listing import list_lessons
 from trajectories.lessons.model import Lesson
 from trajectories.lessons.review import ReviewItem
 from trajectories.lessons.undoing import undo_verdict
@@ -198,3 +199,12 @@ def give(project: Project, verdict: Verdict) -> Receipt:
     result = action.run(project, verdict)
     message = _message(name, action.done, before, result)
     return Receipt(action.done, result, message, [] if name == "undo" else _undoing(before))
+
+
+def merge_targets(project: Project, ref: str) -> list[Lesson]:
+    """The lessons that this one can be merged into, those with most of its words first."""
+    lesson = curating.current_view(project).find(ref)
+    terms = set(similarity.analyse(lesson.text).terms)
+    live = list_lessons(project, scope=lesson.scope, agent=lesson.agent, limit=-1)
+    others = (each for each in live if each.id != lesson.id)
+    return sorted(others, key=lambda each: -len(terms & set(similarity.analyse(each.text).terms)))

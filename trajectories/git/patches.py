@@ -53,6 +53,12 @@ def diff(root: str, sha: str, paths: list[str]) -> str:
     return git.run(root, *_SHOW, *_PATCH, sha, "--", *paths[:_MOST_FILES], timeout=2) or ""
 
 
+def readable(root: str, sha: str, path: str) -> str:
+    """One file's hunks with the lines around them. Empty if it is not text, or only moved."""
+    patch = git.run(root, *_SHOW, *_PATCH, "-U3", sha, "--", path, timeout=10) or ""
+    return "".join(patch.partition("\n@@")[1:]).strip("\n")
+
+
 def by_file(patch: str) -> dict[str, str]:
     """Each file's hunks."""
     found = {}

@@ -16,11 +16,15 @@ from trajectories import times
 from trajectories.markdown_text import web_url
 from trajectories.model import is_subagent
 from trajectories.render import markup
-from trajectories.story.choices import decision_of
+from trajectories.render.passages import passage
+from trajectories.story.choices import decision_of, origin_of
 from trajectories.story.lines import SHORT_SHA, fact, is_call, line_of
+from trajectories.story.replies import undecorated
 from trajectories.text import clip, count, one_line, printable
 
 _HERE = Path(__file__).parent
+_MARKUP = ("markdown", "ticks", "typed", "diff", "highlighted")
+_SERVED_SCRIPTS = ["patch.js", "live.js", "verdicts.js"]
 _LATEST_TIME = times.to_ms(datetime(9000, 1, 1, tzinfo=UTC))
 
 
@@ -60,7 +64,7 @@ def assets(served: bool) -> Assets:
     """A page that is not `served` is an exported file, which makes no requests."""
     styles, scripts = ["base.css", "story.css"], ["page.js"]
     style, style_hash = _joined([*styles, "pages.css"] if served else styles)
-    script, script_hash = _joined([*scripts, "live.js"] if served else scripts)
+    script, script_hash = _joined(scripts + _SERVED_SCRIPTS if served else scripts)
     rules = ["default-src 'none'", f"style-src {style_hash}", f"script-src {script_hash}"]
     rules += ["img-src data:", "base-uri 'none'", "form-action 'none'"]
     if served:
@@ -91,9 +95,12 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {
-        **{name: getattr(markup, name) for name in ("markdown", "ticks", "diff", "highlighted")},
+        **{name: getattr(markup, name) for name in _MARKUP},
         **{each.__name__: each for each in (clip, compact, fact, one_line, web_url)},
-        **{each.__name__: each for each in (decision_of, is_call, line_of)},
+        **{
+            each.__name__: each
+            for each in (decision_of, is_call, line_of, origin_of, passage, undecorated)
+        },
         "counted": count,
         "is_subagent": is_subagent,
         "duration": times.duration,

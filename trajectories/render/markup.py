@@ -14,6 +14,7 @@ from trajectories.markdown_text import web_url
 from trajectories.text import printable
 
 _TICKED = re.compile(r"`([^`\n]+)`")
+_HEADING = re.compile(r"(?m)^#{2,4} \S")
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "hunk"}
 
 
@@ -47,6 +48,13 @@ def ticks(text: str) -> Markup:
     return Markup(_TICKED.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
+def typed(text: str) -> Markup:
+    """What a person sent stays as it was typed, unless it is a document such as a plan."""
+    if _HEADING.search(text):
+        return Markup('<div class="prose">{}</div>').format(markdown(text))
+    return Markup('<p class="verbatim">{}</p>').format(ticks(text.strip()))
+
+
 def diff(text: str) -> Markup:
     line = Markup('<span class="{}">{}\n</span>')
     lines = printable(text).removeprefix("@@\n").split("\n")
@@ -54,8 +62,9 @@ def diff(text: str) -> Markup:
 
 
 def highlighted(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
+    """Backticks are dropped, since a snippet may start or end between two."""
     html, done = Markup(), 0
     for start, end in spans:
         html += Markup("{}<mark>{}</mark>").format(text[done:start], text[start:end])
         done = end
-    return html + text[done:]
+    return (html + text[done:]).replace("`", "")

@@ -29,6 +29,10 @@ class Row(Struct):
     def id(self) -> str:
         return self.line.events[0].id
 
+    @property
+    def has_replies(self) -> bool:
+        return any(event.type == "reply" for event in self.line.events)
+
 
 class Part(Struct):
     """A chapter, or a slice of a long one."""
@@ -37,10 +41,6 @@ class Part(Struct):
     section: Section
     continued: bool
     rows: list[Row]
-
-    @property
-    def events(self) -> list[Event]:
-        return [event for row in self.rows for event in row.line.events]
 
 
 def _remarks(events: list[Event]) -> Line:
@@ -82,7 +82,9 @@ def _rows(section: Section, unfolded: bool) -> Iterator[Row]:
 def _parts(section: Section, unfolded: bool) -> Iterator[Part]:
     rows = list(_rows(section, unfolded))
     for start in range(0, max(len(rows), 1), _PART_ROWS):
-        id = f"chapter-{section.number}" + (f"-{start // _PART_ROWS + 1}" if start else "")
+        # Named after an event, so that a link to it lasts through a split or a merge.
+        first = rows[start].line.events if start else section.chapter.events
+        id = f"chapter-{first[0].id if first else section.chapter.id}"
         yield Part(id, section, bool(start), rows[start : start + _PART_ROWS])
 
 
@@ -101,18 +103,17 @@ class PagedOutline:
 
     @property
     def last_reply(self) -> Event | None:
-        """The agent's final reply, if nobody wrote a retrospective."""
-        summary, rows = self.story.retrospective, [r for each in self.parts for r in each.rows]
-        replies = [row.line.events[0] for row in rows if row.role == "reply"]
-        return replies[-1] if replies and summary and summary.derived else None
+        replies = [row for part in self.parts for row in part.rows if row.role == "reply"]
+        return replies[-1].line.events[0] if replies else None
+
+    @cached_property
+    def places(self) -> dict[str, tuple[Part, Row]]:
+        """By event id, the part and row that show it."""
+        rows = ((part, row) for part in self.parts for row in part.rows)
+        return {event.id: (part, row) for part, row in rows for event in row.line.events}
 
     def part(self, id: str) -> Part | None:
         return next((part for part in self.parts if part.id == id), None)
-
-    def locate(self, event: str) -> tuple[Part, Row] | None:
-        """The part and row that show the event with this id."""
-        rows = ((part, row) for part in self.parts for row in part.rows)
-        return next((at for at in rows if any(e.id == event for e in at[1].line.events)), None)
 
     def first_parts(self) -> set[str]:
         """The ids of those that start unfolded: the first, or of work in progress the latest."""

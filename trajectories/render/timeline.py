@@ -17,6 +17,7 @@ from trajectories.model import Chapter, Event, Story, is_subagent
 from trajectories.story.lines import changed_by, fact, is_call
 from trajectories.story.outline import title_of
 from trajectories.story.steps import is_finished_check
+from trajectories.story.summary import CheckState
 
 _FEWEST_EVENTS = 3
 _MOST_AGENTS = 8
@@ -39,7 +40,7 @@ _WORK = ("look", "run", "edit")
 _UNDRAWN = ("reply", "thinking", "fix")
 _LOOKING = ("read", "search", "web", "todo")
 _REQUESTS, _CHECKS, _COMMITS, _OTHERS = "Requests", "Checks", "Commits", "Other agents"
-_SHAPES = {"decision": "decision", "revert": "undone", "error": "error"}
+_SHAPES = {"decision": "decision", "revert": "undone", "dead_end": "undone", "error": "error"}
 _SHAPES |= dict.fromkeys(("message_sent", "message_received"), "message")
 
 
@@ -151,15 +152,31 @@ def _marks(placed: list[_Placed]) -> list[Shape]:
     return sorted(shapes, key=lambda shape: (shape.kind == "decision", shape.x))
 
 
-def _checks(runs: list[_Placed]) -> Lane:
-    """Red from a failure until the next run that passes, and green from there."""
-    marks = _marks(runs)
-    ends = [mark.x for mark in marks[1:]] + [100 - _MARGIN]
-    bars = [m._replace(width=round(end - m.x, 2)) for m, end in zip(marks, ends, strict=False)]
-    return Lane(_CHECKS, bars=bars, marks=marks)
+def _red_after(events: list[Event]) -> set[str]:
+    """The ids of the runs after which any check was failing, by the rule that the outcome uses."""
+    state, failing = CheckState(), {}
+    for event in events:
+        state.note(event)
+        if is_finished_check(event):
+            failing[event.id] = bool(state.failing())
+    failing |= dict.fromkeys(list(failing)[-1:], bool(state.failing()))
+    return {id for id, is_failing in failing.items() if is_failing}
 
 
-def _lanes(placed: list[_Placed]) -> list[Lane]:
+def _checks(runs: list[_Placed], red: set[str]) -> Lane:
+    by_cell = {int(each.x / _CELL): each for each in runs}.values()
+    starts = [next(same) for _, same in groupby(by_cell, lambda each: each.event.id in red)]
+    ends = [each.x for each in starts[1:]] + [100 - _MARGIN / 2]
+    bars = [
+        Shape(
+            "failed" if run.event.id in red else "passed", run.x, round(end - run.x, 2), run.event
+        )
+        for run, end in zip(starts, ends, strict=False)
+    ]
+    return Lane(_CHECKS, bars=bars, marks=_marks(runs))
+
+
+def _lanes(placed: list[_Placed], red: set[str]) -> list[Lane]:
     own: dict[str, list[_Placed]] = {_REQUESTS: [], _CHECKS: [], _COMMITS: []}
     shared = {"prompt": _REQUESTS, "commit": _COMMITS, "pull_request": _COMMITS}
     working = [each for each in placed if each.event.type not in shared]
@@ -178,7 +195,7 @@ def _lanes(placed: list[_Placed]) -> list[Lane]:
         calls = [each for each in work if is_call(each.event)]
         others = [each for each in work if not is_call(each.event)]
         lanes.append(Lane(name, True, list(_bars(calls)), _marks(others)))
-    lanes += [_checks(own[_CHECKS]), Lane(_COMMITS, marks=_marks(own[_COMMITS]))]
+    lanes += [_checks(own[_CHECKS], red), Lane(_COMMITS, marks=_marks(own[_COMMITS]))]
     return [lane for lane in lanes if lane.bars or lane.marks]
 
 
@@ -198,7 +215,8 @@ def _ticks(xs: list[float], moments: list[int]) -> Iterator[tuple[float, int]]:
     free = 0.0
     for x, ts in zip(xs, moments, strict=True):
         if free <= x <= 100 - _TICK_ROOM * 1.5 or not free:
-            free = x + _TICK_ROOM
+            # The first label starts at its tick, and the others are centred on theirs.
+            free = x + _TICK_ROOM * (1 if free else 1.5)
             yield x, ts
     yield xs[-1], moments[-1]
 
@@ -232,7 +250,7 @@ def timeline(story: Story) -> Timeline | None:
         since = xs[at] if at - 1 in paused else max(clear, xs[at] - _LONGEST_BAR)
         placed.append(_Placed(event, agent, xs[at], since))
     ends = [span.x for span in openings[1:]] + [100]
-    lanes = _lanes(placed)
+    lanes = _lanes(placed, _red_after(story.events))
     return Timeline(
         chapters=[
             span._replace(width=round(end - span.x, 2))

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from trajectories import times
-from trajectories.model import Event, Tokens
+from trajectories.model import PAUSED_AFTER, STATUSES, Event, Tokens
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
+from trajectories.store.trajectories import UNQUEUED
 
 #: Counts are grouped by quarter hour, since every time zone's midnight starts one.
 _QUARTER = 15 * times.MINUTE
@@ -62,15 +63,21 @@ def ids_worked_since(store: Store, since: int) -> list[str]:
     return store.column("SELECT id FROM trajectory WHERE last_at >= ?", since)
 
 
-def by_status(store: Store) -> dict[str, int]:
-    """How many trajectories have each status."""
-    sql = "SELECT status, count(*) FROM trajectory WHERE merged_into = '' GROUP BY +status"
-    return dict(store.rows(sql))
+def by_state(store: Store, now: int) -> dict[str, int]:
+    """How many trajectories `list --status` gives for each of these states."""
+    conditions = {
+        **{status: f"status = '{status}'" for status in STATUSES},
+        "paused": f"status = 'active' AND last_at < ? AND {UNQUEUED}",
+        "merged": "status = 'completed' AND json_extract(data, '$.branch_end') = 'merged'",
+    }
+    counts = ", ".join(f"count(*) FILTER (WHERE {each})" for each in conditions.values())
+    sql = f"SELECT {counts} FROM trajectory WHERE merged_into = ''"
+    return dict(zip(conditions, store.rows(sql, now - PAUSED_AFTER)[0], strict=True))
 
 
-def latest_trajectories(store: Store, limit: int) -> list[tuple[str, int]]:
-    """Each one's id and when it was last worked on, the latest first."""
-    return store.rows("SELECT id, last_at FROM trajectory ORDER BY last_at DESC LIMIT ?", limit)
+def event_count(store: Store, trajectory: str) -> int:
+    count: int = store.value("SELECT count(*) FROM event WHERE trajectory = ?", trajectory)
+    return count
 
 
 def titles_by_prefix(store: Store, prefix: str, limit: int) -> list[tuple[str, str]]:
@@ -80,9 +87,17 @@ def titles_by_prefix(store: Store, prefix: str, limit: int) -> list[tuple[str, s
     return store.rows(sql, prefix, limit)
 
 
-def changed_paths(store: Store, trajectory: str, changes: int, text: str) -> list[str]:
-    """The paths that contain `text`, among a trajectory's last few file changes."""
-    latest = """SELECT n FROM event WHERE type = 'file_change' AND trajectory = ?
-                ORDER BY ts DESC LIMIT ?"""
-    sql = f"SELECT DISTINCT path FROM touch WHERE event IN ({latest}) AND instr(lower(path), ?)"
-    return store.column(sql, trajectory, changes, text.lower())
+def changed_files(store: Store) -> list[tuple[str, int, int]]:
+    """Each path, how many trajectories changed it and when one last did, the latest first."""
+    return store.rows(
+        """SELECT path, count(DISTINCT trajectory), max(ts) FROM event
+           CROSS JOIN touch ON touch.event = n WHERE type IN ('file_change', 'commit')
+           GROUP BY +path ORDER BY 3 DESC, path"""
+    )
+
+
+def changes_to(store: Store, path: str, trajectories: list[str]) -> list[Event]:
+    """These trajectories' calls and commits that name a file, less the reads. Oldest first."""
+    clause = f"""n IN (SELECT event FROM touch WHERE path = ?) AND +trajectory {IN_LIST}
+                 AND +type IN ('tool_call', 'commit') AND kind NOT IN ('read', 'search')"""
+    return events.select(store, f"{clause} {events.OLDEST_FIRST}", path, encode(trajectories))

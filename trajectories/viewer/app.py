@@ -13,7 +13,7 @@ from trajectories.errors import BadInput, NotFound, TrajectoryError
 from trajectories.project import Project
 from trajectories.render.html import render
 from trajectories.text import one_line, printable
-from trajectories.viewer import json_api, pages
+from trajectories.viewer import json_api, pages, story_pages
 from trajectories.viewer.guard import BODY_LIMIT, TOO_LARGE, Guard, is_for_api
 from trajectories.viewer.projects import Projects, projects_of
 
@@ -42,7 +42,10 @@ def _answer(request: Request, error: Exception) -> Response:
         return Response(status_code=status)
     if is_for_api(request) or request.method != "GET":
         return JSONResponse({"error": printable(message)}, status)
-    return HTMLResponse(render("failure", status=status, message=message), status)
+    ref = str(request.scope["path"]).removeprefix("/p/").partition("/")[0]
+    project = projects_of(request).named(ref)
+    home = f"/p/{project.id}" if project else "/"
+    return HTMLResponse(render("failure", status=status, message=message, home=home), status)
 
 
 def create(project: Project, token: str, port: int) -> ASGIApp:
@@ -61,6 +64,7 @@ def create(project: Project, token: str, port: int) -> ASGIApp:
     app.state.projects = Projects(project)
     app.include_router(json_api.router)
     app.include_router(pages.router)
+    app.include_router(story_pages.router)
     app.openapi()["components"]["schemas"].update(json_api.SCHEMAS)
     known = (TrajectoryError, RequestValidationError, HTTPException, UnicodeEncodeError)
     for kind in (*known, Exception):

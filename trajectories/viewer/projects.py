@@ -26,14 +26,18 @@ class Projects:
     def all(self) -> list[Project]:
         return sorted(all_projects(self._env), key=lambda project: project.name.lower())
 
-    def open(self, ref: str, caller: Mapping[str, str] = {}) -> Project:
-        """By id or unique name, with all that hooks have sent. `caller`: variables to add."""
+    def named(self, ref: str) -> Project | None:
+        """By id or unique name."""
         known = self.all()
         found = [each for each in known if each.id == ref]
         found = found or [each for each in known if each.name == ref]
-        if len(found) != 1:
+        return found[0] if len(found) == 1 else None
+
+    def open(self, ref: str, caller: Mapping[str, str] = {}) -> Project:
+        """With all that hooks have sent. `caller`: variables to add."""
+        chosen = self.named(ref)
+        if chosen is None:
             raise NotFound(f"No one project is called {ref[:80]!r}. Name it by its id.")
-        chosen = found[0]
         checkout = self.first.checkout if chosen.id == self.first.id else chosen.checkout
         # Found again, since its branch may have changed.
         checkout = find_checkout(checkout.root) if checkout.common_dir else checkout

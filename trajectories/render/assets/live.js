@@ -1,100 +1,69 @@
 // What a served page adds. Every request needs the token as a header, so this script makes them
-// all: it follows links, unfolds, searches, gives verdicts and keeps the page up to date.
+// all: it follows links, unfolds, searches and keeps the page up to date.
 
 const POLL_MS = 1500;
 const TYPING_MS = 120;
-// What the reader did to an element, which a newer copy from the server must not undo.
-const READERS_OWN = ["open", "data-whole", "data-cut"];
+// Headers have a limit. Any further folds keep what they show.
+const MOST_UNFOLDED = 1500;
 const page = () => byId("page");
+const isBusy = () => root.classList.contains("busy");
 const withoutHash = (url) => url.pathname + url.search;
+const eventIn = (id) => id.replace(/^(row|chapter|decision|source)-/, "");
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const filling = new WeakSet();
 let shown = "";
 let visit = new AbortController();
 let ownToken = null;
+// What is typed between `/` and the arrival of the page that has the search box.
+let typedAhead = null;
 
-function ask(url, { headers, ...options } = {}) {
-  const token = stored("token") ?? ownToken;
-  return fetch(url, { ...options, headers: { Authorization: `Bearer ${token}`, ...headers } });
+const authorization = () => ({ Authorization: `Bearer ${stored("token") ?? ownToken}` });
+const ask = (url, { headers, ...options } = {}) => fetch(url, { ...options, headers: { ...authorization(), ...headers } });
+
+function unfolded(ids = [...inUse(), ...rowsInView()].map(idOf).filter(Boolean)) {
+  const events = [...new Set(ids.map(eventIn))].slice(0, MOST_UNFOLDED);
+  return { Unfolded: events.map(encodeURIComponent).join(" ") };
 }
 
 function complain(error) {
-  if (error.name !== "AbortError") toast("The viewer does not answer. Run trajectory ui again.");
+  if (error.name !== "AbortError") byId("offline").hidden = false;
 }
 
-const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
-
-function patchChildren(old, fresh) {
-  const known = new Map([...old.children].filter((each) => each.id).map((each) => [each.id, each]));
-  const wanted = new Set([...fresh.children].map((each) => each.id));
-  for (const [id, each] of known) if (!wanted.has(id)) each.remove();
-  let next = old.firstChild;
-  for (const child of [...fresh.childNodes]) {
-    const sameKind = next && !next.id && next.nodeName === child.nodeName;
-    const match = child.id ? known.get(child.id) : sameKind && next;
-    // Moving an element would take its focus away, so the elements before it are removed instead.
-    while (match && next && next !== match && !next.id) {
-      next = next.nextSibling;
-      (next?.previousSibling ?? old.lastChild).remove();
-    }
-    if (match && match === next) next = next.nextSibling;
-    else old.insertBefore(match || child, next);
-    if (match) patch(match, child);
-  }
-  while (next) {
-    const gone = next;
-    next = next.nextSibling;
-    gone.remove();
+async function fill(inside) {
+  if (filling.has(inside)) return;
+  filling.add(inside);
+  try {
+    const response = await ask(inside.parentElement.dataset.src);
+    if (!response.ok) throw new Error(response.statusText);
+    const fresh = inside.cloneNode();
+    fresh.append(...parse(await response.text()).body.childNodes);
+    delete fresh.dataset.waiting;
+    if (inside.isConnected && "waiting" in inside.dataset) update(inside, fresh);
+    if (inside.parentElement?.matches(".merger:focus-within")) inside.querySelector("select")?.focus();
+  } finally {
+    filling.delete(inside);
   }
 }
 
-// Makes an element like its newer copy in place, which keeps scroll, focus and open folds.
-function patch(old, fresh) {
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (fresh.hasAttribute("data-waiting")) return;
-  const grew = old.dataset.size !== fresh.dataset.size;
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (READERS_OWN.includes(name) || value === old.getAttribute(name)) continue;
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-  const waits = grew && fresh.querySelector(":scope > [data-waiting]");
-  patchChildren(old, fresh);
-  if (waits && old.open) fill(old);
-  else if (waits) old.lastElementChild.dataset.waiting = "";
-}
+const fillOpenFolds = () => all("[open] > [data-waiting]").forEach(fill);
 
-async function fill(fold) {
-  const response = await ask(fold.dataset.src);
-  const fresh = await parse(response);
-  patchChildren(fold.lastElementChild, fresh.querySelector(response.ok ? "body" : "main"));
-  delete fold.lastElementChild.dataset.waiting;
-  markCutText();
-}
-
-// Patches the page from the server's copy of `url`, or with `replace` puts that in its place.
-// With a `version`, the page stays if it is up to date, or if the store is busy for the moment.
-async function load(url, { replace = false, version = "" } = {}) {
-  const headers = version ? { "If-None-Match": version } : {};
-  const response = await ask(url, { headers, signal: visit.signal });
-  if (version && (response.status === 304 || response.status >= 500)) return response;
-  const fresh = await parse(response);
+function show(html, replace) {
+  const fresh = parse(html);
   document.title = fresh.title;
   if (replace) page().replaceWith(fresh.getElementById("page"));
-  else patch(page(), fresh.getElementById("page"));
+  else update(page(), fresh.getElementById("page"));
   markCutText();
-  return response;
 }
 
-async function find(id) {
-  if (!id || reveal(id)) return;
-  const url = new URL(location);
-  url.searchParams.set("at", id.replace(/^row-/, ""));
-  await load(url);
-  // A row stands for its first event, whether or not more have joined it since.
-  reveal(id) || reveal(url.searchParams.get("at"));
+// Updates the page from the server's copy of `url`, or with `replace` puts that in its place.
+// With `stay`, the page is left as it is while the server is down, busy or has another token.
+async function load(url, { replace = false, stay = false, headers = unfolded() } = {}) {
+  const response = await ask(url, { headers, signal: visit.signal });
+  if (stay && (response.status === 401 || response.status >= 500)) throw new Error(response.statusText);
+  byId("offline").hidden = true;
+  if (response.status !== 304) show(await response.text(), replace);
+  fillOpenFolds();
+  return response;
 }
 
 // Puts an address in the bar without the token. An event to show becomes its fragment.
@@ -106,17 +75,39 @@ function settle(address, how = "replaceState") {
   shown = withoutHash(url);
 }
 
-async function go(address, { how = "pushState", stay = false, top = null } = {}) {
+// Shows what a fragment names. The server knows where its event is, in any trajectory.
+async function find(id) {
+  if (!id || reveal(id)) return;
+  const url = new URL(location);
+  url.searchParams.set("at", eventIn(id));
+  const response = await load(url);
+  if (response.redirected) settle(response.url);
+  if (!(reveal(id) || reveal(eventIn(fragment())))) toast("What this link led to is no longer in the record.");
+}
+
+function notePlace() {
+  if ("locked" in page().dataset) return;
+  history.replaceState({ top: scrollY, open: all("main details[open][id]").map(idOf) }, "");
+}
+
+function returnTo({ top, open = [] }) {
+  for (const id of open) byId(id)?.setAttribute("open", "");
+  scrollTo(0, top);
+}
+
+// `place`: what `notePlace` kept of an earlier visit.
+async function go(address, { how = "pushState", stay = false, place = null } = {}) {
   visit.abort();
   const own = (visit = new AbortController());
   const url = new URL(address, location);
-  if (how === "pushState") history.replaceState({ top: scrollY }, "");
+  if (how === "pushState") notePlace();
   root.classList.add("busy");
   try {
-    const response = await load(url, { replace: !stay });
+    const headers = stay ? unfolded() : unfolded(place?.open ?? []);
+    const response = await load(url, { replace: !stay, stay, headers });
     settle(response.url + url.hash, how);
-    if (!stay) scrollTo(0, top ?? 0);
-    if (!stay && !top) await find(fragment());
+    if (!stay) returnTo(place ?? { top: 0 });
+    if (!stay && !place?.top) await find(fragment());
   } catch (error) {
     complain(error);
   } finally {
@@ -127,8 +118,8 @@ async function go(address, { how = "pushState", stay = false, top = null } = {})
 async function poll() {
   const began = performance.now();
   const { version } = page().dataset;
-  if (version && !document.hidden && !root.classList.contains("busy")) {
-    await load(location, { version }).catch(complain);
+  if (version && !document.hidden && !isBusy()) {
+    await load(location, { stay: true, headers: { ...unfolded(), "If-None-Match": version } }).catch(complain);
   }
   // A long trajectory is asked for less often, so that watching it stays cheap.
   setTimeout(poll, Math.max(POLL_MS, (performance.now() - began) * 4));
@@ -143,18 +134,16 @@ function filter(form) {
   return go(withoutHash(url), { how: "replaceState", stay: true });
 }
 
-async function judge(form, button) {
-  const position = all(".case").indexOf(form.closest(".case"));
-  const response = await ask(form.getAttribute("action"), {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(Object.fromEntries(new FormData(form, button))),
-  });
-  if (!response.ok) return toast((await response.json()).error);
-  toast(`Done: ${button.firstChild.textContent}`);
-  for (const editor of all(".editor", form)) editor.open = false;
-  await go(shown, { how: "replaceState", stay: true });
-  (all(".case")[position] ?? all(".case").at(-1))?.focus();
+async function search() {
+  const link = all(".tool[href]")[0];
+  if (reveal("search") || !link) return;
+  typedAhead = "";
+  await go(link.href);
+  const [box, typed] = [byId("search"), typedAhead];
+  typedAhead = null;
+  if (!box || !typed) return;
+  box.value = typed;
+  await filter(box.form);
 }
 
 async function save(link) {
@@ -182,50 +171,53 @@ addEventListener("input", ({ target }) => {
 
 addEventListener("submit", async (event) => {
   event.preventDefault();
-  if (event.submitter?.name) return judge(event.target, event.submitter);
+  if (!event.target.matches(".filters")) return;
   clearTimeout(filter.timer);
   await filter(event.target);
   move(1);
 });
 
-// Before the other keys, since the key after `g` means something else.
+// Before the other keys, since the key after `g` or `/` means something else.
 let lastKey = "";
 addEventListener(
   "keydown",
   (event) => {
     const { key, target } = event;
-    const before = lastKey;
+    const link = lastKey === "g" && all("[data-go]").find((each) => each.dataset.go === key);
     lastKey = isShortcut(event) ? key : "";
-    const named = (name, within) => all(`[data-${name}]`, within).find((each) => each.dataset[name] === key);
-    const own = target.closest(".case");
-    const pressed = lastKey && (before === "g" ? named("go") : own && named("key", own));
-    if (key === "Escape") (own ?? target)[own ? "focus" : "blur"]();
-    else if (key === "ArrowDown" && target.id === "search") move(1);
-    else if (lastKey === "/") reveal("search") || all(".tool[href]")[0]?.click();
-    else if (pressed && !event.repeat) pressed.click();
+    if (key === "ArrowDown" && target === byId("search")) move(1);
+    else if (key === "Escape" && target.closest(".filters")) return target.blur();
+    else if (!lastKey) return;
+    else if (typedAhead !== null && key === "Backspace") typedAhead = typedAhead.slice(0, -1);
+    else if (typedAhead !== null && key.length === 1) typedAhead += key;
+    else if (key === "/") search();
+    else if (link) link.click();
     else return;
-    if (key !== "Escape") event.preventDefault();
+    event.preventDefault();
   },
   true,
 );
 
-addEventListener(
-  "toggle",
-  ({ target }) => {
-    if (target.open && target.querySelector(":scope > [data-waiting]")) fill(target);
-    if (target.open && target.matches(".editor")) target.querySelector("textarea").focus();
-  },
-  true,
-);
+// Printing does not wait for a promise, so this request blocks.
+addEventListener("beforeprint", () => {
+  if (!all(":is(.chapter, .words, .has-words) > [data-waiting]").length) return;
+  const request = new XMLHttpRequest();
+  request.open("GET", location, false);
+  const headers = { ...authorization(), ...unfolded(), Printing: "1" };
+  for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+  request.send();
+  if (request.status === 200) show(request.responseText);
+});
 
+addEventListener("toggle", fillOpenFolds, true);
 addEventListener("hashchange", () => byId(fragment()) || find(fragment()));
 addEventListener("popstate", ({ state }) => {
-  if (withoutHash(location) !== shown) go(location, { how: "replaceState", top: state?.top });
+  if (withoutHash(location) !== shown) go(location, { how: "replaceState", place: state });
 });
 addEventListener("unhandledrejection", ({ reason }) => complain(reason));
-addEventListener("pagehide", () => history.replaceState({ top: scrollY }, ""));
+addEventListener("beforeunload", notePlace);
 addEventListener("storage", ({ key }) => {
-  if (key === "token" && "locked" in page().dataset) go(location, { how: "replaceState" });
+  if (key === "token" && "locked" in page().dataset) go(location, { how: "replaceState", place: history.state });
 });
 
 // A token that did not open this page is not kept, or any link could lock the reader out.
@@ -236,6 +228,6 @@ if (!("locked" in page().dataset)) {
   find(fragment());
 } else if (stored("token")) {
   root.classList.add("unlocking");
-  go(location, { how: "replaceState", top: history.state?.top });
+  go(location, { how: "replaceState", place: history.state });
 }
 setTimeout(poll, POLL_MS);

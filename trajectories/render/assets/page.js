@@ -1,4 +1,4 @@
-// What every page does, served or not: keys, links into folds, tips, theme and printing.
+// What every page does, served or not: keys, links into folds, tips and theme.
 "use strict";
 
 const root = document.documentElement;
@@ -29,11 +29,15 @@ function markCutText() {
   for (const each of cut) each.dataset.cut = "";
 }
 
+function unfoldTo(element) {
+  for (let up = element; up; up = up.parentElement) if (up.matches("details")) up.open = true;
+}
+
 // Unfolds and scrolls to an element, and says whether the page has it.
 function reveal(id) {
   const target = byId(id);
   if (!target) return false;
-  for (let up = target; up; up = up.parentElement) if (up.matches("details")) up.open = true;
+  unfoldTo(target);
   (target.querySelector(":scope > summary") ?? target).focus({ preventScroll: true });
   if (target.matches("input")) return true;
   target.scrollIntoView();
@@ -62,7 +66,7 @@ const actions = {
   },
   async copy() {
     const item = document.activeElement.closest("[data-item]");
-    const link = item?.href ?? item?.querySelector("a[href]")?.href ?? location.href;
+    const link = item?.href ?? (item?.querySelector(".permalink") ?? item?.querySelector("a[href]"))?.href ?? location.href;
     await navigator.clipboard.writeText(link).then(
       () => toast("Link copied"),
       () => toast(link),
@@ -80,14 +84,16 @@ const keys = {
   "?": actions.help,
 };
 
+const FIELDS = "input, textarea, select";
 const isShortcut = (event) =>
   !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) &&
-  !event.target.matches("input, textarea, select");
+  !event.target.matches(FIELDS);
 
 addEventListener("keydown", (event) => {
   if (!isShortcut(event)) return;
   if (event.key === "Enter" && event.target.matches("[data-item]")) {
     event.target.querySelector(".clamp")?.toggleAttribute("data-whole");
+    event.target.querySelector(".source")?.toggleAttribute("open");
   } else if (Object.hasOwn(keys, event.key)) {
     event.preventDefault();
     keys[event.key]();
@@ -109,12 +115,6 @@ addEventListener("pointermove", (event) => {
   tip.style.top = `${event.clientY + 18}px`;
 });
 addEventListener("scroll", () => (byId("tip").hidden = true));
-
-addEventListener("beforeprint", () => {
-  const closed = all(":is(.chapter, .more):not([open], :has(> [data-waiting]))");
-  for (const each of closed) each.open = true;
-  addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
-});
 
 addEventListener("toggle", markCutText, true);
 addEventListener("resize", markCutText);
