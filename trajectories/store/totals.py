@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from trajectories import times
-from trajectories.model import PAUSED_AFTER, STATUSES, Event, Tokens
+from trajectories.model import PAUSED_AFTER, STATES, Event, Tokens
 from trajectories.store import events
 from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
@@ -66,7 +66,7 @@ def ids_worked_since(store: Store, since: int) -> list[str]:
 def by_state(store: Store, now: int) -> dict[str, int]:
     """How many trajectories `list --status` gives for each of these states."""
     conditions = {
-        **{status: f"status = '{status}'" for status in STATUSES},
+        **{status: f"status = '{status}'" for status in STATES.values()},
         "paused": f"status = 'active' AND last_at < ? AND {UNQUEUED}",
         "merged": "status = 'completed' AND json_extract(data, '$.branch_end') = 'merged'",
     }
