@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from trajectories.git import blame, patches
 from trajectories.model import Event, Trajectory
-from trajectories.parse.calls.paths import Paths, holds_secrets, is_outside
+from trajectories.parse.calls.paths import holds_secrets, is_outside
 from trajectories.project import Project
-from trajectories.settings import Privacy
 from trajectories.store import events, listings, sessions, totals
 from trajectories.story import stories
 from trajectories.story.lines import changed_by
@@ -99,8 +98,8 @@ def files_of_commit(project: Project, sha: str) -> list[str]:
 
 def diff_of_commit(project: Project, sha: str, path: str) -> str:
     """Redacted and withheld as a recorded diff is."""
-    root, privacy = str(project.root), project.settings.get(Privacy)
+    root = str(project.root)
     commit = blame.commit(root, sha)
-    if not commit or holds_secrets(path) or Paths(root, privacy.exclude_paths).excluded(path):
+    if not commit or holds_secrets(path) or project.describer().excluded(path):
         return ""
     return project.redactor.text(patches.readable(root, commit.sha, path))

@@ -21,7 +21,8 @@ _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "hunk"}
 def _link_open(_renderer: object, tokens: Sequence[Token], at: int, *_: object) -> str:
     """Agents link to local files, which lead nowhere here, so only their label stays."""
     url = web_url(str(tokens[at].attrGet("href")))
-    return Markup('<a href="{0}" title="{0}" rel="noreferrer">').format(url) if url else "<a>"
+    # A plain string: the parser may join with `+`, which would escape the rest beside Markup.
+    return f'<a href="{escape(url)}" title="{escape(url)}" rel="noreferrer">' if url else "<a>"
 
 
 def _cell_open(_renderer: object, tokens: Sequence[Token], at: int, *_: object) -> str:

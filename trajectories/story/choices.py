@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from trajectories.model import Decision, Event, Story
 from trajectories.parse.markdown import sentences, unmarked
+from trajectories.story.decisions import is_minor
 from trajectories.story.lines import fact
 from trajectories.story.titles import terms
 
@@ -135,7 +136,8 @@ def featured(choices: list[Choice], opening: str) -> list[Choice]:
     new = [
         each
         for each in filter(is_quoted, listed)
-        if not each.replaced and (each.replaces or not _is_told(each.decision.sentence, told))
+        if not (each.replaced or (each.event and is_minor(each.event)))
+        and (each.replaces or not _is_told(each.decision.sentence, told))
     ]
     best = {each.number for each in sorted(new, key=worth, reverse=True)[:_QUOTED]}
     return [each for each in listed if each.number in best or not is_quoted(each)]

@@ -10,7 +10,6 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 
 from trajectories import api, times
 from trajectories.app import activity, overview, verdicts
-from trajectories.model import STATES
 from trajectories.store.trajectories import by_id
 from trajectories.viewer import searching
 from trajectories.viewer.projects import projects_of
@@ -45,8 +44,6 @@ def trajectories(
         )
         rows = [overview.listed(project, each) for each in found]
         return visit.page("trajectories", **values, rows=rows, results=None)
-    # Search does not tell paused from active, or merged from completed.
-    values["status"] = status = STATES.get(status, status)
     filters = api.Filters(types=(type,) if type else (), status=status, tag=tag, since=start)
     results = searching.find(project, q, filters, offset + SHORT_PAGE + 1)
     results.hits = results.hits[offset:]
