@@ -47,9 +47,10 @@ def test_its_words_replace_the_quoted_ones_and_are_marked_everywhere(repo, model
     model.rewrite(repo)
     assert len(model.prompts) == 1
     assert said(repo, task) == [f"(AI) {DECISION}"]
+    assert api.story(repo.project(), task).chapters[0].title == f"(AI) {TITLE}"
     text = page(repo, task)
-    assert f"# (AI) {TITLE}" in text
-    assert "written by a model" in text
+    assert f"# (AI) {TITLE}" in text and f"(AI) {OUTCOME}" in text
+    assert "written by a model" in text and "quoted" not in text
     assert f"(AI) {TITLE}" in repo.run("list").stdout
     assert f"(AI) {TITLE}" in repo.session().context
     for shown in (
@@ -209,7 +210,7 @@ def test_a_teammate_gets_the_marked_words_and_no_typed_ones(team, model, monkeyp
     settle(ann, bob)
     assert "Zanzibar" not in team.dump()
     text = page(bob, task)
-    assert f"(AI) {TITLE}" in text
+    assert f"(AI) {TITLE}" in text and f"(AI) {OUTCOME}" in text
     assert said(bob, task) == [f"(AI) {DECISION}"]
 
 

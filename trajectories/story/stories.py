@@ -201,6 +201,7 @@ def story(project: Project, ref: str | None = None, detail: Detail = "steps") ->
 
 def summary_of(store: Store, task: Trajectory, chapters: list[Chapter]) -> Summary:
     """From its steps, and from what a teammate shared where this machine has none."""
+    from trajectories.story.by_model.page import put_in
     from trajectories.story.summary import SUMMARY, carried_by, summarize
     from trajectories.story.titles import Names
 
@@ -210,7 +211,9 @@ def summary_of(store: Store, task: Trajectory, chapters: list[Chapter]) -> Summa
     events.with_excerpts(store, [each for each in found if each.kind == "commit"])
     place = bindings.place_of(store, task.id)
     names = Names(branch=place.branch if place else "", title=task.title)
-    return summarize(found, chapters, names).over(carried_by(task))
+    summary = summarize(found, chapters, names).over(carried_by(task))
+    put_in(summary, chapters, found)
+    return summary
 
 
 def _sum_up(store: Store, story: Story) -> None:
