@@ -62,6 +62,8 @@ def _command(words: list[str]) -> int:
     from trajectories import libraries
 
     libraries.prepare()
+    if words[:1] == ["search"]:
+        libraries.import_numpy()
     from trajectories.cli.app import run_here
 
     return run_here(words, cwd, columns, interactive, request)

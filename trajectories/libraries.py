@@ -1,6 +1,7 @@
 """Reaching the installed libraries from a process that began without them, to start quickly."""
 
 import gc
+import os
 import sys
 
 
@@ -15,6 +16,17 @@ def prepare() -> None:
         site.ENABLE_USER_SITE = True
         site.main()
     _import_msgspec()
+
+
+def import_numpy() -> None:
+    """For one search. OpenBLAS would start a thread on each core, and those spin as they wait."""
+    threads = "OPENBLAS_NUM_THREADS"
+    if threads not in os.environ:
+        os.environ[threads] = "1"
+        try:
+            __import__("numpy")
+        finally:
+            del os.environ[threads]
 
 
 def _import_msgspec() -> None:

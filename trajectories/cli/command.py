@@ -94,7 +94,7 @@ class Command:
 
     def run(self, call: Invocation, arguments: dict[str, Any]) -> None:
         call.reads = self.reads
-        if self.writes and call.request:
+        if self.writes:
             run_once(call, lambda: self.function(call, **arguments))
         else:
             self.function(call, **arguments)

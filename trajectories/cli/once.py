@@ -30,6 +30,9 @@ def _outcome(call: Invocation, action: Callable[[], object]) -> tuple[int, str, 
 
 def run_once(call: Invocation, action: Callable[[], object]) -> None:
     """`call.request` starts with its time in nanoseconds, padded to 20 digits."""
+    if not call.request:
+        action()
+        return
     project, key = call.project(), _PREFIX + call.request
     store = project.store
     with store.transaction():

@@ -29,6 +29,8 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _UNIT = f"(?P<unit>{'|'.join(_UNITS)})"
 _COUNT = rf"(?P<count>\d{{1,3}}|a|{'|'.join(_NUMBERS)})"
 _LEAD = "(?:in|during|on|last|this|early|late|mid)[ -]"
+#: Every pattern below needs one of these. Most questions have none, and compile none of them.
+_CUE = regex(rf"\d|\b{_MONTH}\b|{_UNIT}|morning|night", re.IGNORECASE)
 #: The most exact first. A month alone needs a word before it, as "may" and "march" are verbs too.
 _PATTERNS = [
     regex(rf"\b{pattern}\b", re.IGNORECASE)
@@ -89,7 +91,7 @@ def _span(parts: dict[str, str], today: datetime) -> tuple[datetime, datetime]:
 def named_in(question: str, now: int) -> tuple[Period | None, str]:
     """The period that a question names, in local time, and the question without those words."""
     today = times.start_of_day(now)
-    for pattern in _PATTERNS:
+    for pattern in _PATTERNS if _CUE.search(question) else ():
         if match := pattern.search(question):
             parts = {
                 key: text.lower() for key, text in match.groupdict().items() if text is not None

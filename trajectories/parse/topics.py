@@ -74,7 +74,7 @@ def _request(prompt: str) -> str:
 
 
 def _says_something(text: str) -> bool:
-    if len(_UNSPACED.findall(text)) >= 6:
+    if not text.isascii() and len(_UNSPACED.findall(text)) >= 6:
         return True
     words = re.findall(r"\w[\w'./-]*\w|\w", text.lower().replace("’", "'"))
     meaningful = [word for word in words if not _FILLER.fullmatch(word)]

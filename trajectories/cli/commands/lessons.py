@@ -18,6 +18,8 @@ _KINDS = "fact, convention, how-to, gotcha or preference."
 _SCOPES = "agent (a private note), project or global."
 _STATUSES = "proposed, active, retired, stale, conflict or all."
 _PATTERNS = ["how-to", "convention"]
+#: A digest of more than this would slow the worker's hooks and hold on to its memory.
+_LONG_DIGEST = 15 * times.DAY
 
 
 def present(
@@ -151,7 +153,7 @@ def lessons(
             call.warn(f"These are the first {limit}. --limit lists more.")
 
 
-@command("Learn", caller=True)
+@command("Learn", reads=True)
 def digest(
     call: Invocation,
     since: Annotated[str, option("TIME", "A date, or an age such as 2w.")] = "7d",
@@ -162,8 +164,11 @@ def digest(
     from trajectories.app.standup import digest
     from trajectories.cli.lesson_view import draw_digest
 
+    start = times.parse(since)
+    if llm or times.now() - start > _LONG_DIGEST:
+        call.in_caller()
     project = call.project()
-    report = digest(project, times.parse(since, project.now()))
+    report = digest(project, start)
     if llm:
         from trajectories.lessons.model_command import model_prose
 

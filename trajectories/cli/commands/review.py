@@ -6,22 +6,28 @@ from typing import Annotated
 
 from trajectories.cli.command import AsJson, Invocation, Option, command, option
 from trajectories.cli.commands.lessons import present, warn_if_behind
+from trajectories.cli.once import run_once
 from trajectories.errors import BadInput
 
 
 def _queue(call: Invocation, limit: int, ask: bool, as_json: bool) -> None:
-    from trajectories.cli import lesson_view, reviewing
+    from trajectories.cli import lesson_view
     from trajectories.lessons.review import review_queue
 
+    if ask:
+        call.in_caller()
+    call.reads = not ask
     queue = review_queue(call.project(), limit=limit)
     warn_if_behind(call)
     if queue and ask and not call.project().by_agent:
-        reviewing.walk(call, queue)
+        from trajectories.cli.reviewing import walk
+
+        walk(call, queue)
     else:
         present(call, queue, lesson_view.draw_queue, as_json, "Nothing needs review.")
 
 
-@command("Learn", caller=True, greedy=["--accept", "--reject", "--share", "--no-share"])
+@command("Learn", greedy=["--accept", "--reject", "--share", "--no-share"])
 def review(
     call: Invocation,
     accept: Annotated[
@@ -77,10 +83,14 @@ def review(
         *(Verdict("share", id) for id in share or ()),
         *(Verdict("local", id) for id in no_share or ()),
     ]
-    # One mistyped id must not leave half of a script's verdicts given.
-    with project.store.transaction():
-        receipts = [give(project, replace(each, why=why)) for each in given if each.subject]
-        for stated in filter(None, (link, unlink)):
-            curating.connect(project, *stated, holds=stated is link, why=why)
-    lines = (f"{each.done} {each.result.id}: {wording(each.result)}" for each in receipts)
-    call.answer([each.result for each in receipts], "\n".join(lines) or "Noted.", as_json)
+
+    def apply() -> None:
+        # One mistyped id must not leave half of a script's verdicts given.
+        with project.store.transaction():
+            receipts = [give(project, replace(each, why=why)) for each in given if each.subject]
+            for stated in filter(None, (link, unlink)):
+                curating.connect(project, *stated, holds=stated is link, why=why)
+        lines = (f"{each.done} {each.result.id}: {wording(each.result)}" for each in receipts)
+        call.answer([each.result for each in receipts], "\n".join(lines) or "Noted.", as_json)
+
+    run_once(call, apply)
