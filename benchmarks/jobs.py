@@ -17,6 +17,7 @@ from trajectories import api, plugins
 RECORDING, QUICK, HINTS, READING = Target(1.5, 3), Target(2.5, 6), Target(4, 8), Target(8, 15)
 TRAIL = "`trail {}`, among 1 or 500 trajectories"
 LIBRARIES = "`import typer, sqlmodel, rich`"
+COLD, COLD_SEARCH = Target(8), Target(30)
 _NEAR_IMPORTS = Rival(LIBRARIES, 1.5, "1.5 × the imports")
 _LARGE_BYTES = 200 * 10**6
 _OTHER_SESSIONS = 20
@@ -232,16 +233,17 @@ def without_worker(setup: Setup) -> list[Job]:
     libraries = setup.action([sys.executable, "-c", "import typer, sqlmodel, rich.console"])
     return [
         Job(LIBRARIES, lambda: libraries),
-        Job("Worker off: SessionStart", partial(session.start, "compact"), rival=_NEAR_IMPORTS),
+        Job("Worker off: SessionStart", partial(session.start, "compact"), COLD),
         Job("Worker off: UserPromptSubmit", session.prompt, rival=_NEAR_IMPORTS),
         Job("Worker off: PostToolUse", partial(session.tool, "Bash"), Target(RECORDING.median)),
         Job("Worker off: Stop", session.stop, rival=_NEAR_IMPORTS),
-        own("Worker off: `status`", rival=_NEAR_IMPORTS),
+        own("Worker off: `status`", None, COLD),
         own("Worker off: `decision`", partial(_decision, setup), rival=_NEAR_IMPORTS),
-        own("Worker off: `list`", rival=_NEAR_IMPORTS),
+        own("Worker off: `list`", None, COLD),
         own("Worker off: `show`", rival=_NEAR_IMPORTS),
-        own("Worker off: `why PATH`", lambda: [setup.changed_file()], rival=_NEAR_IMPORTS),
-        own("Worker off: `search`", lambda: [query(setup)]),
+        own("Worker off: `why PATH`", lambda: [setup.changed_file()], COLD),
+        own("Worker off: `why PATH:LINE`", lambda: [f"{setup.changed_file()}:9"], COLD),
+        own("Worker off: `search`", lambda: [query(setup)], COLD_SEARCH),
     ]
 
 

@@ -18,6 +18,16 @@ def prepare() -> None:
     _import_msgspec()
 
 
+def import_large(name: str) -> None:
+    """For a process that keeps the module for life. Collecting during it would add a tenth."""
+    gc.disable()
+    try:
+        __import__(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def import_numpy() -> None:
     """For one search. OpenBLAS would start a thread on each core, and those spin as they wait."""
     threads = "OPENBLAS_NUM_THREADS"

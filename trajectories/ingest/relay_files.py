@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 
 from trajectories.git.checkout import find_checkout
@@ -28,8 +26,13 @@ def _shared_folder(env: Mapping[str, str]) -> Path:
     return Path(data, "agent-relay") if data else Path(user_folder(env), ".agent-relay")
 
 
-def _is_for_package(folder: Path, roots: list[Path]) -> bool:
-    """In a repository of several packages, the relay takes each for a project."""
+def _is_for(folder: Path, roots: list[Path]) -> bool:
+    """It is named by a root's hash. In a repository of several packages, each has its own."""
+    import json
+    from hashlib import sha256
+
+    if any(folder.name == sha256(os.fsencode(root)).hexdigest()[:12] for root in roots):
+        return True
     with suppress(OSError, ValueError, AttributeError):
         for named in map(str, json.loads((folder / ".project").read_bytes()).values()):
             if any(map(Path(named).is_relative_to, roots)):
@@ -40,8 +43,7 @@ def _is_for_package(folder: Path, roots: list[Path]) -> bool:
 def _folders(checkouts: Iterable[Path], env: Mapping[str, str]) -> list[Path]:
     """1.x keeps a project's data in the user's folder, and 2.x in the project's."""
     roots, shared = list(dict.fromkeys(checkouts)), _shared_folder(env)
-    hashes = {sha256(os.fsencode(root)).hexdigest()[:12] for root in roots}
-    ours = [n for n in _names(shared) if n in hashes or _is_for_package(shared / n, roots)]
+    ours = [name for name in _names(shared) if _is_for(shared / name, roots)]
     roots += map(Path, filter(None, [env.get("AGENT_RELAY_PROJECT")]))
     return [shared / name for name in ours] + [root / ".agent-relay" for root in roots]
 

@@ -20,6 +20,7 @@ from trajectories.parse.calls.summarizer import CallSummarizer
 from trajectories.parse.calls.summary import FULL_OUTPUT, LINE, PLAN, CallSummary, as_code
 from trajectories.parse.markers import split_markers
 from trajectories.parse.preambles import typed_words
+from trajectories.patterns import regex
 from trajectories.redact import PRIVATE, Redactor, without_private
 from trajectories.settings import Privacy
 from trajectories.sightings import (
@@ -41,7 +42,7 @@ THINKING = 1200
 #: How much of a failure's output is searched for its cause.
 _FAILURE = 8000
 
-_PULL_REQUEST = re.compile(r"https?://[\w.:-]+/[\w./-]+/(?:pull|merge_requests)/(\d{1,9})\b")
+_PULL_REQUEST = regex(r"https?://[\w.:-]+/[\w./-]+/(?:pull|merge_requests)/(\d{1,9})\b")
 _SIGNIFICANCE = {"decision": "high", "retrospective": "high", "lesson": "high", "note": "low"}
 _NOTES = {"interrupt": "Interrupted by the user", "compaction": "The context was compacted"}
 _REWOUND = "The user rewound the conversation"

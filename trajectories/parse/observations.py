@@ -6,7 +6,6 @@ Nothing here opens the store, so it runs outside the write lock, or in another p
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,11 +14,12 @@ from trajectories.git.checkout import Checkout, find_checkout
 from trajectories.model import Event, Rank, lead_agent
 from trajectories.parse.calls.exclusions import is_excluded
 from trajectories.parse.describe import Describer
+from trajectories.patterns import regex
 from trajectories.settings import Privacy
 from trajectories.sightings import Call, Sighting, Signal
 from trajectories.text import one_line
 
-_REMOVED_WORKTREE = re.compile(r".*/\.?worktrees/[^/]+")
+_REMOVED_WORKTREE = regex(r".*/\.?worktrees/[^/]+")
 
 
 class Observation(Struct, kw_only=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
+from trajectories import libraries
 from trajectories.cli.command import Argument, AsJson, Invocation, Option, command
 from trajectories.text import count
 
@@ -39,6 +40,7 @@ def ui(
 @command("Keep", caller=True)
 def mcp(call: Invocation) -> None:
     """Serve search and recording to an agent over MCP. `init` registers it."""
+    libraries.import_large("trajectories.mcp_server")
     from trajectories.cli.app import output_of
     from trajectories.mcp_server import serve
 
