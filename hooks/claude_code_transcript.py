@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from trajectories.model import short_hash
 from trajectories.parse.coerce import as_input, text_of
+from trajectories.patterns import regex
 from trajectories.sightings import Call, Reply, Thinking
 from trajectories.times import iso
 
@@ -39,7 +40,7 @@ _BULKY_AND_UNUSED = (b'{"type":"api-request', b'{"type":"file-history-')
 #: A response's own total leaves out these requests.
 _COUNTED_APART = ("advisor_message", "compaction")
 _UUID = re.compile(rb'"uuid": ?"([^"]+)"')
-_SLUG = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+){2,}")
+_SLUG = regex(r"[a-z0-9]+(?:-[a-z0-9]+){2,}")
 _BACKGROUND_COMMANDS = 20
 
 

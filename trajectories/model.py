@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+# The same function as hashlib's, without the 3 ms that loading OpenSSL takes.
+from _blake2 import blake2b
 from enum import IntEnum
-from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from msgspec import Struct

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
 from trajectories import prices
 from trajectories.lessons import digest as counted
 from trajectories.lessons.digest import Digest, Standup, StandupItem
 from trajectories.model import Trajectory
 from trajectories.parse.choices import closing_question
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.store import events, trajectories
 from trajectories.store.log import Store
@@ -21,7 +20,7 @@ from trajectories.text import one_line, some
 
 #: Reading a story takes some milliseconds, so older work is given by its title and links alone.
 _READ = 20
-_OFFER = re.compile(r"(?i)\b(?:want me to|like me to|shall I|should I|anything else)\b")
+_OFFER = regex(r"(?i)\b(?:want me to|like me to|shall I|should I|anything else)\b")
 
 
 def _item(store: Store, task: Trajectory, text: str = "") -> StandupItem:

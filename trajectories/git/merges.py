@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from trajectories.git.commands import run
+from trajectories.patterns import regex
 
 _MOST_COMMITS = 20_000
 _MOST_PATCHES = 200
@@ -15,7 +16,7 @@ _MOST_FILES = 200
 #: A feature's branch may be merged a second time, with a fix.
 _LONG_LIVED_MERGES = 3
 #: The subjects that git, GitHub, GitLab and Bitbucket write. Each group is a branch or a number.
-_MERGE = re.compile(
+_MERGE = regex(
     r"Merge pull request #(\d+) from [^/\s]+/(\S+)"
     r"|Merge (?:remote-tracking )?branch '(?:origin/)?([^']+)'(?! of )"
     r"|Merged in (\S+) \(pull request #(\d+)\)"

@@ -5,18 +5,19 @@ from __future__ import annotations
 import re
 
 from trajectories.model import Issue
+from trajectories.patterns import regex
 
 #: The tracker that takes any reference which no other claims.
 PLAIN = "plain"
-_KEY = re.compile(r"(?<![A-Za-z0-9])([A-Z][A-Z0-9]{1,9})-([1-9]\d{0,5})(?![A-Za-z0-9]|\.\d)")
-_LOWER_KEY = re.compile(r"(?:^|/)([a-z]{2,5})-([1-9]\d{1,5})(?:[-_/][a-z]|$)")
-_CALLED_ISSUE = re.compile(r"(?:(?:^|[/_-])(?:issues?|gh)[/_-]?|#)([1-9]\d{0,6})(?![.\w])", re.I)
+_KEY = regex(r"(?<![A-Za-z0-9])([A-Z][A-Z0-9]{1,9})-([1-9]\d{0,5})(?![A-Za-z0-9]|\.\d)")
+_LOWER_KEY = regex(r"(?:^|/)([a-z]{2,5})-([1-9]\d{1,5})(?:[-_/][a-z]|$)")
+_CALLED_ISSUE = regex(r"(?:(?:^|[/_-])(?:issues?|gh)[/_-]?|#)([1-9]\d{0,6})(?![.\w])", re.I)
 #: GitHub names a branch made from an issue by its number and title.
-_NUMBER_FIRST = re.compile(r"(?:^|/)([1-9]\d{0,5})-([a-z]+)[-_][a-z]", re.I)
-_YEAR_OR_STATUS = re.compile(r"20[1-4]\d|40[0-5]|429|50[0234]")
-_UNITS = re.compile(r"bits?|days?|hours?|minutes?|seconds?|ms|factor|way|step|column|digit", re.I)
+_NUMBER_FIRST = regex(r"(?:^|/)([1-9]\d{0,5})-([a-z]+)[-_][a-z]", re.I)
+_YEAR_OR_STATUS = regex(r"20[1-4]\d|40[0-5]|429|50[0234]")
+_UNITS = regex(r"bits?|days?|hours?|minutes?|seconds?|ms|factor|way|step|column|digit", re.I)
 #: Words that take a number without being a team's key.
-_NOT_A_KEY = re.compile(
+_NOT_A_KEY = regex(
     r"utf|ucs|sha|md|aes|rsa|crc|iso|rfc|pep|cve|cwe|ghsa|ecma|es|ieee|wcag|https?|tls|ssl|ipv|base"
     r"|x86|arm|int|win|gpt|node|java|jdk|php|perl|ruby|rails|react|next|vue|ng|ios|macos|pg|mysql"
     r"|py|python|go|net|gcc|clang|llvm|cuda|rhel|xcode|sdk|jest|vite|pnpm|npm|level|port|error|code"

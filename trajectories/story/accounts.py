@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from trajectories.model import Event
 from trajectories.parse.calls.messages import commit_messages
+from trajectories.patterns import regex
 from trajectories.story import reports
 from trajectories.story.lines import fact
 from trajectories.story.titles import Title, is_chore, terms
@@ -27,9 +27,9 @@ _SERIES = 7
 _LATER_CHANGES = 4
 #: An account shorter than this says little more than a title.
 _FULL = 160
-_SIDE_FILE = re.compile(r"(?i)(?:^|[/_.-])(?:tests?|specs?|docs?)[/_.-]|\.md$")
+_SIDE_FILE = regex(r"(?i)(?:^|[/_.-])(?:tests?|specs?|docs?)[/_.-]|\.md$")
 
-_SUMS_UP = re.compile(r"(?i)summary of (?:the |all |what was )?(?:changes|implement)")
+_SUMS_UP = regex(r"(?i)summary of (?:the |all |what was )?(?:changes|implement)")
 
 
 class Quotation(Struct):

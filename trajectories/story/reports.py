@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from trajectories.parse.markdown import sentences, without_code
 from trajectories.parse.topics import capitalized
+from trajectories.patterns import regex
 from trajectories.story.replies import undecorated
 
 _LENGTH = 1200
@@ -21,39 +22,39 @@ _ITEM_LENGTH = 380
 _ITEMS = 9
 _LEFT = 5
 _CODE = "|code|"
-_ITEM = re.compile(r"(\s*)(?:[-*+•✅✓✔]|\d{1,2}[.)]) +")
-_BOX = re.compile(r"\[[ xX]\]")
-_HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]+)\*\*:?(?: \([^()]*\):?)?")
-_NOT_PROSE = re.compile(r"[|>━─═│┌└╭╰<]|[-=*_]{3}|`?★|[\w-]+-[Bb]y: |[\w-]+: \w{12,}$|🤖")
-_TABLE_OF_CHANGES = re.compile(
+_ITEM = regex(r"(\s*)(?:[-*+•✅✓✔]|\d{1,2}[.)]) +")
+_BOX = regex(r"\[[ xX]\]")
+_HEADING = regex(r"#{1,6} +(.*)|\*\*([^*]+)\*\*:?(?: \([^()]*\):?)?")
+_NOT_PROSE = regex(r"[|>━─═│┌└╭╰<]|[-=*_]{3}|`?★|[\w-]+-[Bb]y: |[\w-]+: \w{12,}$|🤖")
+_TABLE_OF_CHANGES = regex(
     r"(?im)^\| *(?:file|function|issue|area|component)s? *\|(?:[^|\n]*\|)*? *"
     r"(?:changes?|fix|purpose|description) *\|\n\|[-:| ]+\n((?:\|.*\n?)+)"
 )
-_SYMBOLS = re.compile(r"[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
-_LINE_NUMBERS = re.compile(r" \((?:`?[\w./-]+:|lines? |[+~])[\d ,:+~–-]+(?: lines)?`?\)")
-_PATH = re.compile(r"`(?:\w[\w.-]*+/)*?((?:[\w.-]++/)?[\w-][\w.-]*\.[a-z]\w*)(?::\d[\d,-]*)?`")
+_SYMBOLS = regex(r"[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
+_LINE_NUMBERS = regex(r" \((?:`?[\w./-]+:|lines? |[+~])[\d ,:+~–-]+(?: lines)?`?\)")
+_PATH = regex(r"`(?:\w[\w.-]*+/)*?((?:[\w.-]++/)?[\w-][\w.-]*\.[a-z]\w*)(?::\d[\d,-]*)?`")
 #: Verbs with which a report of a change begins.
-DONE = re.compile(
+DONE = regex(
     r"""(?ix) (?:(?:I|we)(?:'ve|\ have)?\ )? (?:(?:also|now|just|successfully)\ )* (?P<what>
     (?!(?:need|check|look|verifi|confirm|push|committ|rebas|search|test|us|bas|expect|want|notic
        |start|tri|pass|fail|ask|finish|unrelat|recommend|suggest|propos|miss)ed\b)
     (?:[a-z-]{2,}(?<!e)ed|made|built|wrote|rewrote|split|set\ up|put)\ .+)"""
 )
-_COMMAND = re.compile(
+_COMMAND = regex(
     r"(?:Add|Allow|Build|Create|Drop|Extract|Fix|Implement|Introduce|Make|Move|Refactor|Remove"
     r"|Rename|Replace|Rewrite|Split|Support|Switch|Update|Use)s? "
 )
-_CHANGED = re.compile(
+_CHANGED = regex(
     r"(?i)\b(?:now|no longer|instead of|the fix|(?:has|have) been|"
     r"(?:add|fix|remov|updat|creat|implement|chang|replac|mov|renam|refactor|extract)ed)\b"
 )
-_REFERS_BACK = re.compile(r"(?i)(?:but|and|now|it|this|that|they|both|yes|so)\b|.*\byour?\b")
-_INTERJECTION = re.compile(
+_REFERS_BACK = regex(r"(?i)(?:but|and|now|it|this|that|they|both|yes|so)\b|.*\byour?\b")
+_INTERJECTION = regex(
     r"(?i)(?:all )?(?:done|perfect|great|excellent|good|ok(?:ay)?|yes|right|got it|sure|fixed)"
     r"(?:, \w+)?(?: [-–—] |[,:] )"
 )
 #: Said to the user about the conversation, or about a state that soon passes.
-_TALK = re.compile(
+_TALK = regex(
     r"""(?ix) \?\W*$
     | ^(?:here(?:'s|\ is|\ are)|let\ me|let's|now\ (?:I|let)|I(?:'ll|\ will|\ see))\b
     | \b(?:you(?:'re|\ are|\ were)\ (?:\w+\ )?(?:right|correct)|let\ me\ know|want\ me|would\ you
@@ -70,7 +71,7 @@ _TALK = re.compile(
     | ^summary\ of\b.{0,30}$ | ^https?://\S+$ | ^(?:closes|fixes|resolves|refs)\ \S+$"""
 )
 #: The record of the checks says this better.
-_STATUS = re.compile(
+_STATUS = regex(
     r"""(?ix) \b(?:tests?|checks?|lint\w*|builds?|CI|everything|all|type-?check\w*|suite|both)\b
       [^.]{0,40} \b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succe\w+|compiles?|good|work(?:s|ing))\b
     | \b(?:complete|completed|done|finished|in\ place|applied|verified)\b(?:,\ \w+|\ \w+ly)?\W*$
@@ -78,30 +79,30 @@ _STATUS = re.compile(
     | ^the\ \w+\ (?:works|is\ working|looks?\ (?:good|correct|right))\b
     | \b(?:is|are)\ (?:now\ )?(?:complete|done)\b | \b0\ (?:errors|issues|fail\w*)"""
 )
-_LEADS_ON = re.compile(
+_LEADS_ON = regex(
     r"(?i)\b(?:with|by|to|is|are|was|were|for|from|in|as|like|now|following|follows|these|this"
     r"|includ\w+|summary|shows?|be|that|of|if|when|where|and|either|example|use|run|see|can|will|render|output):$"
 )
-_SUMMARY = re.compile(
+_SUMMARY = regex(
     r"(?i)(?:(?:final |implementation )?summary|overview|description|what|changes?|tl;?dr|"
     r"(?:the )?(?:fix(?:es)?|solution|problem|bug|issue|(?:root )?cause)|why|context|results?)\b"
 )
-_OTHER = re.compile(
+_OTHER = regex(
     r"(?i).*\b(?:test plan|verif\w+|validation|how to|usage|examples?|screenshots?|checklist|"
     r"benefits|commits?|next|options?|questions?|test results|to test)\b|testing$"
 )
-_LEFT_HEADING = re.compile(
+_LEFT_HEADING = regex(
     r"(?i)(?:what(?:'s| is)? )?(?:remain(?:s|ing)(?: work| tasks| items| steps)?|left(?: to do)?|"
     r"still (?:to do|open|needed|missing)|next steps?|follow[- ]?ups?|to[- ]?dos?|out of scope|"
     r"not (?:yet )?(?:done|implemented|addressed|included|covered)|future work|deferred|"
     r"known (?:issues|limitations|gaps))(?: \(.*\))?"
 )
-_LEFT_LABEL = re.compile(r"(?i)^(?:still to do|left to do|remaining work|to-?do|follow-up): ")
-_LEFT_SENTENCE = re.compile(
+_LEFT_LABEL = regex(r"(?i)^(?:still to do|left to do|remaining work|to-?do|follow-up): ")
+_LEFT_SENTENCE = regex(
     r"(?i)\b(?:still needs? to be|(?:is|are) not yet (?:implemented|done|supported|covered)|"
     r"(?:for|in|as) a (?:follow-up|(?:separate|later) (?:PR|change))|remains? to be done)\b"
 )
-_CHORE_LEFT = re.compile(r"(?i)\b(?:commit|push|merge|PR|pull request|review)\b|^\W*/|^To ")
+_CHORE_LEFT = regex(r"(?i)\b(?:commit|push|merge|PR|pull request|review)\b|^\W*/|^To ")
 
 
 class Block(Struct):

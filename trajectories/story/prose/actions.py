@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from trajectories.patterns import regex
 
 _VERBS = """
     add allow apply avoid batch build built bump cache call cap change check choose chose clear
@@ -19,16 +19,14 @@ _FORMS = {"always", "never", "only", "don't", "go", "going", "went"} | {
     for stem in (verb.rstrip("e"), verb + verb[-1])
     for form in (verb, f"{stem}ed", f"{stem}ing", f"{verb[:-1]}ied")
 }
-_CLAUSE = re.compile(r": | [—–-] |, so ")
-_SUBJECT = re.compile(
-    r"(?:(?:i|we)(?:'ll|'ve|'m|'re| will| have| should)? |let's )?(?:just |also )?"
-)
-_ANNOUNCED = re.compile(
+_CLAUSE = regex(r": | [—–-] |, so ")
+_SUBJECT = regex(r"(?:(?:i|we)(?:'ll|'ve|'m|'re| will| have| should)? |let's )?(?:just |also )?")
+_ANNOUNCED = regex(
     r"(?:the )?(?:\w+ )?(?:fix|solution|approach)(?::| is| was| [—–-])|now (?:the|it|we|when) "
     r"|(?:i|we)(?:'ve| have)? decided |instead of [^,]{3,80}, "
 )
 #: The writer takes back their own work. "The insert is rolled back" only describes a program.
-_UNDOES = re.compile(
+_UNDOES = regex(
     r"""(?ix)
     (?:^|[.!:—–-]\s|\b(?:i|we)(?:'ve|'ll|'m|\ have|\ will|\ need\ to)?\s|let\ me\s|let's\s)
     (?:(?:now|also|just|first|then)\ )?
@@ -36,7 +34,7 @@ _UNDOES = re.compile(
       |(?:go|went|going|switch|switched|switching)\ back\ to|abandon(?:ed|ing)|scrap(?:ped|ping)?
       |g[ai]v(?:e|ing)\ up\ on|drop(?:ped|ping)?\ (?:it|that|this\ approach))(?=[ .,])"""
 )
-_FAILED = re.compile(
+_FAILED = regex(
     r"""(?ix)
     (?:^|\b(?:i|we)(?:'ve|\ had)?\ )(?:(?:first|initially|originally|also)\ )?
       (?:tried|attempted)\ (?!to\ )

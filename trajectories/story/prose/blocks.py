@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import re
-
 from msgspec import Struct
 
 from trajectories.parse.markdown import without_code
 from trajectories.parse.quotations import quotations
+from trajectories.patterns import regex
 
 _CODE = "|code"
-_HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]{1,100}?[^*.!?])\*\*:?$")
-_ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +")
-_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]+\)")
-_EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<![\w*])[*_]([A-Za-z][^*_`]{0,80})[*_](?![\w*])")
-_EMOJI = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]+ ?")
-_NUMBERING = re.compile(
+_HEADING = regex(r"#{1,6} +(.*)|\*\*([^*]{1,100}?[^*.!?])\*\*:?$")
+_ITEM = regex(r"(?:[-*+•]|\d{1,3}[.)]) +")
+_LINK = regex(r"\[([^\[\]]{1,200})\]\([^()\s]+\)")
+_EMPHASIS = regex(r"(`[^`]*`)|\*\*|(?<![\w*])[*_]([A-Za-z][^*_`]{0,80})[*_](?![\w*])")
+_EMOJI = regex("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]+ ?")
+_NUMBERING = regex(
     r"(?i)^(?:\w+ )?plan(?::| [—–-]) +"
     r"|^(?:(?:step|phase|part|task|change|fix|issue|bug) ?#?)?\d+\w?[.):] +"
 )
-_STARTS_BLOCK = re.compile(rf"[#|>…]|\*\*|{_ITEM.pattern}|{_EMOJI.pattern}")
-_TRAILER = re.compile(r"[A-Z][a-z]+(?:-[A-Za-z]+)+: ")
+_STARTS_BLOCK = regex(rf"[#|>…]|\*\*|{_ITEM.pattern}|{_EMOJI.pattern}")
+_TRAILER = regex(r"[A-Z][a-z]+(?:-[A-Za-z]+)+: ")
 
 
 class Block(Struct, gc=False):

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from trajectories.model import Event
+from trajectories.patterns import regex
 from trajectories.story.prose.quotes import Quote
 
 _MOST_FILES = 8
@@ -14,18 +13,18 @@ _PHRASE = (
     r"[^,;:.()`]|\.(?=\w)|\(\)){2,120})"
 )
 _REJECTED = [
-    re.compile(rf"(?i)\b(?:instead of|rather than|in place of) {_PHRASE}"),
-    re.compile(r"(?i)\breplac(?:e[sd]?|ing) (?!with )(.{2,100}?) (?:with|by) "),
-    re.compile(r"(?i)\b(?:switch|chang|mov|migrat)\w* (?:[^,.;]{0,40} )?from (.{2,100}?) to "),
-    re.compile(rf"(?i)\b(?:use|used|using|chose|go with|went with) [^,.;]{{2,60}}, not {_PHRASE}"),
-    re.compile(rf"(?i)\b(?:chose|prefer|picked) [^,.;]{{2,60}} over {_PHRASE}"),
+    regex(rf"(?i)\b(?:instead of|rather than|in place of) {_PHRASE}"),
+    regex(r"(?i)\breplac(?:e[sd]?|ing) (?!with )(.{2,100}?) (?:with|by) "),
+    regex(r"(?i)\b(?:switch|chang|mov|migrat)\w* (?:[^,.;]{0,40} )?from (.{2,100}?) to "),
+    regex(rf"(?i)\b(?:use|used|using|chose|go with|went with) [^,.;]{{2,60}}, not {_PHRASE}"),
+    regex(rf"(?i)\b(?:chose|prefer|picked) [^,.;]{{2,60}} over {_PHRASE}"),
 ]
-_REASON = re.compile(
+_REASON = regex(
     r"(?i)\b(?:because|since(?! the last| then)|so that|to (?:avoid|prevent|keep|ensure)|otherwise)"
     r" (?:[^()]|\([^()]*\))*?(?=\.?$|\))"
 )
-_FAULT = re.compile(r"(?:^Fix(?:e[sd])? | was | were ).* instead of")
-_FILE_NAME = re.compile(r"[\w./-]{1,200}\.[A-Za-z]{1,6}\b")
+_FAULT = regex(r"(?:^Fix(?:e[sd])? | was | were ).* instead of")
+_FILE_NAME = regex(r"[\w./-]{1,200}\.[A-Za-z]{1,6}\b")
 
 
 def is_cause(quote: Quote) -> bool:

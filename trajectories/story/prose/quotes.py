@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
 
+from trajectories.patterns import regex
 from trajectories.story.prose.blocks import Block, blocks_in
 from trajectories.story.prose.cues import heading_cues
 from trajectories.story.prose.sentences import Sentence, sentences_in
@@ -27,10 +27,8 @@ _REMEDY_WITHIN = 12
 
 _OFF_TOPIC = frozenset({"tests", "docs", "process", "lint", "passing", "me", "paperwork"})
 _SETTLES = frozenset({"cause", "effect", "choice", "under cause", "under choice"})
-_NAMES_FILE = re.compile(
-    r"(?:Files?: )?`?[\w./-]+\.[a-z]{1,6}\b[^ ]* (?:[—–(-]|$)|`[\w./:-]+\.\w+`: "
-)
-_NOT_A_PHRASE = re.compile(r"\. |[:?;]| [—–-] |^\(")
+_NAMES_FILE = regex(r"(?:Files?: )?`?[\w./-]+\.[a-z]{1,6}\b[^ ]* (?:[—–(-]|$)|`[\w./:-]+\.\w+`: ")
+_NOT_A_PHRASE = regex(r"\. |[:?;]| [—–-] |^\(")
 
 Run = list[Sentence]
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from trajectories.model import Event
 from trajectories.parse.markdown import sentences, without_code
+from trajectories.patterns import regex
 from trajectories.story.prose import parts
 from trajectories.story.prose.actions import undoes
 from trajectories.story.prose.cues import Cues
@@ -46,24 +46,22 @@ _reply_cues = Cues(
         abandoning, scrap, scrapped, scrapping, up on, drop, dropped, dropping""",
     keeps="temporarily, not a real, no real, unrelated, linter, was reverted, were reverted",
 )
-_GIVES_UP = re.compile(
+_GIVES_UP = regex(
     r"(?i)(?:\b(?:don'?t|do not|let'?s not|shouldn'?t|no longer|stop) (?:use|using|want|need)"
     r"|\b(?:remov|dropp?|delet|revert|undo|scrapp?|ditch)(?:e|ed|ing)?"
     r"|\bget rid of|\bforget(?: about)?)"
     r" ((?:(?! (?:and|because|since|so|from|in|[—–-]) )[^,;:.(]|\.(?=\w)){3,80})"
 )
-_NAMES_WHAT = re.compile(
+_NAMES_WHAT = regex(
     r"(?i)\b(?:revert|undo|scrap|ditch|forget about) (?:the |my |your )(?!last|change|approach)"
 )
-_CORRECTS = re.compile(
+_CORRECTS = regex(
     r"(?i)(?:(?:no|nope|actually|wait)\W+)+(?:let'?s |just |please )*"
     r"(?:use|go with|do an?|switch)\b"
     r"|(?:let'?s |just |please )*(?:use|go with|switch to) .* instead\W*$"
 )
-_WAS_WRONG = re.compile(
-    r"(?i)\b(?:the|my) ([^.,:]{3,60}?) (?:approach |idea )?was (?:wrong|a mistake)"
-)
-_DEFERS = re.compile(r"(?i)\b(?:todo for|defer(?:red)?:|follow-up:|left for later:) ([^\n]+)")
+_WAS_WRONG = regex(r"(?i)\b(?:the|my) ([^.,:]{3,60}?) (?:approach |idea )?was (?:wrong|a mistake)")
+_DEFERS = regex(r"(?i)\b(?:todo for|defer(?:red)?:|follow-up:|left for later:) ([^\n]+)")
 _BUG = frozenset({"cause", "under cause", "with fix", "harm", "effect", "fix"})
 
 

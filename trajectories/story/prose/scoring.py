@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping
 from itertools import chain
 
 from trajectories.parse.quotations import own_words
+from trajectories.patterns import regex
 from trajectories.story.prose import picks
 from trajectories.story.prose.cues import Cues, sentence_cues
 from trajectories.story.prose.quotes import PROBLEMS, REASONS, Quote, quotes_in
@@ -24,21 +24,21 @@ _FEW = 30
 #: Work that follows from a proposal is done within so many turns.
 _SOON = 2
 _settles = Cues(settled="decided, chose, went with, going with, go with, opted, i tried, we tried")
-_AGREES = re.compile(
+_AGREES = regex(
     r"(?i)\W*(?:y(?:es|ea|eah|ep|up)?|ok(?:ay)?|sure|agreed|go ahead|do (?:it|that)|sounds good"
     r"|please do|let'?s do|proceed|go for it|makes sense)\b(?![^.!]{0,30}\b(?:but|not|instead)\b)"
 )
 #: A person's own instruction. Pasted logs and review comments do not begin like this.
-_INSTRUCTS = re.compile(
+_INSTRUCTS = regex(
     r"(?i)(?:(?:ok(?:ay)?|no|actually|please|just|wait|hm+|yes|(?:scrap|scratch|forget) that)\W+)*"
     r"(?:let'?s|we(?:'ll| will| must| decided|'re going)|i(?:'d rather| prefer| decided)"
     r"|use|keep|go with|switch|stick|don'?t|do not|never|always|drop|store|make)\b"
 )
 _LONGEST_INSTRUCTION = 500
-_ASKS_TO_MERGE = re.compile(r"(?i)\b(?:rebase|merge conflicts?|(?:resolve|fix) (?:the )?conflicts)")
-_MERGE_COMMIT = re.compile(r"Merge (?:branch |remote-tracking |pull request |\S+ into )")
+_ASKS_TO_MERGE = regex(r"(?i)\b(?:rebase|merge conflicts?|(?:resolve|fix) (?:the )?conflicts)")
+_MERGE_COMMIT = regex(r"Merge (?:branch |remote-tracking |pull request |\S+ into )")
 _PROSE_FILES = (".md", ".mdx", ".txt", ".rst")
-_TEST_FILE = re.compile(r"(?:^|[/_.-])(?:tests?|specs?)[/_.-]")
+_TEST_FILE = regex(r"(?:^|[/_.-])(?:tests?|specs?)[/_.-]")
 #: Two replies in three are shorter than this, and nearly all of those are narration.
 _NARRATION = 200
 

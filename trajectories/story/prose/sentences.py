@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 
 from msgspec import Struct
 
 from trajectories.parse.markdown import sentences
+from trajectories.patterns import regex
 from trajectories.story.prose.actions import gives_up, is_action
 from trajectories.story.prose.cues import sentence_cues
 from trajectories.story.prose.matters import terms_of
 
 _LONGEST = 450
 #: Openings that say nothing once the conversation is gone.
-_FILLER = re.compile(
+_FILLER = regex(
     r"""(?ix)(?:
       (?:ah|aha|oh|ha|hm+|ok(?:ay)?|yes|yeah|yep|right|good|great|perfect|excellent|done|exactly
         |wait|agreed|sure|interesting|fixed|confirmed|correct|clear|actually|understood|sorry
@@ -29,7 +29,7 @@ _FILLER = re.compile(
       |(?:but|and|also|so),?\ (?!that\b)
     )+"""
 )
-_NARRATION = re.compile(
+_NARRATION = regex(
     r"""(?ix)
     (?:now,?\ |first,?\ )?
     (?:let\ me|let's\ (?:see|check|look|try|run|verify)|look(?:ing)?\s|checking|running|waiting
@@ -44,20 +44,20 @@ _NARRATION = re.compile(
     |now,?\ (?:also|i|fix|update|add|remove|create|implement|for|do|replace|verify|run|wire)\b"""
 )
 #: Leads to a part of the conversation that the reader of a story does not have.
-_NUMBERED_PART = re.compile(
+_NUMBERED_PART = regex(
     r"(?i)\b(?:option|approach|issue|item|step|thread|comment|finding|scenario|fix|phase|test|bug|section"
     r"|task|point)s? #?(?-i:[A-D\d])\b"
 )
 #: A remark on what the agent does next, at the end of a sentence that says something.
-_NEXT_STEP = re.compile(r"(?: [—–-]+|[,;]) (?:so |and |but )?let me .*")
-_INCOMPLETE = re.compile(
+_NEXT_STEP = regex(r"(?: [—–-]+|[,;]) (?:so |and |but )?let me .*")
+_INCOMPLETE = regex(
     r"""(?ix)\b(?:is|are|was|were|be|with|to|like|as|this|these|following|follows|here|below|by|of
       |from|in|at|has|have|had|that|does|do|shows?|says?|because|but|and|means?|when|if|now|so|it
       |them|example|happen\w*|flow|sequence|either|both|uses?|returns?|contains?|becomes?|should
       |would|will|can|since|for|on|see|keep|documents|\w+ly
       |(?:two|three|four|five|several|\d)\ (?:[\w+-]+\ ){0,4}\w+s\b[^.]{0,60}):$"""
 )
-_REFERS_BACK = re.compile(
+_REFERS_BACK = regex(
     r"""(?ix)
     (?:(?:\w+\ ){0,2}\w+(?::|\ [—–-])\s
       |(?:the\ \w+\ (?:is|was)(?:\ that)?|since|because|if|when|with|without|for|in|now|after)\s
@@ -73,11 +73,11 @@ _REFERS_BACK = re.compile(
     |because\ [^,]*$"""
 )
 #: Each group is named after the cue that a name of its kind gives.
-_NAMES = re.compile(
+_NAMES = regex(
     r"(?P<tests>\b[Tt]est(?:[A-Z]|_[a-z])|_test\.|\.(?:test|spec)\.)|(?P<docs>\.mdx?\b|§)"
     r"|(?P<place>\.[a-z]{1,4}:\d)"
 )
-_CODE_SPAN = re.compile(r"`[^`]*`")
+_CODE_SPAN = regex(r"`[^`]*`")
 
 
 class Sentence(Struct, dict=True):
