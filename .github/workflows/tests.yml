@@ -45,4 +45,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install -c constraints.txt -e '.[dev,sync]'
-      - run: python -m pytest -n auto @.ci/core-tests
+      - run: python -m pytest -n auto @.ci/core-tests tests/hooks/test_command_lines.py
