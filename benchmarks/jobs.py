@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import pty
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -260,6 +262,22 @@ def after_the_worker_has_gone(setup: Setup, session: Session) -> list[Job]:
             "`worker start`": setup.job("`worker start`").prepare,
         }.items()
     ]
+
+
+def second_command(setup: Setup) -> Job:
+    """A person lists at a terminal, which starts the worker, then reads and types a search."""
+    search = setup.job("`search`, a person's second command", lambda: [query(setup)])
+
+    def prepare() -> Action:
+        setup.call("worker", "stop")
+        leader, follower = pty.openpty()
+        with open(leader, "rb"), open(follower, "wb") as terminal:
+            words = [PROGRAM, "list", "--limit", "3"]
+            subprocess.run(words, cwd=setup.root, env=setup.env, stdout=terminal, check=True)
+        time.sleep(_THINKING_SECONDS)
+        return search.prepare()
+
+    return Job(search.name, prepare, Target(READING.median))
 
 
 def whole_record(setup: Setup) -> Iterator[Job]:

@@ -92,6 +92,7 @@ class Benchmark:
         setup.warm_up()
         setup.call("worker", "stop")
         self.results.add(measure(without, self._few, warm_up=False))
+        self.results.add(measure([jobs.second_command(setup)], self._few, warm_up=False))
         self.results.add(measure(jobs.after_the_worker_has_gone(setup, session), self._few))
         for _ in range(self._few):
             session.prompt()()

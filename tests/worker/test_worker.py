@@ -167,6 +167,25 @@ def test_a_worker_started_by_a_command_prepares_its_project_for_search(copy, rep
     assert state().requests == 0
 
 
+def test_digest_and_review_run_in_it_unless_they_are_long(copy, repo):
+    lesson = copy.say(
+        repo.root, "remember", "Carts expire daily", "--json", env={"TRAJECTORY_SESSION": "s"}
+    )
+    id = json.loads(lesson)["id"]
+    copy.start_worker()
+
+    def served(*words):
+        request = f"{time.time_ns():020}-a"
+        outcome = worker_link().command(list(words), str(repo.root), os.environ, request=request)
+        return outcome and outcome[1]
+
+    assert id in served("review", "--list")
+    assert id in served("review", "--accept", id)
+    assert served("review") == "Nothing needs review.\n"
+    assert "Carts expire daily" in served("digest")
+    assert served("digest", "--since", "1y") == served("digest", "--llm") == ()
+
+
 def test_commands_run_as_the_caller_would(copy, repo):
     pid = copy.start_worker()
     env = {"TZ": "JST-9", "TRAJECTORY_SESSION": "mine", "TERM": "xterm-256color"}
