@@ -167,12 +167,9 @@ def test_a_worker_started_by_a_command_prepares_its_project_for_search(copy, rep
     assert state().requests == 0
 
 
-def test_digest_and_review_run_in_it_unless_they_are_long(copy, repo):
-    lesson = copy.say(
-        repo.root, "remember", "Carts expire daily", "--json", env={"TRAJECTORY_SESSION": "s"}
-    )
-    id = json.loads(lesson)["id"]
-    copy.start_worker()
+def test_digest_and_review_run_in_it_unless_they_are_long(repo):
+    id = repo.json("remember", "Carts expire daily", env={"TRAJECTORY_SESSION": "s"})["id"]
+    control.start(os.environ)
 
     def served(*words):
         request = f"{time.time_ns():020}-a"

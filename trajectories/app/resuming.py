@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trajectories import plugins
-from trajectories.errors import BadInput
+from trajectories.errors import BadInput, NotFound
 from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.store import events, sessions
@@ -33,11 +33,11 @@ def _sessions(store: Store, trajectory: str, event: str) -> list[Session]:
 
 
 def _command(project: Project, session: Session) -> str:
-    if not _PLAIN_ID.fullmatch(session.id) or session.agent not in plugins.names("source"):
+    if not _PLAIN_ID.fullmatch(session.id):
         return ""
-    source, found = plugins.source(session.agent), None
-    if isinstance(source, plugins.Resumable):
-        with suppress(BadInput, OSError):
+    found = None
+    with suppress(BadInput, NotFound, OSError):
+        if isinstance(source := plugins.source(session.agent), plugins.Resumable):
             found = source.resume(session.id, project.site)
     if found is None or not Path(found.folder or project.cwd).is_dir():
         return ""

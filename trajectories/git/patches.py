@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from zlib import crc32
 
 from trajectories.git import commands as git
+from trajectories.patterns import regex
 
 _SAMPLED = 16
 _DIGITS = 6
@@ -15,11 +16,11 @@ TELLING_SAMPLE = 3 * _DIGITS
 _MOST_FILES = 100
 #: A shorter line, such as a bracket or an `else`, occurs in most changes.
 _SHORTEST_LINE = 8
-_CHANGED = re.compile(rf"^[-+](?:[^\S\n]*\S){{{_SHORTEST_LINE}}}.*", re.M)
-_LAYOUT = re.compile(r"""[\s'",;()]+""")
+_CHANGED = regex(rf"^[-+](?:[^\S\n]*\S){{{_SHORTEST_LINE}}}.*", re.M)
+_LAYOUT = regex(r"""[\s'",;()]+""")
 _SHOW = ("--literal-pathspecs", "show", "--format=", "--diff-merges=first-parent", *git.PLAIN)
 _PATCH = ("-U0", "--no-ext-diff", "--no-textconv", "--no-prefix")
-_FILE = re.compile(r"^(?:---|\+\+\+) (?!/dev/null$)(.*?)\t?$", re.M)
+_FILE = regex(r"^(?:---|\+\+\+) (?!/dev/null$)(.*?)\t?$", re.M)
 
 
 def files(root: str, sha: str) -> list[str]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from fnmatch import fnmatchcase
-from functools import cache
-from typing import Any
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -15,9 +15,14 @@ from trajectories.parse.calls import failures
 from trajectories.parse.calls.messages import pull_request_body, pull_request_title
 from trajectories.parse.calls.paths import Paths, names_in
 from trajectories.parse.calls.questions import decisions_in
-from trajectories.parse.calls.shell_calls import MAX_SCRIPT
-from trajectories.parse.calls.summarizer import CallSummarizer
-from trajectories.parse.calls.summary import FULL_OUTPUT, LINE, PLAN, CallSummary, as_code
+from trajectories.parse.calls.summary import (
+    FULL_OUTPUT,
+    LINE,
+    MAX_SCRIPT,
+    PLAN,
+    CallSummary,
+    as_code,
+)
 from trajectories.parse.markers import split_markers
 from trajectories.parse.preambles import typed_words
 from trajectories.patterns import regex
@@ -35,6 +40,9 @@ from trajectories.sightings import (
     Usage,
 )
 from trajectories.text import one_line, printable
+
+if TYPE_CHECKING:
+    from trajectories.parse.calls.summarizer import CallSummarizer
 
 PROMPT = PLAN
 REPLY = 6000
@@ -59,8 +67,13 @@ class Describer:
         self.branch = cache(self.redactor.branch)
         self._name = cache(lambda name: one_line(self.redactor.text(name)))
         self._paths = Paths(root, privacy, user)
-        self._summarizer = CallSummarizer(self._paths, self.redactor)
         self._excluded_tools = [pattern.lower() for pattern in privacy.exclude_tools]
+
+    @cached_property
+    def _summarizer(self) -> CallSummarizer:
+        from trajectories.parse.calls.summarizer import CallSummarizer
+
+        return CallSummarizer(self._paths, self.redactor)
 
     def excluded(self, path: str) -> bool:
         return self._paths.excluded(path)

@@ -32,7 +32,7 @@ def split_code(text: str) -> list[tuple[str, re.Match[str] | None]]:
 
 
 def without_code(text: str, replacement: str = "") -> str:
-    return CODE_BLOCK.sub(replacement, text)
+    return CODE_BLOCK.sub(replacement, text) if "```" in text or "~~~" in text else text
 
 
 def sentences(line: str) -> list[str]:

@@ -43,15 +43,21 @@ _HEADING_ALONE = regex(
 )
 _GITHUB_LINK = regex(r"https?://github\.com/[\w.-]+/([\w.-]+)/(?:pull|issues)/(\d+)\S*")
 _CLAUSE_END = regex(r"[,;:] | [-–—] | \(| (?:so that|so|because|which|and then|but) ")
-_FILLER = regex(
-    r"""(?x) y|n|ye[sp]|yeah|yup|no|nope|ok|okay|sure|fine|good|great|cool|nice|perfect|thanks?|you
-    |please|pls|go|ahead|on|do|it|that|this|them|these|those|all|both|continue|proceed|resume|keep
-    |going|try|again|retry|sounds?|looks?|lgtm|to|me|the|a|an|and|then|now|let'?s|with|option|first
-    |second|third|last|one|[b-e]|\d|hi|hello|hey|there|done|next|stop|wait|commit|push|ship
-    |approved?|did|does|work|not|yet|alright|awesome|much|very|how'?s|doing|today
-    |right|correct|exactly|agreed?|i|is|that'?s|works?|for|too|so|just|can|we|use|pick|makes|sense
-    |what|why|how|hm+|carry|changes|from|where|left|off|claude|morning|are|up|of"""
-)
+_FILLER = {
+    *("y", "n", "yes", "yep", "yeah", "yup", "no", "nope", "ok", "okay", "sure", "fine", "good"),
+    *("great", "cool", "nice", "perfect", "thank", "thanks", "you", "please", "pls", "go", "ahead"),
+    *("on", "do", "it", "that", "this", "them", "these", "those", "all", "both", "continue"),
+    *("proceed", "resume", "keep", "going", "try", "again", "retry", "sound", "sounds", "look"),
+    *("looks", "lgtm", "to", "me", "the", "a", "an", "and", "then", "now", "lets", "let's", "with"),
+    *("option", "first", "second", "third", "last", "one", "b", "c", "d", "e", "hi", "hello"),
+    *("hey", "there", "done", "next", "stop", "wait", "commit", "push", "ship", "approve"),
+    *("approved", "did", "does", "work", "works", "not", "yet", "alright", "awesome", "much"),
+    *("very", "hows", "how's", "doing", "today", "right", "correct", "exactly", "agree", "agreed"),
+    *("i", "is", "thats", "that's", "for", "too", "so", "just", "can", "we", "use", "pick"),
+    *("makes", "sense", "what", "why", "how", "carry", "changes", "from", "where", "left", "off"),
+    *("claude", "morning", "are", "up", "of"),
+}
+_NOISE = regex(r"\d|hm+")
 _UNSPACED = regex(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
@@ -59,25 +65,28 @@ def _request(prompt: str) -> str:
     """What the person wrote, without what the client wrapped around it."""
     text = prompt[:SCAN_LIMIT].strip()
     name = ""
-    if wrapped := _COMMAND_NAME.search(text):
+    # Each plain test saves a process that starts cold from compiling a pattern.
+    if "<" in text and (wrapped := _COMMAND_NAME.search(text)):
         arguments = _COMMAND_ARGS.search(text)
         name, text = wrapped[1], arguments[1] if arguments else ""
-    elif slash := _SLASH.match(text):
+    elif text.startswith("/") and (slash := _SLASH.match(text)):
         name, text = slash[1], text[slash.end() :]
-    if _HOUSEKEEPING.fullmatch(name):
+    if name and _HOUSEKEEPING.fullmatch(name):
         return ""
     if name and len(text.split()) < 4:
         return f"{re.sub('[-_]', ' ', name.rpartition(':')[2])} {text}"
     if plan := _PLAN.match(text):
         text = text[plan.end() :]
-    return _ATTACHMENT.sub("", _ELEMENT.sub("", without_code(text)))
+    text = without_code(text)
+    text = _ELEMENT.sub("", text) if "<" in text else text
+    return _ATTACHMENT.sub("", text) if "[" in text else text
 
 
 def _says_something(text: str) -> bool:
     if not text.isascii() and len(_UNSPACED.findall(text)) >= 6:
         return True
     words = re.findall(r"\w[\w'./-]*\w|\w", text.lower().replace("’", "'"))
-    meaningful = [word for word in words if not _FILLER.fullmatch(word)]
+    meaningful = [word for word in words if not (word in _FILLER or _NOISE.fullmatch(word))]
     return len(meaningful) >= 2 or (len(meaningful) == 1 and len(words) >= 6)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -11,10 +10,11 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from trajectories.markdown_text import web_url
+from trajectories.patterns import regex
 from trajectories.text import printable
 
-_TICKED = re.compile(r"`([^`\n]+)`")
-_HEADING = re.compile(r"(?m)^#{2,4} \S")
+_TICKED = regex(r"`([^`\n]+)`")
+_HEADING = regex(r"(?m)^#{2,4} \S")
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "hunk"}
 
 

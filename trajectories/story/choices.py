@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import re
-
 import msgspec
 from msgspec import Struct
 
 from trajectories.model import Decision, Event, Story
 from trajectories.parse.markdown import sentences, unmarked
+from trajectories.patterns import regex
 from trajectories.story.decisions import is_minor
 from trajectories.story.lines import fact
 from trajectories.story.titles import terms
 
 #: A page has every stated decision, and at most this many quoted ones.
 _QUOTED = 5
-_GIVES_REASON = re.compile(
-    r"(?i)\b(?:because|since|instead of|rather than|so that|cause|to avoid)\b"
-)
+_GIVES_REASON = regex(r"(?i)\b(?:because|since|instead of|rather than|so that|cause|to avoid)\b")
 #: Where the first clause of a quoted decision ends, if that is soon enough to set it in bold.
-_LEAD = re.compile(
+_LEAD = regex(
     r"(?:[^`]|`[^`]*`){15,130}?(?:[.:](?= |$)|,?(?= (?:because|since|so|is that|was that|—) ))"
 )
 _DERIVED_FROM = {

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import re
-
 from trajectories.model import CHECKS, Event
+from trajectories.patterns import regex
 from trajectories.payloads import Todo
 from trajectories.store import stories
 from trajectories.store.log import Store
 
 _RECENT = 400
 _MOST_FAILING = 50
-_MISSING_DEPENDENCY = re.compile(
+_MISSING_DEPENDENCY = regex(
     r"(?i)no required module|missing go\.sum entry|go mod (?:tidy|download)|go\.mod file not found"
     r"|(?:cannot|can't|could not) (?:find|resolve) (?:module|package|crate)|no module named"
     r"|no matching package|is not in (?:std|GOROOT)|: (?:command )?not found"
 )
 #: With these programs, running the tests or the linter builds the code first.
-_BUILDS_FIRST = re.compile(r"^(go|cargo|dotnet|swift|zig) (?:test|vet|clippy)\b")
+_BUILDS_FIRST = regex(r"^(go|cargo|dotnet|swift|zig) (?:test|vet|clippy)\b")
 
 
 class Recent:

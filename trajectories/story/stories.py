@@ -5,7 +5,6 @@ At the `story` level only story records count, so every machine that has them sh
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from typing import TYPE_CHECKING
 
@@ -27,6 +26,7 @@ from trajectories.model import (
     Trajectory,
     event_id,
 )
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.store import bindings, events, trajectories
 from trajectories.store import stories as queries
@@ -43,7 +43,7 @@ _RENAME_WITHIN = times.MINUTE
 #: A summary is read from this many of the latest replies, changes and checks.
 _SUMMED_UP = 2000
 #: Where Claude Code keeps an agent's scratch files, plans and memories.
-_AGENT_FILES = re.compile(r"/(?:private/)?tmp/claude-\d+/-|/.*/\.claude/(?:plans|projects)/")
+_AGENT_FILES = regex(r"/(?:private/)?tmp/claude-\d+/-|/.*/\.claude/(?:plans|projects)/")
 
 
 def retrospective_of(store: Store, trajectory: str) -> Retrospective | None:

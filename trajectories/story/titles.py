@@ -19,6 +19,7 @@ from trajectories.parse.branch_names import topic_in_branch
 from trajectories.parse.choices import is_request
 from trajectories.parse.markdown import unmarked, without_code
 from trajectories.parse.topics import capitalized, shortened, title_from
+from trajectories.patterns import regex
 from trajectories.story import reports
 from trajectories.story.lines import fact, subject_of
 from trajectories.story.turns import (
@@ -60,10 +61,10 @@ _REVIEW_WEIGHT = 4
 _WHOLE_BRANCH = 50
 _PROPOSED = "Proposed a plan: "
 #: How Claude Code hands its own approved plan to a fresh session.
-_HANDED_PLAN = re.compile(r"Implement the following plan:\s+# (.+)")
-_PLAN_LABEL = re.compile(r"(?i)^(?:\w+ )?plan\s*[:—–-]\s*|\s*[:—–-]?\s(?:implementation )?plan$")
-_TYPE_PREFIX = re.compile(r"^\w+(?:\([^()]*\))?!?: |^\[[^\]]*\] ")
-_CHORE = re.compile(
+_HANDED_PLAN = regex(r"Implement the following plan:\s+# (.+)")
+_PLAN_LABEL = regex(r"(?i)^(?:\w+ )?plan\s*[:—–-]\s*|\s*[:—–-]?\s(?:implementation )?plan$")
+_TYPE_PREFIX = regex(r"^\w+(?:\([^()]*\))?!?: |^\[[^\]]*\] ")
+_CHORE = regex(
     r"""(?ix) (?: merged?\ (?:branch|main|master|origin|remote|pull|pr|\S+\ into) | rebased?
     | update\ \S+/\S+\.\w+$ | wip | fixup! | squash!
     | bump(?:ed)?\ (?:the\ )?(?:version|to) | release\ v?\d[\d.]*
@@ -75,32 +76,32 @@ _CHORE = re.compile(
     | (?:switch|check\ ?out)\b.*\bbranch | (?:commit|push)(?:\ (?:and|it|this|the\ changes)|$)
     | (?:open|create)\ (?:a\ )?(?:draft\ )?pr )(?!\w)"""
 )
-_SIDE_WORK = re.compile(r"(?i)(?:docs|tests?|chore|style|ci)\b[(:]")
+_SIDE_WORK = regex(r"(?i)(?:docs|tests?|chore|style|ci)\b[(:]")
 #: It names a step of the work, or takes one back.
-_STEP = re.compile(r"(?i)\W*(?:(?:phase|step|part) \d|revert\b|further\b|more\b|also\b)")
-_REVIEW = re.compile(r"(?i)(?:code |pr )?review\b")
-_FEEDBACK = re.compile(
+_STEP = regex(r"(?i)\W*(?:(?:phase|step|part) \d|revert\b|further\b|more\b|also\b)")
+_REVIEW = regex(r"(?i)(?:code |pr )?review\b")
+_FEEDBACK = regex(
     r"(?i)\b(?:(?:PR|review\w*|open) (?:comment|feedback)|(?:comments?|feedback) (?:on|for) "
     r"(?:\w+ ){1,4}(?:PR|branch)\b|(?:address|resolve)\w* (?:\w+ ){0,3}(?:comment|feedback))"
 )
-_EARLIER_WORK = re.compile(r"(?i)\bin (?:this|the) (?:local )?(?:branch|PR)\b")
-_POINTS_BACK = re.compile(r"(?i)\b(?:this|that|these|those|it|them|both|here|above|following)\b")
-_PERSONAL = re.compile(r"(?i)\b(?:I|me|my|we|our|you|your)\b|\?$")
-_DOCUMENT = re.compile(r"(?<!\S)@?(?:[\w.~-]*+/)*+(?:\d+-)*+([a-zA-Z]\w*+(?:-\w++)++)\.md\b")
-_DANGLING = re.compile(r",? (?:with|by|to|for|in|as|that|which|including|using|like):$")
-_HEADING_LABEL = re.compile(r"(?i)^(?:\d+[.)]|summary:|\w+ \d+(?: \(\w+\))?(?::| [-—])) ")
-_LABEL = re.compile(r"(?i)\bsummary\b|\bchanges$|\bfiles\b")
-_FINISHED = re.compile(
+_EARLIER_WORK = regex(r"(?i)\bin (?:this|the) (?:local )?(?:branch|PR)\b")
+_POINTS_BACK = regex(r"(?i)\b(?:this|that|these|those|it|them|both|here|above|following)\b")
+_PERSONAL = regex(r"(?i)\b(?:I|me|my|we|our|you|your)\b|\?$")
+_DOCUMENT = regex(r"(?<!\S)@?(?:[\w.~-]*+/)*+(?:\d+-)*+([a-zA-Z]\w*+(?:-\w++)++)\.md\b")
+_DANGLING = regex(r",? (?:with|by|to|for|in|as|that|which|including|using|like):$")
+_HEADING_LABEL = regex(r"(?i)^(?:\d+[.)]|summary:|\w+ \d+(?: \(\w+\))?(?::| [-—])) ")
+_LABEL = regex(r"(?i)\bsummary\b|\bchanges$|\bfiles\b")
+_FINISHED = regex(
     r"(?m)(?:^|(?<=[.!] ))(?:The )?([\w`][\w` /-]{8,70}?) (?:is|has been) (?:now |fully )*"
     r"(?:complete|implemented)[.!]"
 )
-_PLACE = re.compile(
+_PLACE = regex(
     r"^[\w./-]+\.\w+(?::[\d-]+)?(?::| [-—]) | (?:in|at) [\w./-]+:\d[\d-]*| \([\w./-]+\.\w+\)$"
 )
-_CODE_NAME = re.compile(r"\w\(|[a-z][A-Z]|\w[_./]\w")
-_ASIDE = re.compile(r"(?i)^(?:but|maybe|or|just|stop|that'?s|option|alternative|recommend\w*|\d)\b")
-_ASKS = re.compile(r"(?i)\b(?:(?:can|could) (?:you|we)|let'?s|I(?:'d like| want)|please)\b.*")
-_ANNOUNCES = re.compile(
+_CODE_NAME = regex(r"\w\(|[a-z][A-Z]|\w[_./]\w")
+_ASIDE = regex(r"(?i)^(?:but|maybe|or|just|stop|that'?s|option|alternative|recommend\w*|\d)\b")
+_ASKS = regex(r"(?i)\b(?:(?:can|could) (?:you|we)|let'?s|I(?:'d like| want)|please)\b.*")
+_ANNOUNCES = regex(
     r"(?i)(?:I'll|I will|I'm going to) (?:help you )?+"
     r"(?!start|begin|first|fetch|search|look|check|read|explore|take|run|use|need|invoke)(.+)"
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -15,6 +14,7 @@ from trajectories.errors import BadInput, NotFound
 from trajectories.git import blame, patches, queries
 from trajectories.git.checkout import Checkout
 from trajectories.model import Commit
+from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.store import events, history, names
 from trajectories.store.log import Store
@@ -26,8 +26,8 @@ from trajectories.why.tracing import Lead
 
 _LONGEST_TARGET = 4096
 _LINES_AROUND = 2
-_WITH_LINE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[:-]L?\d+)?")
-_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+_WITH_LINE = regex(r"(.+?)(?::|#L)(\d{1,9})(?:[:-]L?\d+)?")
+_HASH = regex(r"[0-9a-fA-F]{7,64}")
 
 
 class Explanation(Struct, kw_only=True, rename="camel"):

@@ -38,6 +38,8 @@ _TRIM_AFTER_SECONDS = 2
 _IDLE_SECONDS = 10
 #: To a command: it was not begun, so the caller may run it as a new one.
 _DECLINED = ()
+#: A process that starts cold imports these only if it needs them.
+_LOADED_AHEAD = ("api", "ingest.drain", "parse.calls.summarizer", "story.findings")
 #: These empty the spool themselves, so the background drain never sees their projects.
 _DRAINING = ("session-start", "user-prompt-submit", "stop", "session-end")
 
@@ -73,7 +75,8 @@ class Server:
         with logging_bugs(home, "worker"):
             self._idle_seconds = Settings(home, home, os.environ).get(WorkerSettings).idle_seconds
         typer_app.parser()
-        import_module("trajectories.api")
+        for module in _LOADED_AHEAD:
+            import_module(f"trajectories.{module}")
         for name in plugins.names("agent"):
             with logging_bugs(home, "worker"):
                 plugins.agent(name)

@@ -10,12 +10,13 @@ from functools import cached_property, lru_cache
 from trajectories.git.checkout import find_checkout
 from trajectories.git.commands import worktrees
 from trajectories.parse.calls.exclusions import OtherProjects, matcher
+from trajectories.patterns import regex
 from trajectories.settings import Privacy
 from trajectories.text import printable
 
 MAX_PATH = 1000
 
-_SECRET_FILE = re.compile(
+_SECRET_FILE = regex(
     r"""(?ix) (?:^|/) (?:
       \.env(?:rc)?(?:[.*_-][^/]*)? | [^/]+\.env | \.dev\.vars | \.flaskenv
     | id_(?:rsa|dsa|ecdsa|ed25519)[\w*-]* | \.ssh/(?!config$|known_hosts)[^/]+
@@ -28,16 +29,14 @@ _SECRET_FILE = re.compile(
     | run/secrets/[^/]+
     )$"""
 )
-_HARMLESS = re.compile(
-    r"(?i)[._-](?:example|sample|template|dist|pub)\b|^(?:process|import\.meta)\."
-)
-_SECRET_FILE_IN_CODE = re.compile(
+_HARMLESS = regex(r"(?i)[._-](?:example|sample|template|dist|pub)\b|^(?:process|import\.meta)\.")
+_SECRET_FILE_IN_CODE = regex(
     r"""[\s'"/(<](\.env(?!\w|\.(?:example|sample|template))[\w.]*|\.netrc|\.npmrc"""
     r"|\.aws/credentials|\.ssh/id_\w+|credentials\.json)"
 )
-_NESTED_WORKTREE = re.compile(r"\.claude/worktrees/[^/]+(?:/|$)")
-_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
-_GIT_BASH_DRIVE = re.compile(r"^/([A-Za-z])/")
+_NESTED_WORKTREE = regex(r"\.claude/worktrees/[^/]+(?:/|$)")
+_DRIVE = regex(r"[A-Za-z]:[/\\]")
+_GIT_BASH_DRIVE = regex(r"^/([A-Za-z])/")
 
 
 @lru_cache(maxsize=4096)

@@ -12,14 +12,13 @@ from trajectories.parse.calls.paths import Paths
 from trajectories.parse.calls.powershell import as_posix
 from trajectories.parse.calls.programs import from_subcommand
 from trajectories.parse.calls.scripts import Script, Step
-from trajectories.parse.calls.summary import INPUT, ROUTINE_OUTPUT, CallSummary, as_code
+from trajectories.parse.calls.summary import INPUT, MAX_SCRIPT, ROUTINE_OUTPUT, CallSummary, as_code
 from trajectories.parse.coerce import text_at
 from trajectories.patterns import regex
 from trajectories.redact import Redactor
 from trajectories.sightings import Call
 from trajectories.text import one_line, some
 
-MAX_SCRIPT = 64_000
 #: Enough for the body of a commit message, which often gives the reasons for a change.
 COMMIT_INPUT = 4000
 

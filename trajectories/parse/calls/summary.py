@@ -9,6 +9,8 @@ from trajectories.text import one_line
 
 LINE = 240
 MAX_FILES = 100
+#: How much of a shell command is read.
+MAX_SCRIPT = 64_000
 INPUT = 500
 ROUTINE_OUTPUT = 300
 #: Failures, and reports that took a subagent or a fetch to get.

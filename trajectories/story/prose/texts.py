@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -10,11 +9,12 @@ from msgspec import Struct
 
 from trajectories.model import Event
 from trajectories.parse.calls.messages import commit_messages, pull_request_body
+from trajectories.patterns import regex
 from trajectories.story.prose.matters import terms_of
 
 _READ_TYPES = frozenset({"prompt", "reply", "decision", "pull_request", "revert"})
 _READ_KINDS = frozenset({"plan", "commit", "pull_request", "edit"})
-_CARRY_OUT = re.compile(
+_CARRY_OUT = regex(
     r"(?i)\W*(?:\w+,? ){0,3}(?:implement|execute|follow|carry out|apply|here(?:'s| is))"
     r" (?:the|this|my|our) (?:\w+ ){0,2}(?:plan|design|spec)\b[^\n?]{0,60}\n"
 )
