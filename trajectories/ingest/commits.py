@@ -125,7 +125,7 @@ class _Follower:
             return False
         # A merge's files are other people's work.
         paths = [] if how == "merge" else patches.files(then.root, move.new)
-        hunks, rebased = self._describe(commit, paths), match.re is _REBASED
+        hunks, rebased = self._describe(commit, paths), command in ("pull", "rebase")
         former = move.old if how in _IN_PLACE else ""
         if (rebased or how == "amend") and (old := rewrites.replaced(store, commit, former)):
             commit_events.credit(commit, old)
