@@ -15,6 +15,9 @@ from trajectories.text import count
 _NEAREST = 100
 #: Chroma's own filters are slow, so more is asked of it and filtered here.
 _NEAREST_FILTERED = 400
+#: Asked for just 100, Chroma misses 8 of the nearest. With these to spare it misses under one, and
+#: so agrees with a search that compares every vector.
+_SPARE = 300
 #: A filter that leaves no more documents than this has every one of them compared.
 _FEW_DOCUMENTS = 2000
 _KEYWORDS_ONLY = "Searched by keyword only"
@@ -90,7 +93,7 @@ def nearest(
         with chroma.use(project, index) as store:
             store.add(index, effort.added)
             found, older, through = (
-                store.nearest(index, question, limit),
+                store.nearest(index, question, limit + _SPARE),
                 store.after,
                 store.through,
             )
@@ -105,4 +108,5 @@ def nearest(
         pass
     except chroma.Unavailable as error:
         notices.append(f"{error} This search read the vectors from SQLite.")
-    return found + vectors.scan(index, question, through, limit)
+    found += vectors.scan(index, question, through, limit)
+    return vectors.nearest_among(index, question, found, limit)
