@@ -14,6 +14,8 @@ _LINES_AROUND = 2
 #: A sentence is marked if this share of its words, or of the quotation's, is in both.
 _SHARED = 0.7
 _FEWEST_SHARED = 3
+#: A line break that only keeps a commit message narrow.
+_WRAPPED = re.compile(r"(?<=\S)\n(?![ \t]*(?:[-*] |\d+\. |\n))")
 
 
 class Sentence(NamedTuple):
@@ -27,7 +29,11 @@ def _words(text: str) -> set[str]:
 
 def passage(source: Event, quotation: str) -> list[list[Sentence]]:
     """The lines that have its words, and a few around them. An ellipsis stands for the rest."""
-    text = undecorated("\n".join(text for _, text in written_in(source)) or source.content)
+    written = (
+        _WRAPPED.sub(" ", text) if origin == "commit" else text
+        for origin, text in written_in(source)
+    )
+    text = undecorated("\n".join(written) or source.content)
     wanted = _words(quotation)
 
     def marked(sentence: str) -> Sentence:
