@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from trajectories.model import Event
 from trajectories.parse.markdown import sentences
+from trajectories.patterns import regex
 from trajectories.story.prose.texts import written_in
 from trajectories.story.replies import undecorated
 
@@ -15,7 +16,7 @@ _LINES_AROUND = 2
 _SHARED = 0.7
 _FEWEST_SHARED = 3
 #: A line break that only keeps a commit message narrow.
-_WRAPPED = re.compile(r"(?<=\S)\n(?![ \t]*(?:[-*] |\d+\. |\n))")
+_WRAPPED = regex(r"(?<=\S)\n(?![ \t]*(?:[-*] |\d+\. |\n))")
 
 
 class Sentence(NamedTuple):
