@@ -9,7 +9,12 @@ import pytest
 
 from tests.redact.test_redaction import redactor, shows
 
-FORMS = Path(__file__).with_name("secret_forms.txt").read_text(encoding="utf-8").splitlines()
+
+def lines(name):
+    return Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+
+
+FORMS = lines("secret_forms.txt")
 random.Random(13).shuffle(FORMS)
 HALVES = {"tuning": FORMS[::2], "held out": FORMS[1::2]}
 ALPHANUMERIC = string.ascii_letters + string.digits
@@ -42,6 +47,14 @@ def share_redacted(forms):
 @pytest.mark.parametrize("half", HALVES)
 def test_nine_in_ten_hard_forms_are_redacted(half):
     assert share_redacted(HALVES[half]) >= 0.9
+
+
+def test_short_names_other_languages_and_commands_that_store_a_value():
+    assert share_redacted(lines("harder_forms.txt")) >= 0.95
+
+
+def test_ordinary_text_with_the_same_words_is_kept():
+    assert [redactor.text(line) for line in lines("look_alikes.txt")] == lines("look_alikes.txt")
 
 
 if __name__ == "__main__":

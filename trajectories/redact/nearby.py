@@ -9,12 +9,25 @@ from trajectories.patterns import regex
 from trajectories.redact.rules import REDACTED
 from trajectories.redact.values import is_literal, is_term, looks_random
 
-#: The Russian word lacks its first letter, whose case RE2 cannot ignore in bytes.
+#: The Russian and Turkish words lack their first letter, whose case RE2 cannot ignore in bytes.
 _IN_OTHER_LANGUAGES = (
     "kennwort|contraseña|senha|hasło|wachtwoord|ароль|密码|密钥|パスワード|비밀번호"
+    r"|lösenord|salasana|密碼|암호|ifre\b"
 )
+#: Commands that store a setting or an account, whose values may have any name.
+_STORES_VALUE = (
+    r"(?:env|config|variables?|secrets|kv)[ :]-{0,2}(?:set|add|create|put) |setenv "
+    r"|add_user |net user |smbclient "
+)
+#: These name a secret only when the value comes straight after them.
+_LABEL = (
+    r"(?:pat|jwt|bearer|hmac|cookie|signing|licen[sc]e|p/w|pswd|clave|parola|heslo"
+    r"|(?:t?otp|2fa|mfa)[ _-]?seed|(?:recovery|backup|access|activation|wifi)[ _-]?codes?)\b"
+)
+_SIGNING_IN = r"(?:sign|log) in (?:as|with) "
 _ANY_NAME = regex(
-    rf"pass|pw|psk|secret|secure|token|key|cred|auth|login|salt|crypt|{_IN_OTHER_LANGUAGES}"
+    r"pass|pw|psk|secret|secure|token|key|cred|auth|login|salt|crypt"
+    rf"|{_IN_OTHER_LANGUAGES}|{_STORES_VALUE}|{_LABEL}|{_SIGNING_IN}"
 )
 #: For RE2: text without this has no word that names a secret.
 NAME_HINT = f"(?i:{_ANY_NAME.pattern})"
@@ -35,12 +48,13 @@ _SHORT_REACH = 40
 
 _CAMEL_CASE = regex(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _NAME = regex(
-    rf"""(?x) (?P<plain> pass(?:w(?:or)?[dt](?!less)|phrase|code) | mot\ de\ passe
+    rf"""(?x) (?<![a-z])(?-x:(?P<command>{_STORES_VALUE})|(?P<label>{_LABEL})|{_SIGNING_IN})
+    | (?P<plain> pass(?:w(?:[o0]r)?[dt](?!less)|phrase|code) | mot\ de\ passe
       | {_IN_OTHER_LANGUAGES}
       | secret(?!ar) | token(?![is]) | credential | \bcreds\b | secure\ ?string
       | (?:api|access|auth|private|licen[sc]e|signing|encryption|master)[\ _-]?key )
-    | (?<![a-z])(?:keys?|tokens|(?:require)?pass|(?:root)?pwd?|psk|login|salt|(?:en|de)crypt
-      |(?:master)?auth(?:orization)?)(?![a-z])"""
+    | (?<![a-z])(?:keys?|tokens|(?:require)?pass|(?:root)?pw(?:d|ord)?|psk|login|salt
+      |(?:en|de)crypt|(?:master)?auth(?:orization|enticate)?)(?![a-z])"""
 )
 #: A value that follows one of these is what that word says, whatever was named before it.
 _OTHER_NAME = regex(
@@ -67,6 +81,8 @@ _SUBJECT = regex(r" +\S")
 #: Another value has come between the name and this one.
 _DATE = regex(r"\d{4}-\d\d-\d\d")
 _BEFORE_VALUE = regex(r"""[\W\d]*+(?:[a-z_]++ *+[^\w\s]\W*+)?""")
+_SAME_COMMAND = regex(r"(?:[^\n|;&]|\\\n)*")
+_AFTER_LABEL = regex(r"""(?: (?:is|was|es))?[ \t:="'`*\\]+""")
 _LETTER = regex(r"[^\W\d_]")
 _WORD = regex(r"[^\W\d_]{2,}")
 _REST_OF_VALUE = regex(r"""(?:[&?](?![\w.-]{1,40}=)[^\s"'`&?,;<)]+)*+""")
@@ -80,12 +96,21 @@ def _is_named_before(before: str, value: str) -> bool:
     before = _spelled_out(before)
     for name in reversed(list(_NAME.finditer(before))):
         gap = before[name.end() :]
+        if name["command"]:
+            if not _SAME_COMMAND.fullmatch(gap):
+                continue
+            # Only the last word is the value's own name.
+            return not _OTHER_NAME.search(gap.rstrip(" \"'").rpartition(" ")[2])
         *lines, last_line = gap.split("\n")
         if len(lines) > _LINES or _OTHER_NAME.search(gap):
             return False
         if REDACTED.lower() in gap or _DATE.search(gap):
             return False
         if _OTHER_KIND.search(before, max(name.start() - 12, 0), name.start()):
+            continue
+        if name["label"]:
+            if _AFTER_LABEL.fullmatch(gap):
+                return True
             continue
         words = len(_WORD.findall(gap))
         # On a later line the value stands alone, or after a label such as `value:`.

@@ -200,6 +200,7 @@ _CONTEXTS = (
         "-p and the like",
         rf"\b(?:(?:sshpass|mongo\w*|(?:docker|podman|az|oc|cf|registry) login){_SAME_COMMAND}-p"
         rf"|redis-cli{_SAME_COMMAND}-a|(?:sqlcmd|zip|unzip){_SAME_COMMAND}-P"
+        rf"|ssh-keygen{_SAME_COMMAND}-[NP]"
         rf"|ldap[a-z]+{_SAME_COMMAND}-w|gh secret set{_SAME_COMMAND}(?:-b|--body)) *{_ARGUMENT}",
         "redis-cli -h cache -a «hunter» ping",
         lambda value: is_literal(value) and not _PORTS.fullmatch(value),
