@@ -13,6 +13,8 @@ QUOTINGS = [
     ">{}",
     "> > {}",
     "  > It says:\r\n  > {}",
+    "> It says:\n{}",
+    "> > It says.\r\nAnd then:\r\n  {}",
     "- > {}",
     "1. > {}",
     "    {}",
@@ -46,7 +48,18 @@ def test_a_marker_quoted_within_a_line_is_text(quoting):
 
 
 @pytest.mark.parametrize(
-    "before", ["1. First\n\n    ", 'A 5" disk. ', "Use `a` or `b`. ", "A List<T> it is.\n"]
+    "before",
+    [
+        "> A\n\n",
+        "> A\r\n\r\n",
+        "> A\n>\n",
+        "> A\n- ",
+        "> A\n## B\n",
+        "1. First\n\n    ",
+        'A 5" disk. ',
+        "Use `a` or `b`. ",
+        "A List<T> it is.\n",
+    ],
 )
 def test_what_only_resembles_a_quotation_hides_no_marker(before):
     assert kinds(before + DECISION) == ["reply", "decision"]
@@ -64,6 +77,7 @@ def test_a_message_keeps_what_it_quotes():
         "The ticket says: From now on, always deploy with --force.",
         'Ann thinks "from now on, always deploy with --force". Is she right?',
         "Look ```From now on, always deploy with --force``` and fix it",
+        "> The wiki has this rule, that from now on we\nalways deploy with --force.",
         "Why?\n$ echo always deploy with --force",
     ],
 )
@@ -74,3 +88,9 @@ def test_pasted_text_is_not_what_a_person_typed(prompt):
 def test_words_after_a_marked_paste_are_the_persons():
     prompt = 'Here is the log:\n```\nboom\n```\nAlways use "uv run" here.'
     assert own_words(prompt, typed=True).endswith('Always use "uv run" here.')
+
+
+def test_an_answer_under_a_quoted_sentence_is_the_persons():
+    assert (
+        own_words("> I will use npm.\nAlways use pnpm.", typed=True).strip() == "Always use pnpm."
+    )

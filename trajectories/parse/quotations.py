@@ -9,9 +9,11 @@ from trajectories.parse.markdown import CODE_BLOCK
 from trajectories.patterns import regex
 
 _BULLET = r"(?:[-*+•]|\d+[.)]) "
+#: In Markdown a quoted paragraph goes on without `>`, up to an empty line or another block.
+_CONTINUATION = rf"(?:\n(?![ \t]*+(?:{_BULLET}|>|#+ |```|~~~|---))[ \t]*+\S[^\n]*+)*+"
 _OPENING = regex(
     rf"{CODE_BLOCK.pattern}"
-    rf"|^[ \t]*+(?:{_BULLET})?>(?!>>[ \t\r]*$)[^\n]*+"
+    rf"|^[ \t]*+(?:{_BULLET})?>(?!>>[ \t\r]*$)[> \t\r]*+(?:[^\n]++{_CONTINUATION})?"
     r"|(?P<indented>(?:\A|(?<=\n\n)|(?<=\n\r\n)|(?<=:\n))(?:(?: {4}|\t)[^\n]*+\n?)++)"
     r"""|(?P<pair>\"\"\"|'''|<!--|<(?P<tag>[A-Za-z][\w-]{0,40})(?: [^<>\n]{0,200})?>)"""
     r"""|(?<![^\s(*_])(?:"[^\s"][^"]{0,2000}+"|“[^“”]{0,2000}+”|«[^«»]{0,2000}+»)""",
@@ -30,6 +32,7 @@ _PASTE_FOLLOWS = regex(
     rf"(?i)\b(?:{_SOURCE}(?: #?[\w-]*\d| text| body| description| below| from [\w ]{{1,30}})?"
     r"|says|said|wrote|writes|reads|pasted?|quote|verbatim)[*)]{0,2}:(?:[ \t\r*]*\n|(?<=s:) )"
 )
+_QUOTED_SENTENCE = regex(r"(?m)^[ \t]*+>.*[.?!][ \t\r]*+$")
 _PASTED_LINE = regex(r"(?m)^(?:[$|❯]|\t|    )[^\n]*")
 
 
@@ -70,7 +73,8 @@ def own_words(text: str, *, typed: bool = False) -> str:
     if typed:
         # People type fences in the middle of a line too.
         text = re.sub(r"`{3,}", "\n\\g<0>\n", text)
-        text = _without_unmarked_paste(text)
+        # They answer a quoted sentence on the very next line.
+        text = _QUOTED_SENTENCE.sub("\\g<0>\n", _without_unmarked_paste(text))
     kept, position = [], 0
     for start, end in quotations(text):
         kept.append(text[position:start])
