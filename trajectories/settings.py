@@ -168,9 +168,9 @@ class Settings:
             return True
         return False
 
-    def repository_exclusions(self) -> list[str]:
+    def repository_exclusions(self) -> Privacy:
         shared = {str(self.repository_file): self._shared(Privacy)}
-        return self._merged(Privacy, shared).exclude_paths
+        return self._merged(Privacy, shared)
 
     def check(self, section: type[Section]) -> None:
         """Raise for whatever `get` works around, too."""

@@ -11,6 +11,9 @@ from tests.support.repos import Repo
 from tests.support.scripted_model import DEFAULT_TOOLS
 from trajectories import api
 from trajectories.maintenance.installing import install
+from trajectories.parse.describe import Describer
+from trajectories.settings import Privacy
+from trajectories.sightings import Call
 
 REQUEST = "Make failed charges retry by themselves"
 CODE = "def charge(order):\n    retry_with_backoff(order, attempts=3)\n    return order.receipt\n"
@@ -169,6 +172,28 @@ def test_the_exclusions_of_an_inner_repository_hold(layout, rule, tmp_path):
     inner = [f"{prefix}pay.py"] if rule == "its own" else []
     assert api.story(began.project()).files == sorted(["customers/b.csv", *inner])
     assert not files_with_word(tmp_path / "data")
+
+
+@pytest.mark.parametrize("layout", [submodule, plain_folder], indirect=True)
+def test_the_excluded_tools_of_an_inner_repository_are_not_recorded_there(layout):
+    began, there, prefix = layout
+    there.write(
+        ".trajectory/config.toml", "[privacy]\nexclude_tools = ['mcp__bank__*', 'bash', 'Read']"
+    )
+    describer = Describer(str(began.root), Privacy())
+
+    def is_recorded(tool, cwd=began.root, **input):
+        fields = {"key": "k", "ts": 1, "session": "s", "agent": "a", "source": "hook"}
+        call = Call(tool=tool, input=input, cwd=str(cwd), status="ok", **fields)
+        return bool(describer.events(call))
+
+    assert not is_recorded("mcp__bank__balance")
+    assert not is_recorded("Read", file_path=f"{prefix}pay.py")
+    assert not is_recorded("Bash", there.root, command="make")
+    assert not is_recorded("Bash", command=f"cd {prefix} && make")
+    assert not is_recorded("Bash", command=f"cat {prefix}pay.py")
+    assert is_recorded("Bash", command="make") and is_recorded("Read", file_path="notes.md")
+    assert is_recorded("mcp__docs__search") and is_recorded("Write", file_path=f"{prefix}pay.py")
 
 
 def test_a_file_of_an_excluded_project_next_door_is_not_recorded(repo, scratch_home, tmp_path):

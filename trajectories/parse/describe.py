@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ import msgspec
 from trajectories.model import Event, Json, event_id, short_hash
 from trajectories.parse import private_notes, relay_lines
 from trajectories.parse.calls import failures
+from trajectories.parse.calls.exclusions import names_tool
 from trajectories.parse.calls.messages import pull_request_body, pull_request_title
 from trajectories.parse.calls.paths import Paths, names_in
 from trajectories.parse.calls.questions import decisions_in
@@ -67,7 +67,7 @@ class Describer:
         self.branch = cache(self.redactor.branch)
         self._name = cache(lambda name: one_line(self.redactor.text(name)))
         self._paths = Paths(root, privacy, user)
-        self._excluded_tools = [pattern.lower() for pattern in privacy.exclude_tools]
+        self._excluded_tools = privacy.exclude_tools
 
     @cached_property
     def _summarizer(self) -> CallSummarizer:
@@ -196,11 +196,13 @@ class Describer:
         return [event]
 
     def _call(self, call: Call) -> list[Event]:
-        if any(fnmatchcase(call.tool.lower(), pattern) for pattern in self._excluded_tools):
+        if names_tool(self._excluded_tools, call.tool):
             return []
         call = private_notes.hidden_call(call)
         summary = self._summarizer.summarize(call)
         if summary is None:
+            return []
+        if self._paths.excludes_tool(call.tool, call.cwd, summary.files + summary.folders):
             return []
         events = [self._call_event(call, summary)]
         for number, decision in enumerate(decisions_in(call, self.redactor)):

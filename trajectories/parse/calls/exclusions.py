@@ -10,6 +10,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from trajectories.errors import BadSettings
 from trajectories.settings import Privacy, Settings
@@ -36,6 +37,10 @@ def is_excluded(folder: str, privacy: Privacy, user: str) -> bool:
     return False
 
 
+def names_tool(patterns: list[str], tool: str) -> bool:
+    return any(fnmatchcase(tool.lower(), pattern.lower()) for pattern in patterns)
+
+
 def matcher(patterns: list[str]) -> Matcher | None:
     if not patterns:
         return None
@@ -59,6 +64,12 @@ def _is_repository(folder: str) -> bool:
     return os.path.exists(f"{folder}/.git")
 
 
+class _Rules(NamedTuple):
+    folder: str
+    paths: Matcher | None
+    tools: list[str]
+
+
 class OtherProjects:
     """The exclusions of the repositories and folders that a session reaches from its own."""
 
@@ -67,25 +78,31 @@ class OtherProjects:
         self._rules = lru_cache(maxsize=4096)(self._rules_in)
 
     @cached_property
+    def inner(self) -> list[str]:
+        """The repositories that lie directly in the project's folder."""
+        with suppress(OSError):
+            inside = (f"{self._root}/{name}" for name in os.listdir(self._root))
+            return list(filter(_is_repository, inside))
+        return []
+
+    @cached_property
     def are_likely(self) -> bool:
         """Whether every name in a command is worth looking up, which is slow."""
         root = self._root
         if self._privacy.exclude_projects or os.path.exists(f"{root}/.gitmodules"):
             return True
-        with suppress(OSError):
-            inside = (f"{root}/{name}" for name in os.listdir(root))
-            return not _is_repository(root) or any(map(_is_repository, inside))
-        return False
+        return bool(self.inner) or (os.path.isdir(root) and not _is_repository(root))
 
-    def _rules_in(self, folder: str) -> list[tuple[str, Matcher]]:
-        """Those that hold at a path, each with the folder that it is relative to."""
+    def _rules_in(self, folder: str) -> list[_Rules]:
+        """Those that hold at a path."""
         parent = posixpath.dirname(folder)
         if parent == folder or f"{self._root}/".startswith(f"{folder}/"):
             return []
-        found = None
+        found, tools = None, []
         try:
             if _is_repository(folder):
-                found = matcher(Settings(Path(), Path(folder), {}).repository_exclusions())
+                own = Settings(Path(), Path(folder), {}).repository_exclusions()
+                found, tools = matcher(own.exclude_paths), own.exclude_tools
         except BadSettings:
             found = _everything
         if (
@@ -94,9 +111,15 @@ class OtherProjects:
             and is_excluded(os.path.realpath(folder), self._privacy, self._user)
         ):
             found = _everything
-        return [*self._rules(parent), *([(folder, found)] if found else [])]
+        return [*self._rules(parent), *([_Rules(folder, found, tools)] if found or tools else [])]
+
+    def _rules_at(self, path: str) -> list[_Rules]:
+        return self._rules("/".join(path.split("/")[:_DEEPEST]))
 
     def exclude(self, path: str) -> bool:
         """`path` is absolute."""
-        rules = self._rules("/".join(path.split("/")[:_DEEPEST]))
-        return any(matches(path[len(folder) + 1 :]) for folder, matches in rules)
+        rules = self._rules_at(path)
+        return any(matches and matches(path[len(folder) + 1 :]) for folder, matches, _ in rules)
+
+    def exclude_tool(self, tool: str, path: str) -> bool:
+        return any(names_tool(each.tools, tool) for each in self._rules_at(path))

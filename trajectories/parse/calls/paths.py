@@ -135,5 +135,16 @@ class Paths:
         path = printable(path).replace("\\", "/")
         if self._excluded and self._excluded(self._folded(path)):
             return True
+        return self._others.exclude(self._whole(path))
+
+    def _whole(self, path: str) -> str:
         whole = self._user + path[1:] if path.startswith("~/") else path
-        return self._others.exclude(whole if is_outside(whole) else f"{self.root}/{path}")
+        return whole if is_outside(whole) else f"{self.root}/{path}"
+
+    def excludes_tool(self, tool: str, cwd: str, named: list[str]) -> bool:
+        """Whether another repository does: one in which a call ran, or whose paths it named."""
+        places = [self._whole(printable(each)) for each in (self.relative(".", cwd), *named)]
+        if tool.startswith("mcp__") and not named:
+            # Nothing says which of them such a call is for.
+            places += self._others.inner
+        return any(self._others.exclude_tool(tool, place) for place in places)

@@ -177,6 +177,7 @@ def summarize_shell(call: Call, paths: Paths, redactor: Redactor) -> CallSummary
         line=_line(script, command, purpose),
         significance=_SIGNIFICANCE.get(script.kind, "low"),
         files=script.files,
+        folders=script.folders,
         signature=script.signature or one_line(command, 200),
         secret=len(given) > MAX_SCRIPT or exposure.shows_secrets(script),
     )

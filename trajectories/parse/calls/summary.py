@@ -32,6 +32,8 @@ class CallSummary(Struct, kw_only=True):
     outcome: str = ""
     significance: str = "low"
     files: list[str] = []
+    #: Where a command ran, for the exclusions. They are neither redacted nor stored.
+    folders: list[str] = []
     signature: str = ""
     raw: Json = {}
     excerpt: dict[str, str] = {}
