@@ -125,3 +125,22 @@ def test_no_copy_stays_where_sqlite_moved_a_row(repo, tmp_path, secure):
     assert files_with_word(tmp_path / "data") == []
     assert project.store.value("PRAGMA integrity_check") == "ok"
     assert api.search(project, "kept").hits
+
+
+@pytest.mark.parametrize("flags", ["-am", "-qam"])
+def test_a_commits_call_takes_its_subject_along(repo, tmp_path, flags):
+    session = repo.session()
+    session.prompt("Make add() add its arguments")
+    session.edit("app.py", "a - b", "a + b")
+    session.bash(f"git commit {flags} 'Make add() add its arguments for {WORD}'")
+    session.bash("git commit --allow-empty -m 'Bump version'")
+    session.stop()
+    assert WORD in repo.run("show").stdout
+    call = next(e for e in api.story(repo.project(), None, "steps").events if e.kind == "commit")
+
+    said = repo.run("forget", call.id, "--yes").stdout
+
+    assert "every earlier backup, which still holds the text" in said
+    page = repo.run("show", "--detail", "full").stdout
+    assert WORD not in page and "Bump version" in page
+    assert files_with_word(tmp_path / "data") == []

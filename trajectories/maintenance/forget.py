@@ -66,6 +66,20 @@ def _command_behind(store: Store, event: Event) -> list[str]:
     return []
 
 
+def _commits_made(store: Store, call: Event) -> list[str]:
+    """Their subjects are the call's words, and may title the work."""
+    if call.kind != "commit":
+        return []
+    (call,) = events.with_excerpts(store, [call])
+    shas, text = tuple(call.as_call.get("commits", ())), " ".join(call.excerpt.values())
+    return [
+        commit.id
+        for commit in events.of_type(store, call.trajectory, "commit")
+        if commit.as_commit.get("sha", "").startswith(shas)
+        or (commit.ts >= call.ts and commit.content.removesuffix("…") in text)
+    ]
+
+
 def _session_ids(store: Store, typed: str) -> list[str]:
     ids = upkeep.sessions_starting_with(store, typed) if typed else []
     return [typed] if typed in ids else ids
@@ -107,7 +121,7 @@ def _of_lesson(project: Project, ref: str) -> Erasure:
 
 def _of_event(store: Store, event: Event) -> Erasure:
     found = repeats.find(store, event)
-    ids = [event.id, *_command_behind(store, event), *found.whole]
+    ids = [event.id, *_command_behind(store, event), *_commits_made(store, event), *found.whole]
     return Erasure(subject=f"event {event.id}", events=ids, similar=found.possible)
 
 
@@ -183,7 +197,8 @@ def erase(project: Project, erasure: Erasure) -> Erasure:
     erasure.elsewhere += [
         *(f"the agent's transcript {path}" for path in transcripts if os.path.exists(path)),
         *scrub(project, in_repository=True),
-        "any export, backup or published comment that you made",
+        "any export or published comment that you made",
+        "every earlier backup, which still holds the text: delete it, and make a new one",
     ]
     return erasure
 
