@@ -49,9 +49,16 @@ tell_once() {
     printf '{"systemMessage": "trajectory: %s"}\n' "$text"
 }
 
+# Payloads are not redacted, so they do not pile up behind a build that keeps failing.
+early=$home/spool/early
+[ "$1" != hook:session-start ] || find "$early" -type f -mtime +13 -exec rm -f {} +
+size=$(du -sk "$early")
+kilobytes=${size%%[!0-9]*}
+
 (
     umask 077
-    mkdir -p "$home/spool/early" && part=$(mktemp "$home/spool/early/part.XXXXXXXX") || exit
+    [ "${kilobytes:-0}" -lt 200000 ] || { cat >/dev/null && exit; }
+    mkdir -p "$early" && part=$(mktemp "$early/part.XXXXXXXX") || exit
     { print_checkout; print_variables; print_payload "$1"; } >"$part" && mv "$part" "$part.hook"
 )
 kept=$?
@@ -65,7 +72,7 @@ case $1 in hook:session-start | hook:user-prompt-submit)
 written. Set TRAJECTORY_HOME to a folder that can."
     elif [ -n "$failure" ]; then
         tell_once "failed-$CLAUDE_CODE_SESSION_ID" "The plug-in is not set up yet. $failure \
-Each new session tries again, and events are kept until then."
+Each new session tries again, and events are kept for 14 days."
     else
         tell_once building "Setting up in the background, which takes a minute or so. \
 This session is being recorded already."

@@ -103,6 +103,22 @@ def test_the_shell_spools_what_a_built_hook_would(plugin, repo, tmp_path, env, p
     assert shell.payload == built.payload
 
 
+def test_payloads_that_wait_for_a_build_are_bounded_in_age_and_size(plugin, repo):
+    folder = Path(os.environ["TRAJECTORY_HOME"], "spool", "early")
+    plugin.hook(repo, "PostToolUse", "{}")
+    (old,) = folder.iterdir()
+    os.utime(old, (0, 0))
+    plugin.session(repo)
+    wait_for_build(plugin.data, "failed")
+    (recent,) = folder.iterdir()
+    assert recent != old
+
+    add_program(plugin.path, "full", "#!/bin/sh\nprintf '200000\\t%s\\n' \"$2\"\n")
+    (plugin.path / "full").replace(plugin.path / "du")
+    plugin.hook(repo, "PostToolUse", "x" * 200_000)
+    assert list(folder.iterdir()) == [recent]
+
+
 def test_a_disabled_session_leaves_no_text(plugin, repo):
     plugin.session(repo, {"TRAJECTORY_DISABLE": "Yes"}).prompt(REQUEST)
     wait_for_build(plugin.data, "failed")

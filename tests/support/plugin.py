@@ -14,8 +14,8 @@ from tests.support.npm_tools import ROOT
 from tests.support.package_copy import until
 from tests.support.repos import Client
 
-PROGRAMS = """sh env git node cat chmod cp find grep ln mkdir mktemp mv nohup ps rm rmdir sed setsid
-    sleep tr uname wc bash ls"""
+PROGRAMS = """sh env git node cat chmod cp du find grep ln mkdir mktemp mv nohup ps rm rmdir sed
+    setsid sleep tr uname wc bash ls"""
 #: In place of uv: the package is copied, and the libraries are this environment's. It waits while
 #: the file `hold` exists, and fails while `offline` does.
 QUICK_UV = """#!/bin/sh
