@@ -293,3 +293,25 @@ def test_imported_history_keeps_a_hotfix_apart_and_a_branch_together(repo):
     repo.run("import", first.transcript.parent)
     assert set(states_by_files(repo)) == {"deadline.py delay.py retry.py", "login.py"}
     assert HOTFIX not in said(repo, BRANCH)
+
+
+@pytest.mark.parametrize("command", ["/trajectory:status", "/trajectory:search retry limits"])
+def test_our_slash_commands_open_no_trajectory(repo, command):
+    def ask():
+        session.prompt(command)
+        session.bash("echo Nothing is recorded")
+        session.stop("That is what the record has.")
+
+    def titles():
+        return [each.title for each in api.list_trajectories(repo.project())]
+
+    session = repo.session()
+    ask()
+    assert titles() == []
+    session.prompt("Build the import page")
+    session.stop()
+    api.complete(repo.project())
+    ask()
+    session.end()
+    repo.run("import", "--claude-code")
+    assert titles() == ["Build the import page"]

@@ -51,6 +51,8 @@ class Trigger(Enum):
     EDIT = auto()
     #: It commits something other than its trajectory's changes.
     COMMIT = auto()
+    #: Anything else in a turn that only runs one of our slash commands. It starts no work.
+    OWN_COMMAND = auto()
     #: Any other new event.
     EVENT = auto()
     #: It moves to its trajectory's branch.

@@ -17,12 +17,14 @@ from trajectories.ingest.states import Action, State, Trigger
 from trajectories.model import Event, Trajectory
 from trajectories.parse.branch_commands import BranchSteps, branch_steps
 from trajectories.parse.choices import is_request
+from trajectories.patterns import regex
 from trajectories.store import bindings, events, recent
 from trajectories.store.bindings import NOWHERE
 from trajectories.store.sessions import Session
 
 #: The types of event that begin a turn.
 _PROMPTS = ("prompt", "message_received")
+_OWN_COMMAND = regex(r"/trajectory:(?:status|why|search|complete)\b")
 _CHANGES = ("file_change", "commit")
 
 
@@ -96,7 +98,10 @@ class Transition:
         if self.past:
             session.seen_in_transcript(event.ts)
         if event.type in _PROMPTS and (not self.past or event.ts >= session.turn_at):
-            session.begin_turn(event.ts, is_request=is_request(event.content))
+            is_own = _OWN_COMMAND.match(event.content) is not None
+            session.begin_turn(
+                event.ts, is_request=is_request(event.content), is_own_command=is_own
+            )
         # A subagent may have a worktree of its own, which does not move its session.
         if event.by_subagent and session.root:
             return self._owner(event, steps)
@@ -136,6 +141,8 @@ class Transition:
         trigger = self._event_trigger(own, state, event)
         if trigger in (Trigger.EDIT, Trigger.COMMIT):
             session.set_answering("")
+        elif session.in_own_command:
+            trigger = Trigger.OWN_COMMAND
         action = states.action_for(state, trigger)
         if action is Action.START:
             return self._start(event)

@@ -97,6 +97,8 @@ class Session(Struct, kw_only=True, omit_defaults=True):
     turn_at: int = 0
     #: When the latest prompt that asked for work came.
     request_at: int = 0
+    #: The latest prompt was one of our slash commands, which only read or end the record.
+    in_own_command: bool = False
     #: The agent has completed or abandoned its trajectory in this turn.
     ended_task: bool = field(default=False, name="closing")
     #: It has merged its trajectory's branch since the last request, and may have conflicts.
@@ -177,8 +179,8 @@ class Session(Struct, kw_only=True, omit_defaults=True):
     def mark_opened(self, trajectory: str) -> None:
         self.opened, self.briefed = self.opened or trajectory, trajectory
 
-    def begin_turn(self, ts: int, *, is_request: bool) -> None:
-        self.turn_at, self.answering = ts, ""
+    def begin_turn(self, ts: int, *, is_request: bool, is_own_command: bool = False) -> None:
+        self.turn_at, self.answering, self.in_own_command = ts, "", is_own_command
         if is_request:
             self.request_at, self.merging = ts, False
 
