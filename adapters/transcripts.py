@@ -14,7 +14,7 @@ from trajectories import plugins
 from trajectories.git.checkout import find_checkout
 from trajectories.git.commands import linked_worktrees
 from trajectories.git.queries import existing_commits
-from trajectories.home import user_folder
+from trajectories.home import data_folder, user_folder
 from trajectories.plugins import Item, Resume, Selection, Site
 from trajectories.sightings import Call, Sighting, Skipped
 
@@ -44,6 +44,9 @@ class ProjectFolders:
         return self._known[cwd] or (not os.path.exists(cwd) and self._made_commits_here(work))
 
     def _contains(self, folder: Path) -> bool:
+        # The model command runs there, and a repository of dotfiles may hold that folder.
+        if folder == Path(data_folder(self._site.env)).resolve():
+            return False
         if find_checkout(str(folder)).common_dir != self._repository:
             return any(
                 folder.is_relative_to(checkout) and not checkout.exists()

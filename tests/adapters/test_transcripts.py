@@ -63,6 +63,15 @@ def test_sessions_of_another_repository_with_the_same_name_are_not_taken(tmp_pat
     assert discovered("claude-code", repo) == [ours]
 
 
+def test_a_model_commands_session_is_not_the_work_of_a_repository_around_the_data(
+    repo, session, monkeypatch
+):
+    monkeypatch.setenv("TRAJECTORY_HOME", str(repo.root / "data"))
+    session(repo.project().home)
+    ours = session(repo.root)
+    assert discovered("claude-code", repo) == [ours]
+
+
 def test_a_removed_worktree_is_known_by_its_commits(repo, session):
     gone = repo.worktree("fix")
     sha = gone.commit("Fix", {"a.py": ""})
