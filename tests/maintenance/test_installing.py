@@ -219,7 +219,7 @@ def test_the_commands_say_what_they_did_and_keep_the_records(repo):
     folder = "".join(char if char.isalnum() else "-" for char in str(repo.root))
     earlier.transcript.parent.rename(earlier.transcript.parent.with_name(folder))
     said = repo.run("init").stdout
-    assert LOCAL in said and "trajectory import --claude-code" in said
+    assert LOCAL in said and "trajectory import --source claude-code" in said
     assert f"Deleted {LOCAL}" in repo.run("uninstall").stdout
     assert len(repo.json("list")) == 1
 

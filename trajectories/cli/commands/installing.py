@@ -53,12 +53,13 @@ def _offer_history(call: Invocation, agent: str, transcripts: int) -> None:
     from trajectories.cli import prompts
 
     found = f"Found {count(transcripts, 'earlier transcript')} of this project."
+    command = ["import", "--source", agent]
     if not call.interactive:
-        call.say(f"{found} To keep and search them: trajectory import --{agent}")
+        call.say(f"{found} To keep and search them: trajectory {' '.join(command)}")
     elif prompts.confirm(f"{found} Import them?", default=True):
         from trajectories.cli.app import run
 
-        if run(["import", f"--{agent}"], call) == 0:
+        if run(command, call) == 0:
             _show_first_look(call)
 
 
