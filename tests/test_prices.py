@@ -54,4 +54,5 @@ def test_show_digest_and_activity_give_a_labelled_estimate(repo):
     for words in (["show"], ["show", "--detail", "story"], ["digest"]):
         assert "Cost: $36.00, estimated at list prices, without homemade" in repo.run(*words).stdout
     assert repo.json("digest")["cost"] == {"estimatedUsd": 36, "unpriced": ["homemade"]}
+    assert repo.json("show")["cost"] == repo.json("digest")["cost"]
     assert activity(repo.project(), 7).cost.amount == "$36.00"

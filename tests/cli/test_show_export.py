@@ -113,7 +113,10 @@ def test_a_long_trajectory_shows_its_end_and_how_to_see_the_rest(repo, project):
 def test_export_prints_or_writes_a_file(repo, worked):
     assert repo.run("export", "ENG-456", "--format", "md").stdout == export(repo.project())
     assert repo.run("export", "-o", "out/story.json").stdout == ""
-    assert json.loads((repo.root / "out/story.json").read_text()) == repo.json("show")
+    record = {
+        key: value for key, value in repo.json("show").items() if key not in ("cost", "resume")
+    }
+    assert json.loads((repo.root / "out/story.json").read_text()) == record
 
 
 def test_an_unknown_format_names_the_known_ones(repo):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trajectories import plugins
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 #: An id can come from an imported file, and must not become an option or a pattern.
 _PLAIN_ID = regex(r"(?a)\w[\w-]*")
+#: PowerShell ends a quoted word at these, and fish reads a backslash in one as an escape.
+_BREAKS_QUOTING = regex("[‘’‚‛]" if os.name == "nt" else r"\\")
 _EVENTS_READ = 50
 _SESSIONS_TRIED = 3
 
@@ -39,10 +41,12 @@ def _command(project: Project, session: Session) -> str:
     with suppress(BadInput, NotFound, OSError):
         if isinstance(source := plugins.source(session.agent), plugins.Resumable):
             found = source.resume(session.id, project.site)
-    if found is None or not Path(found.folder or project.cwd).is_dir():
+    if found is None or not os.path.isdir(folder := os.path.abspath(found.folder or project.cwd)):
         return ""
-    is_here = not found.folder or Path(found.folder).samefile(project.cwd)
-    return ("" if is_here else f"cd {shlex.quote(found.folder)} && ") + shlex.join(found.words)
+    if os.path.samefile(folder, project.cwd):
+        return shlex.join(found.words)
+    can_be_pasted = folder.isprintable() and not _BREAKS_QUOTING.search(folder)
+    return f"cd {shlex.quote(folder)} && {shlex.join(found.words)}" if can_be_pasted else ""
 
 
 def _first_command(project: Project, candidates: list[Session]) -> str:

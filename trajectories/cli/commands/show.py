@@ -15,12 +15,14 @@ _DETAIL = "All of it. story: no prompts or steps. steps: a line per action. full
 
 def _show_event(call: Invocation, ref: str, detail: Detail | None, as_json: bool) -> None:
     from trajectories import lookup
+    from trajectories.app.resuming import resume_command
     from trajectories.story import stories
 
     project = call.project()
     events = stories.around(project, ref)
     event = next(each for each in events if each.id.lower().startswith(ref.lower()))
     trajectory = lookup.find(project, event.trajectory)
+    resume = resume_command(project, trajectory.id, event.id)
     if as_json:
         call.json(
             {
@@ -28,13 +30,12 @@ def _show_event(call: Invocation, ref: str, detail: Detail | None, as_json: bool
                 "title": trajectory.title,
                 "eventId": event.id,
                 "events": events,
+                **({"resume": resume} if resume else {}),
             }
         )
     else:
-        from trajectories.app.resuming import resume_command
         from trajectories.cli.story_view import draw_event
 
-        resume = resume_command(project, trajectory.id, event.id)
         draw_event(call.console, trajectory, event, events, detail == "full", resume)
 
 
@@ -51,6 +52,25 @@ def _show_story(call: Invocation, ref: str | None, detail: Detail | None) -> Non
     id = page.story.trajectory.id
     cost = prices.estimate(project.home, page.story.tokens or tokens_of(project, id))
     draw_story(call.console, page, detail or "", cost, resume_command(project, id))
+
+
+def _show_record(call: Invocation, ref: str | None, detail: Detail | None) -> None:
+    import msgspec
+
+    from trajectories import prices
+    from trajectories.app.resuming import resume_command
+    from trajectories.story.export import export
+    from trajectories.story.preview import tokens_of
+
+    project = call.project()
+    record = msgspec.json.decode(export(project, ref, "json", detail))
+    # The story level is for sharing, and the same on every machine.
+    if detail != "story":
+        if cost := prices.estimate(project.home, tokens_of(project, record["id"])):
+            record["cost"] = cost
+        if resume := resume_command(project, record["id"]):
+            record["resume"] = resume
+    call.json(record)
 
 
 @command("Read")
@@ -71,9 +91,6 @@ def show(
     elif ref and ref.strip().lower().startswith("evt_"):
         _show_event(call, ref.strip(), detail, as_json)
     elif as_json:
-        from trajectories.story.export import export
-
-        call.out.write(export(call.project(), ref, "json", detail))
-        call.out.flush()
+        _show_record(call, ref, detail)
     else:
         _show_story(call, ref, detail)
