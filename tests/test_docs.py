@@ -24,6 +24,11 @@ def read(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
 def test_the_command_reference_is_current():
     visible = {name for name, command in parser().commands.items() if not command.hidden}
     assert visible == set(" ".join(HELP_ORDER.values()).split())
@@ -55,9 +60,24 @@ def test_the_python_page_names_the_whole_api_and_its_example_runs(repo):
     assert "Redis" in printed
 
 
+def test_the_python_page_accounts_for_every_command():
+    page = read("docs/python.md")
+    assert [name for name in " ".join(HELP_ORDER.values()).split() if f"`{name}`" not in page] == []
+
+
+def test_the_modules_that_the_architecture_names_exist():
+    named = re.findall(r"`([\w/.-]+(?:\.py|\.js|/))`", read("docs/architecture.md"))
+    folders = [ROOT, ROOT / "trajectories", ROOT / "plugin"]
+    assert [name for name in named if not any((each / name).exists() for each in folders)] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose)
+    targets = [(page.parent / name if name else page, anchor) for name, anchor in links]
+    assert [path for path, _ in targets if not path.exists()] == []
+    assert [
+        (path, anchor) for path, anchor in targets if anchor and anchor not in anchors(path)
+    ] == []
     assert page.name == "README.md" or f"(docs/{page.name})" in read("README.md")

@@ -45,9 +45,9 @@ def open_project(
     return project
 
 
-def all_projects(env: Mapping[str, str]) -> list[Project]:
+def all_projects(env: Mapping[str, str] | None = None) -> list[Project]:
     """Every project in the data folder, each seen from its main checkout."""
-    return projects_in(env, PROJECTIONS)
+    return projects_in(os.environ if env is None else env, PROJECTIONS)
 
 
 def project_to_view(folder: Path, env: Mapping[str, str]) -> Project:

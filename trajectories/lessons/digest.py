@@ -45,7 +45,7 @@ class RepeatedError(Struct, kw_only=True, rename="camel"):
     event_id: str
 
 
-class Outcome(Struct, kw_only=True):
+class LessonOutcome(Struct, kw_only=True):
     """How a lesson about a failure fared."""
 
     lesson: Lesson
@@ -88,7 +88,7 @@ class Digest(Struct, kw_only=True, rename="camel"):
     tokens: dict[str, Tokens]
     cost: Cost | None = None
     errors: list[RepeatedError]
-    outcomes: list[Outcome]
+    outcomes: list[LessonOutcome]
     standup: Standup = field(default_factory=Standup)
     #: Prose from the user's model command, if they asked for it.
     model_written: str = ""
@@ -128,7 +128,7 @@ def _repeated(failures: list[Event]) -> list[RepeatedError]:
     return sorted(repeated, key=lambda error: (-error.trajectories, -error.times))[:_ERRORS]
 
 
-def _outcomes(view: View, since: int, failures: list[Event]) -> list[Outcome]:
+def _outcomes(view: View, since: int, failures: list[Event]) -> list[LessonOutcome]:
     given = queries.given_since(view.store, since)
     outcomes = []
     for lesson in view.each(given):
@@ -141,7 +141,7 @@ def _outcomes(view: View, since: int, failures: list[Event]) -> list[Outcome]:
                 if each.as_call.get("fingerprint") in about
                 and each.ts > given_at.get(each.session, each.ts)
             ]
-            outcomes.append(Outcome(lesson=lesson, given=len(given_at), recurred=again))
+            outcomes.append(LessonOutcome(lesson=lesson, given=len(given_at), recurred=again))
     return sorted(outcomes, key=lambda outcome: -len(outcome.recurred))
 
 

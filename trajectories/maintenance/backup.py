@@ -33,9 +33,9 @@ class Pruning(Struct):
     bytes: int
 
 
-def backup(folder: Path, env: Mapping[str, str] = os.environ) -> Backup:
+def backup(folder: str | Path, env: Mapping[str, str] | None = None) -> Backup:
     """Copy every project into a new folder, which can then serve as `TRAJECTORY_HOME`."""
-    home = Path(data_folder(env))
+    folder, home = Path(folder), Path(data_folder(os.environ if env is None else env))
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} exists already. Name a new or empty folder.")
     if folder.resolve().is_relative_to(home.resolve()):
