@@ -16,10 +16,10 @@ OPENING = """\
 
 Generated from `--help` by `make docs`.
 
-An ID is a trajectory's id, a unique prefix of it or an issue key, and defaults to the current
-trajectory. Only commands that read fall back to the latest one. A time is a date, an ISO time, an
-age such as `2d`, or an epoch. A failure is one line on standard error, with exit code 1, or 2 for a
-misuse of flags. `trajectory hook:<event>` is what an agent's hooks run: see the
+An ID [names a trajectory](recording.md#naming-a-trajectory), and defaults to the current one. A
+time is a date, an ISO time, an age such as `2d`, or an epoch. A failure is one line on standard
+error, with exit code 1, or 2 for a misuse of flags, or 70 for a bug.
+`trajectory hook:<event>` is what an agent's hooks run: see the
 [integration guide](INTEGRATION-GUIDE.md).
 """
 
