@@ -10,6 +10,7 @@ from trajectories import api, plugins
 from trajectories.ingest.transcripts import record_sightings
 from trajectories.plugins import Selection
 from trajectories.project import close_stores
+from trajectories.store import upkeep
 from trajectories.store.salvage import salvage
 
 
@@ -107,6 +108,27 @@ def test_a_salvaged_log_goes_too(repo, session, tmp_path):
     assert files_with_word(kept.parent)
     assert kept.name in repo.run("forget", api.find(repo.project()).id, "--yes").stdout
     assert files_with_word(tmp_path / "data") == []
+
+
+def test_what_was_deleted_without_secure_delete_is_zeroed_in_place(repo):
+    store, rng = repo.project().store, random.Random(1)
+    store.set_local("secure", None)
+    store.execute("PRAGMA secure_delete = OFF")
+    kept = {}
+    with store.transaction():
+        for number in range(600):
+            store.set_local(f"{number}:gone", f"{WORD} " * rng.choice((3, 40, 3000)))
+            store.set_local(f"{rng.randint(0, number)}:gone", None)
+            kept[f"{number}:kept"] = "kept " * rng.choice((3, 40, 2000))
+            store.set_local(f"{number}:kept", kept[f"{number}:kept"])
+        for number in range(600):
+            store.set_local(f"{number}:gone", None)
+    assert upkeep.wipe(store)
+    assert files_with_word(store.path.parent) == []
+    assert store.value("PRAGMA integrity_check") == "ok"
+    assert {key: store.local(key) for key in kept} == kept
+    if store.value("SELECT sqlite_compileoption_used('ENABLE_DBSTAT_VTAB')"):
+        assert store.value("PRAGMA freelist_count")
 
 
 @pytest.mark.parametrize("secure", [True, None])

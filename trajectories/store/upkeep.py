@@ -154,14 +154,15 @@ def compact(store: Store) -> bool:
 
 
 def wipe(store: Store) -> bool:
-    """As `compact`, but without rewriting a file that has always had `secure_delete`."""
-    if store.local("secure"):
-        import subprocess
+    """As `compact`, but in place if that is possible."""
+    import subprocess
 
-        program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("unused_space.py"))]
-        if not subprocess.run([*program, store.path], capture_output=True, check=False).returncode:
-            return True
-    return compact(store)
+    program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("unused_space.py"))]
+    arguments = [str(store.path)] if store.local("secure") else [str(store.path), "--deleted"]
+    if subprocess.run([*program, *arguments], capture_output=True, check=False).returncode:
+        return compact(store)
+    store.set_local("secure", True)
+    return True
 
 
 def own_origins(store: Store) -> set[str]:
