@@ -13,10 +13,11 @@ from tests.support.repos import Repo
 from tests.support.transcripts import SAMPLES
 from trajectories import lookup, times
 from trajectories.errors import BadInput, NotFound
-from trajectories.importing import reading
+from trajectories.importing import commit_links, helpers
 from trajectories.importing.run import import_history
+from trajectories.project import Project
 from trajectories.store import events
-from trajectories.story import stories
+from trajectories.story import derived, stories
 from trajectories.story.export import export
 from trajectories.story.record_format import STORY_KEY
 
@@ -122,10 +123,55 @@ def test_nothing_to_import_is_an_error(project, repo):
     assert done.returncode == 1 and "Skipped app.py: It is in none of these formats" in done.stdout
 
 
-@pytest.mark.parametrize("helpers", [False, True])
-def test_an_interrupted_import_is_finished_by_the_next(repo, tmp_path, monkeypatch, helpers):
-    if helpers:
-        monkeypatch.setattr(reading, "_BYTES_PER_HELPER", 1)
+@pytest.fixture
+def pile(repo, tmp_path, monkeypatch):
+    """Seven sessions, for which helpers are started."""
+    monkeypatch.setattr(helpers, "_BYTES_PER_HELPER", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    for day in range(7):
+        request = f"Implement the following plan:\n\n# Write part {day} of the manual\n\nBe brief."
+        transcript(tmp_path / "pile" / f"{day}.jsonl", repo.root, request, THEN + day * times.DAY)
+    return tmp_path / "pile"
+
+
+def logged(project):
+    return project.store.rows("SELECT key, rank, body FROM record ORDER BY seq")
+
+
+def test_helpers_read_the_prose_and_leave_the_same_log(repo, pile, tmp_path, monkeypatch):
+    def elsewhere(name):
+        project = repo.project()
+        return Project(project.checkout, project.env, project.projections, home=tmp_path / name)
+
+    helped, alone = elsewhere("helped"), elsewhere("alone")
+    with monkeypatch.context() as patched:
+        patched.setattr(derived, "step", lambda *_: False)
+        import_history(helped, [pile])
+    monkeypatch.setattr(helpers, "_MOST_HELPERS", 0)
+    import_history(alone, [pile])
+    assert derived.due(helped) == []
+    assert logged(helped) == logged(alone)
+
+
+def test_what_a_stopped_helper_left_is_done_without_it(repo, pile, monkeypatch):
+    started, popen = [], helpers.subprocess.Popen
+
+    def noting(command, **options):
+        process = popen(command, **options)
+        started.extend([process] if helpers.__name__ in command else [])
+        return process
+
+    monkeypatch.setattr(helpers.subprocess, "Popen", noting)
+    monkeypatch.setattr(commit_links, "link", lambda *_: started[1].kill())
+    project = repo.project()
+    assert import_history(project, [pile]).trajectories == 7
+    assert derived.due(project) == []
+
+
+@pytest.mark.parametrize("helped", [False, True])
+def test_an_interrupted_import_is_finished_by_the_next(repo, tmp_path, monkeypatch, helped):
+    if helped:
+        monkeypatch.setattr(helpers, "_BYTES_PER_HELPER", 1)
     for day in range(7):
         request = f"Write part {day} of the manual"
         transcript(tmp_path / "pile" / f"{day}.jsonl", repo.root, request, THEN + day * times.DAY)

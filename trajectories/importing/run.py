@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from trajectories.errors import BadInput, StoreError
 from trajectories.home import user_folder
-from trajectories.importing import commit_links, finding, placing, reading
+from trajectories.importing import commit_links, finding, finishing, helpers, placing, reading
 from trajectories.importing.finding import Job
 from trajectories.importing.report import Report
 from trajectories.ingest import autoclose, transcripts
@@ -27,8 +28,6 @@ from trajectories.sightings import Skipped
 from trajectories.store import trajectories, upkeep
 from trajectories.store.log import Store
 from trajectories.story import derived, story_import
-
-_EVENTS_PER_INDEXING = 4000
 
 
 def _save_story(project: Project, story: Story, report: Report) -> None:
@@ -137,6 +136,14 @@ def _name_untitled(store: Store) -> None:
             trajectories.state(store, id, ts, {"title:": agent.replace("/", " ").capitalize()})
 
 
+def _settle(project: Project, period: list[int]) -> None:
+    """Add the commits, titles and endings that only the whole history shows."""
+    if period:
+        commit_links.link(project, *period)
+    _name_untitled(project.store)
+    autoclose.close_finished(project, None)
+
+
 def import_history(
     project: Project,
     paths: Sequence[str | Path] = (),
@@ -167,24 +174,17 @@ def import_history(
         progress(report)
         with ExitStack() as stack:
             stack.enter_context(project.store.in_bulk())
-            indexed = 0
-            for job, batches in zip(jobs, reading.read(request, jobs, stack), strict=True):
+            helping = helpers.start(stack, report.files, report.bytes)
+            for job, batches in zip(jobs, reading.read(request, jobs, helping), strict=True):
                 writer.take(job, batches)
-                # Along the way, while the helper processes are still reading.
-                if report.added > indexed + _EVENTS_PER_INDEXING:
-                    indexed = report.added
-                    keywords.update(project)
                 report.files_read += 1
                 report.bytes_read += job.size
                 progress(report)
             writer.flush()
-            if writer.period:
-                commit_links.link(project, *writer.period)
-        _name_untitled(project.store)
-        autoclose.close_finished(project, None)
-        derived.step(project)
-        mining.finish(project)
-        keywords.update(project)
+            finishing.share(project, helping, partial(_settle, project, writer.period))
+            derived.step(project)
+            mining.finish(project)
+            keywords.update(project)
     except KeyboardInterrupt:
         report.interrupted = True
         writer.flush()

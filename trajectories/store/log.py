@@ -75,7 +75,7 @@ class Store:
         self.projections = projections
         self._buffer: list[Record] = []
         self._depth = 0
-        self._durable = False
+        self._durable = self._in_bulk = False
         #: How many records this object has added to the log.
         self.appended = 0
         with self._explained():
@@ -164,20 +164,28 @@ class Store:
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
-        """More cache for large transactions: random ids touch index pages all over the file."""
+        """For much writing, which waits for the disk only once, at its end.
+
+        It has more cache, since random ids touch index pages all over the file.
+        """
         usual = {name: self.value(f"PRAGMA {name}") for name in _BULK_SETTINGS}
         try:
             for name, value in _BULK_SETTINGS.items():
                 self.execute(f"PRAGMA {name} = {value}")
+            self._in_bulk = True
             yield
         finally:
+            self._in_bulk = False
             for name, value in usual.items():
                 self.execute(f"PRAGMA {name} = {value}")
+        with self.transaction():
+            # Only a transaction that writes something syncs the journal.
+            self.execute(f"PRAGMA user_version = {self.value('PRAGMA user_version')}")
 
     def _begin(self, wait: float | None) -> None:
         seconds = _LOCK_WAIT_SECONDS if wait is None else wait
         self.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
-        self._set_durable(wait is None)
+        self._set_durable(wait is None and not self._in_bulk)
         self.execute("BEGIN IMMEDIATE")
         if self.is_replaced:
             self.execute("ROLLBACK")

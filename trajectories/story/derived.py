@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
+from typing import NamedTuple
 
 from trajectories import error_log
 from trajectories.errors import StoreError, TrajectoryError
@@ -31,18 +33,28 @@ _PAUSE = 10 * MINUTE
 _HOOK_WAIT_SECONDS, _COMMAND_WAIT_SECONDS = 0.05, 2.0
 
 
+class Reading(NamedTuple):
+    """What was found in one trajectory, and is not stored yet."""
+
+    trajectory: str
+    #: Its stale mark when it was read.
+    mark: int
+    whole: bool
+    records: list[Record]
+
+
 def _latest(store: Store, trajectory: str) -> list[Event]:
     newest = events.newest(store, trajectory, _LATEST_EVENTS)
     sizes = accumulate(len(each.content) for each in newest)
     return newest[: sum(size <= _LATEST_CHARACTERS for size in sizes)][::-1]
 
 
-def _read(project: Project, trajectory: str, *, partly: bool, wait: float | None) -> None:
+def _reading(project: Project, trajectory: str, *, partly: bool) -> Reading | None:
     """The write lock is not held while reading, which can take a second."""
     store = project.store
     mark = derived.stale_mark(store, trajectory)
     if not mark or (partly and mark < 0):
-        return
+        return None
     from trajectories.story.findings import changed_records
 
     found = _latest(store, trajectory) if partly else events.of_trajectory(store, trajectory)
@@ -55,12 +67,22 @@ def _read(project: Project, trajectory: str, *, partly: bool, wait: float | None
         # Prose that cannot be read must not stop every later command.
         error_log.report(project.home, "reading decisions", error)
         records = []
+    return Reading(trajectory, mark, whole, records)
+
+
+def save(store: Store, readings: list[Reading], wait: float | None = None) -> None:
     with store.transaction(wait):
-        # With no mark left, another process has read it meanwhile.
-        if meanwhile := derived.stale_mark(store, trajectory):
-            derived.replace(store, records)
-            done = 0 if whole else -mark
-            derived.set_stale_mark(store, trajectory, done if meanwhile == mark else meanwhile)
+        for trajectory, mark, whole, records in readings:
+            # With no mark left, another process has read it meanwhile.
+            if meanwhile := derived.stale_mark(store, trajectory):
+                derived.replace(store, records)
+                done = 0 if whole else -mark
+                derived.set_stale_mark(store, trajectory, done if meanwhile == mark else meanwhile)
+
+
+def _read(project: Project, trajectory: str, *, partly: bool, wait: float | None) -> None:
+    if reading := _reading(project, trajectory, partly=partly):
+        save(project.store, [reading], wait)
 
 
 def update(project: Project, trajectory: str) -> None:
@@ -85,14 +107,25 @@ def _is_long_and_busy(project: Project, trajectory: str) -> bool:
     return busy and stories.has_more_events(project.store, trajectory, _LONG)
 
 
+def due(project: Project, wait: float | None = _COMMAND_WAIT_SECONDS) -> list[str]:
+    """The stale trajectories, latest first."""
+    derived.adopt_version(project.store, VERSION, wait)
+    return derived.stale(project.store)
+
+
+def readings(project: Project, ids: list[str]) -> Iterator[Reading]:
+    """For another process to `save`."""
+    found = (_reading(project, id, partly=_is_long_and_busy(project, id)) for id in ids)
+    return filter(None, found)
+
+
 def step(
     project: Project, seconds: float = math.inf, wait: float | None = _COMMAND_WAIT_SECONDS
 ) -> bool:
     """Read stale trajectories for about so long, latest first. Returns whether there are more."""
     deadline = time.monotonic() + seconds
     with suppress(StoreError):
-        derived.adopt_version(project.store, VERSION, wait)
-        for id in derived.stale(project.store):
+        for id in due(project, wait):
             if time.monotonic() > deadline:
                 return True
             _read(project, id, partly=_is_long_and_busy(project, id), wait=wait)
