@@ -16,12 +16,12 @@ _IN_OTHER_LANGUAGES = (
 )
 #: Commands that store a setting or an account, whose values may have any name.
 _STORES_VALUE = (
-    r"(?:env|config|variables?|secrets|kv)[ :]-{0,2}(?:set|add|create|put) |setenv "
-    r"|add_user |net user |smbclient "
+    r"(?:env|config|variables?|secrets|(?:app)?settings|kv)[ :]-{0,2}(?:set|add|create|put) "
+    r"|set(?:x|[ -]?env(?:-vars)?)[ =]|add_user |net user |smbclient "
 )
-#: These name a secret only when the value comes straight after them.
+#: These name a secret only when its value comes next, as in "jwt for staging is …".
 _LABEL = (
-    r"(?:pat|jwt|bearer|hmac|cookie|signing|licen[sc]e|p/w|pswd|clave|parola|heslo"
+    r"(?:pats?|jwts?|bearer|hmac|cookie|signing|licen[sc]e|p/w|pswd|clave|parola|heslo"
     r"|(?:t?otp|2fa|mfa)[ _-]?seed|(?:recovery|backup|access|activation|wifi)[ _-]?codes?)\b"
 )
 _SIGNING_IN = r"(?:sign|log) in (?:as|with) "
@@ -82,7 +82,7 @@ _SUBJECT = regex(r" +\S")
 _DATE = regex(r"\d{4}-\d\d-\d\d")
 _BEFORE_VALUE = regex(r"""[\W\d]*+(?:[a-z_]++ *+[^\w\s]\W*+)?""")
 _SAME_COMMAND = regex(r"(?:[^\n|;&]|\\\n)*")
-_AFTER_LABEL = regex(r"""(?: (?:is|was|es))?[ \t:="'`*\\]+""")
+_AFTER_LABEL = regex(r"""(?: for [\w.-]+(?: \w+)?)?(?: (?:is|was|es))?[ \t:="'`*\\>)→—-]+""")
 _LETTER = regex(r"[^\W\d_]")
 _WORD = regex(r"[^\W\d_]{2,}")
 _REST_OF_VALUE = regex(r"""(?:[&?](?![\w.-]{1,40}=)[^\s"'`&?,;<)]+)*+""")
