@@ -248,3 +248,20 @@ def test_redacted_text_is_valid_bounded_and_settled(text, limit):
     assert redactor.text(once) == once
     assert "\x1b" not in once.encode().decode()
     assert len(redactor.excerpt(text * 30, limit)) <= limit
+
+
+@pytest.mark.parametrize(
+    ("form", "hidden"),
+    [
+        ("unlock the vault with §", True),
+        ("the key you asked me about earlier should be §", True),
+        ("§ is the key", True),
+        ('Fernet(b"§")  # key', True),
+        ("the public key that you asked me about is §", False),
+        ("I rotated the key.\n\nThe document is §", False),
+        ("the key was refused in request §", False),
+    ],
+)
+def test_a_very_random_value_needs_only_a_word_about_secrets_in_its_sentence(form, hidden):
+    value = "q7Zx2LkV9wRb4TjY6mPc"
+    assert (value not in redactor.text(form.replace("§", value))) == hidden

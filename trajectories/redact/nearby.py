@@ -25,9 +25,11 @@ _LABEL = (
     r"|(?:t?otp|2fa|mfa)[ _-]?seed|(?:recovery|backup|access|activation|wifi)[ _-]?codes?)\b"
 )
 _SIGNING_IN = r"(?:sign|log) in (?:as|with) "
+#: These say only that a secret may be near.
+_ABOUT_SECRETS = r"(?:pin|vault|unlock|wifi|cipher|aes|snmp|webhook|dsn|one-time)\b"
 _ANY_NAME = regex(
     r"pass|pw|psk|secret|secure|token|key|cred|auth|login|salt|crypt"
-    rf"|{_IN_OTHER_LANGUAGES}|{_STORES_VALUE}|{_LABEL}|{_SIGNING_IN}"
+    rf"|{_IN_OTHER_LANGUAGES}|{_STORES_VALUE}|{_LABEL}|{_SIGNING_IN}|{_ABOUT_SECRETS}"
 )
 #: For RE2: text without this has no word that names a secret.
 NAME_HINT = f"(?i:{_ANY_NAME.pattern})"
@@ -56,6 +58,11 @@ _NAME = regex(
     | (?<![a-z])(?:keys?|tokens|(?:require)?pass|(?:root)?pw(?:d|ord)?|psk|login|salt
       |(?:en|de)crypt|(?:master)?auth(?:orization|enticate)?)(?![a-z])"""
 )
+_TOPIC = regex(
+    rf"(?<![a-z])(?:{_ABOUT_SECRETS}|keystore)|{_NAME.pattern.removeprefix('(?x)')}", re.X
+)
+#: Sixteen or more letters of both cases and digits, with at most a short prefix.
+_GENERATED = regex(r"(?:[a-z]{2,8}[_-]){0,2}(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d]{16,}[\w+/=-]*")
 #: A value that follows one of these is what that word says, whatever was named before it.
 _OTHER_NAME = regex(
     r"""(?x) (?<![a-z])(?:commit\w*|sha\d*|md5|h1|hash\w*|digest|checksum|fingerprint|integrity
@@ -131,6 +138,20 @@ def _is_named_after(before: str, after: str) -> bool:
     return bool(name and name["plain"]) and not _OTHER_NAME.search(_spelled_out(before[-20:]))
 
 
+def _is_on_topic(before: str, after: str, value: str) -> bool:
+    """Little but a secret looks so random, so any word about secrets in its sentence will do."""
+    if not _GENERATED.fullmatch(value) or not looks_random(value, times=1.5):
+        return False
+    before = _spelled_out(before.rpartition("\n\n")[2])
+    if _OTHER_NAME.search(before[-_SHORTEST * 2 :]):
+        return False
+    around = before + " " + _spelled_out(after.partition("\n")[0])
+    return any(
+        not _OTHER_KIND.search(around, max(name.start() - 12, 0), name.start())
+        for name in _TOPIC.finditer(around)
+    )
+
+
 def _could_be_secret(value: str) -> bool:
     if len(value) < (20 if _HEX.fullmatch(value) else _SHORTEST):
         return False
@@ -156,7 +177,7 @@ def nearby_secrets(text: str, matches: Iterable[tuple[int, int]]) -> Iterator[tu
         value = text[start : min(end, start + 200)]
         if not _could_be_secret(value):
             continue
-        before = text[max(start - _REACH, 0) : start]
+        before, after = text[max(start - _REACH, 0) : start], text[end : end + _SHORT_REACH]
         is_hash = _HEX.fullmatch(value) and len(value) in (36, 40, 64)
         if is_hash and before.endswith("\n") and _SUBJECT.match(text, end):
             # A line of a log or a list.
@@ -164,7 +185,8 @@ def nearby_secrets(text: str, matches: Iterable[tuple[int, int]]) -> Iterator[tu
         if (
             is_listed
             or _is_named_before(before, value)
-            or (not is_hash and _is_named_after(before, text[end : end + _SHORT_REACH]))
+            or (not is_hash and _is_named_after(before, after))
+            or _is_on_topic(before, after, value)
         ):
             rest = _REST_OF_VALUE.match(text, end)
             done = rest.end() if rest else end

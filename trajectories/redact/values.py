@@ -93,8 +93,8 @@ def is_opaque(value: str) -> bool:
     return re.search(r"[^\W_]{24}", start) is not None and not _CAMEL_CASE.fullmatch(start)
 
 
-def looks_random(value: str) -> bool:
-    """Most of its neighbouring characters would not be neighbours in a word or a name."""
+def looks_random(value: str, times: float = 1) -> bool:
+    """Pairs of neighbours that no word or name would have outnumber the rest so many `times`."""
     odd = usual = 0
     for first, second in pairwise(value[:64]):
         if first in "-_./" or second in "-_./" or (first.isdigit() and second.isdigit()):
@@ -103,4 +103,4 @@ def looks_random(value: str) -> bool:
             usual += 1
         else:
             odd += 1
-    return odd >= max(usual, 6)
+    return odd >= max(usual * times, 6)
