@@ -20,6 +20,7 @@ from trajectories.home import private_folder
 from trajectories.project import Project
 from trajectories.store.log import IN_LIST
 from trajectories.store.record import encode
+from trajectories.store.upkeep import zero_unused
 
 T = TypeVar("T")
 
@@ -180,6 +181,8 @@ class Index:
 
     def compact(self) -> bool:
         """Wipe deleted rows from the files. Returns False if another reader prevents that."""
+        if zero_unused(self.folder / _FILE, deleted=True):
+            return True
         self.execute("VACUUM")
         return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
 

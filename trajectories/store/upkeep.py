@@ -153,13 +153,18 @@ def compact(store: Store) -> bool:
     return not store.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def wipe(store: Store) -> bool:
-    """As `compact`, but in place if that is possible."""
+def zero_unused(path: Path, *, deleted: bool) -> bool:
+    """In any database, as `unused_space` tells. False if that could not be done."""
     import subprocess
 
     program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("unused_space.py"))]
-    arguments = [str(store.path)] if store.local("secure") else [str(store.path), "--deleted"]
-    if subprocess.run([*program, *arguments], capture_output=True, check=False).returncode:
+    arguments = [str(path), "--deleted"] if deleted else [str(path)]
+    return not subprocess.run([*program, *arguments], capture_output=True, check=False).returncode
+
+
+def wipe(store: Store) -> bool:
+    """As `compact`, but in place if that is possible."""
+    if not zero_unused(store.path, deleted=not store.local("secure")):
         return compact(store)
     store.set_local("secure", True)
     return True
