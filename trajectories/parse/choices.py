@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from trajectories.model import Alternative, Decision
 from trajectories.parse.markdown import sentences, unmarked, without_code
@@ -52,6 +53,7 @@ def is_substantial(prompt: str) -> bool:
     )
 
 
+@lru_cache(maxsize=256)
 def is_request(prompt: str) -> bool:
     """Whether a prompt asks for something new. "Yes" and "commit this and push" do not."""
     if len(prompt) <= _LONGEST_GIT_PROMPT and _GIT_WORDS.search(prompt):

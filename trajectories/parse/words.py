@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from trajectories.patterns import regex
 
@@ -107,6 +108,7 @@ def spellings(text: str) -> set[str]:
     return {word.decode() for word in found if 4 <= len(word) <= 24}
 
 
+@lru_cache(maxsize=8192)
 def root(word: str) -> str:
     """The start that a word shares with its other forms, roughly."""
     return _ENDING.sub("", word)
