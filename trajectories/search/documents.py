@@ -27,7 +27,10 @@ _DETAILS = {
 }
 _FILES_INDEXED = 200
 _EMBEDDED_CHARACTERS = 1000
+#: A reply opens with its point, and replies are most of what there is to embed.
+_EMBEDDED_OF_REPLY = 300
 _FEWEST_EMBEDDED = 8
+_FOLDERS = regex(r"(?<![\w./~@-])(?:[\w.~@-]*/){2,}(?=\w)")
 _LONGEST_NARRATION = 400
 #: A reply that ends by announcing the agent's next step.
 _ANNOUNCEMENT = regex(
@@ -125,8 +128,15 @@ def _is_narration(document: Event, text: str) -> bool:
     return is_short_reply and bool(document.session and _ANNOUNCEMENT.search(text))
 
 
+def without_folders(text: str) -> str:
+    """With each long path cut to its last part. Folders are many tokens, and recur everywhere."""
+    return _FOLDERS.sub("", text)
+
+
 def meaning(document: Event, text: str) -> str:
     """The part of its prose that is embedded, if any."""
     if document.type in STEPS or len(text) < _FEWEST_EMBEDDED or _is_narration(document, text):
         return ""
-    return text[:_EMBEDDED_CHARACTERS]
+    if document.type in ("error", "fix"):
+        text = without_folders(text[:_EMBEDDED_CHARACTERS])
+    return text[: _EMBEDDED_OF_REPLY if document.type == "reply" else _EMBEDDED_CHARACTERS]

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 Vector = NDArray[np.float32]
 
-_MAX_TOKENS = 192
+#: The default model was trained on texts of this length. More cost time and find no more.
+_MAX_TOKENS = 128
 _pool = ThreadPoolExecutor(2)
 
 
@@ -54,8 +55,6 @@ class Embedder:
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False
         options.enable_mem_pattern = False
-        # A second, repacked copy of the weights costs 10 MiB and gains little.
-        options.add_session_config_entry("session.disable_prepacking", "1")
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(
             str(files.weights), options, providers=["CPUExecutionProvider"]
