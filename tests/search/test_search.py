@@ -80,6 +80,37 @@ def test_an_index_of_the_first_release_learns_to_fold(project, monkeypatch):
     assert found(project, "συνδεση") == found(project, '"die strasse"') == ["right"]
 
 
+def test_a_synonym_counts_but_less_than_the_word(project):
+    past(project, "word", "Moved the cache folder")
+    past(project, "synonym", "Moved the cache directory")
+    past(project, "neither", "Moved the cache timeouts", when="2026-03-11")
+    assert found(project, "cache folder") == ["word", "synonym", "neither"]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "asked", "marked"),
+    [
+        ("Die Größe… des Cafés", "grosse cafe", ["Größe", "Cafés"]),
+        ("เราใช้ฐานข้อมูลใหม่", "ฐานข้อมูล", ["ฐานข้อมูล"]),
+        ("使用连接池来", "连接池", ["连接池"]),
+    ],
+)
+def test_words_are_marked_as_they_were_written(project, recorded, asked, marked):
+    past(project, "right", recorded)
+    hit = api.search(project, asked).hits[0]
+    assert [hit.snippet[start:end] for start, end in hit.highlights] == marked
+
+
+def test_a_hit_shows_the_sentence_with_the_rarest_words(project):
+    filler = "Nothing happens in this part. " * 20
+    past(
+        project, "long", f"The server starts. {filler}We chose jitter to spread the load. {filler}"
+    )
+    past(project, "others", *(f"The server starts in {n} seconds" for n in range(60)))
+    hits = api.search(project, "server starts jitter").hits
+    assert any(hit.snippet.startswith("…We chose jitter to spread the load.") for hit in hits)
+
+
 def test_a_quoted_phrase_is_demanded(project):
     past(project, "exact", "Raised the connection pool size", "扩大数据库连接池")
     past(project, "scattered", "The pool drops a connection", "数据很多，库很小")

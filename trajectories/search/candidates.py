@@ -46,6 +46,8 @@ class Candidates:
     #: A column for each of the question's terms, and for each two that are adjacent in it.
     has_term: NDArray[np.bool_]
     has_adjacent: NDArray[np.bool_]
+    #: For each term, how much a synonym in the document counts: up to 1, and 0 if it has none.
+    synonym: Scores
     #: The inverse document frequency of each term.
     rarity: Scores
     #: The rarity of a word that only one document has.
@@ -82,6 +84,11 @@ def _union(lists: list[Numbers]) -> Numbers:
     return numbers[np.diff(numbers, prepend=0) > 0]
 
 
+def _estimate(newest: Numbers, most: int, last: int) -> float:
+    """How many documents match in all, if at most `most` of the newest were read."""
+    return len(newest) if len(newest) < most else most * last / max(last - int(newest[0]), most)
+
+
 def _postings(index: Index, query: Query, where: Condition) -> tuple[list[Numbers], Scores]:
     """The documents that have each term, and how many there are in all."""
     expressions = [f"({' OR '.join(term.forms)})" for term in query.terms]
@@ -99,12 +106,26 @@ def _postings(index: Index, query: Query, where: Condition) -> tuple[list[Number
     scopes = [where, _during(query, where)] if query.period else [where]
     narrowed = [] if rare else [scope for scope in scopes if scope.parameters]
     for at in common:
-        counts[at] *= last / max(last - found[at].min(), most)
+        counts[at] = _estimate(found[at], most, last)
         more = [newest(expressions[at], _FEW, scope) for scope in narrowed]
         if anchor := query.required or " OR ".join(rare):
             more.append(newest(f"{expressions[at]} AND ({anchor})", most))
         found[at] = _union([found[at], *with_all, *more])
     return found, counts
+
+
+def _synonym_postings(index: Index, query: Query) -> tuple[list[Numbers], Scores]:
+    """The latest documents that have a synonym of each term, and about how many there are."""
+    found, counts = [], []
+    last = index.value("SELECT max(n) FROM document") or 0
+    for term in query.terms:
+        others = " OR ".join(f'"{word}"' for word in term.synonyms)
+        having = np.zeros(0, np.int64)
+        if others:
+            having = _newest(index, query.table, others, _FEWEST_POSTINGS)
+        found.append(having)
+        counts.append(_estimate(having, _FEWEST_POSTINGS, last))
+    return found, np.array(counts)
 
 
 def _having_phrase(index: Index, table: str, phrase: str, having_both: Numbers) -> Numbers:
@@ -173,7 +194,10 @@ def gather(
     # A word that the record lacks counts as a rare one that nothing matches.
     sample = max(total if whole else index.state("conclusions"), _SMALLEST_SAMPLE)
     rarity = np.log1p(sample / np.clip(counts, 1, sample))
-    ranked = _by_rarity(postings, rarity)
+    with_synonym, synonym_counts = _synonym_postings(index, query)
+    # A synonym that is commoner than the word says less.
+    synonym_rarity = np.log1p(sample / np.clip(synonym_counts, 1, sample)).clip(max=rarity)
+    ranked = _by_rarity(postings + with_synonym, np.append(rarity, synonym_rarity / 2))
     others = _newest_with(index, near(), where)
     if query.period:
         during = _during(query, where)
@@ -201,6 +225,7 @@ def gather(
         *(list(keys), list(types), n, story, ts, place, length, vector, story_length),
         has_term=has_term,
         has_adjacent=_columns(n, adjacent),
+        synonym=_columns(n, with_synonym) * (synonym_rarity / rarity),
         rarity=rarity,
         top_rarity=float(np.log1p(sample)),
         usual_length=all_length / total,

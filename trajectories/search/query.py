@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from trajectories.parse import periods, words
+from trajectories.parse import periods, synonyms, words
 from trajectories.parse.periods import Period
 from trajectories.patterns import regex
 from trajectories.search.database import Index
@@ -34,6 +34,7 @@ class Term(Struct):
     shown: list[str]
     #: The record lacks the word, so the forms are those of what was probably meant.
     guessed: bool = False
+    synonyms: list[str] = []
 
 
 class Query(Struct):
@@ -76,6 +77,12 @@ def _exact(quoted: str) -> str:
     if quoted.isascii():
         variants.add(_phrase(*_WORD.findall(quoted)).lower())
     return f"({' OR '.join(sorted(variants))})"
+
+
+def add_synonyms(query: Query) -> None:
+    asked = {words.root(term.word) for term in query.terms}
+    for term in query.terms:
+        term.synonyms = [each for each in synonyms.of(term.word) if words.root(each) not in asked]
 
 
 def is_only_quoted(question: str) -> bool:

@@ -21,15 +21,16 @@ from trajectories.times import DAY
 WEIGHTS = {
     "words": 0.6,
     "adjacent": 1.0,
-    "neighbours": 0.75,
+    "story_adjacent": 1.2,
+    "neighbours": 0.9,
     "story_words": 0.65,
-    "meaning": 1.55,
-    "story_meaning": 0.8,
+    "meaning": 1.75,
+    "story_meaning": 1.1,
     "story_centroid": 0.75,
     "conclusion": 0.1,
     "substance": 0.5,
-    "focus": 0.05,
-    "period": 1.25,
+    "focus": 0.04,
+    "period": 1.4,
     "recent": 0.02,
 }
 #: Below this similarity, a text that has none of the question's words is no hit.
@@ -87,15 +88,19 @@ def _story_meaning(stories: Numbers, similarity: Scores) -> Scores:
 def _by_words(found: Candidates, query: Query, stories: Numbers) -> dict[str, Scores]:
     share = found.rarity / (found.rarity.sum() or 1)
     is_step = np.array([type in documents.STEPS for type in found.types])
-    has = found.has_term.astype(np.float64) * np.where(is_step, _STEP_SHARE, 1)[:, None]
+    has = np.maximum(found.has_term, found.synonym) * np.where(is_step, _STEP_SHARE, 1)[:, None]
     mentions = np.zeros((stories.max() + 1, len(share)))
     np.add.at(mentions, stories, has)
     mentions = mentions[stories]
     # As in BM25, a long text has words by chance, and repeating one soon stops counting.
     by_chance = _MENTIONS_BY_CHANCE * (1 + found.story_length / found.usual_story_length)
+    phrases = np.zeros((stories.max() + 1, len(query.adjacent)))
+    np.add.at(phrases, stories, found.has_adjacent)
+    pairs = max(len(query.terms) - 1, _FEWEST_PAIRS)
     return {
         "words": has @ share * 4 / (3 + (found.length / found.usual_length).clip(1)),
-        "adjacent": found.has_adjacent.sum(axis=1) / max(len(query.terms) - 1, _FEWEST_PAIRS),
+        "adjacent": found.has_adjacent.sum(axis=1) / pairs,
+        "story_adjacent": (phrases / (phrases + 1)).sum(axis=1)[stories] / pairs,
         "neighbours": _with_neighbours(found, has) @ share,
         "story_words": mentions / (mentions + by_chance[:, None]) @ share,
     }

@@ -15,7 +15,7 @@ from trajectories.project import Project
 from trajectories.search import candidates, documents, keywords, ranking, semantic, snippets
 from trajectories.search.database import Condition, Index, with_index
 from trajectories.search.filters import Filters, condition
-from trajectories.search.query import is_only_quoted, parse
+from trajectories.search.query import add_synonyms, is_only_quoted, parse
 from trajectories.store import trajectories
 from trajectories.story import decisions, derived
 from trajectories.story.replies import undecorated
@@ -27,6 +27,11 @@ QUERY_LIMIT = 2000
 _PER_TRAJECTORY = 3
 #: A trajectory's further hits are shown if they score this share of its first.
 _WORTH_SHOWING = 0.8
+_NAMING_TYPES = frozenset({documents.TASK, "chapter", "prompt"})
+_SHORT, _NAMES_ONLY = 200, 0.9
+_EXPLAINING_TYPES = frozenset({"decision", "dead_end", "reply"})
+#: In characters. A reason seldom fits in the same sentence as the words asked for.
+_SHOWN, _EXPLANATION_SHOWN = 220, 340
 _JUST_ABOVE = 0.001
 #: Asking git costs a process for each decision.
 _DECISIONS_CHECKED = 5
@@ -124,10 +129,11 @@ def _current_first(
         due = lifted
 
 
-def _match(scored: _Scored, marks: re.Pattern[str], foreign: bool) -> Match:
+def _match(scored: _Scored, marks: snippets.Marks, foreign: bool) -> Match:
     document = scored.document
     text = undecorated(documents.prose(document))
-    line, highlights = snippets.snippet(documents.with_files(document, text), marks)
+    length = _EXPLANATION_SHOWN if document.type in _EXPLAINING_TYPES else _SHOWN
+    line, highlights = snippets.snippet(documents.with_files(document, text), marks, length)
     return Match(
         event_id=document.id,
         type=document.type,
@@ -142,7 +148,14 @@ def _match(scored: _Scored, marks: re.Pattern[str], foreign: bool) -> Match:
     )
 
 
-def _hits(project: Project, scored: list[_Scored], marks: re.Pattern[str], limit: int) -> list[Hit]:
+def _as_answer(scored: _Scored) -> float:
+    """A heading or short request names the matter. A text that scores nearly as well answers it."""
+    document = scored.document
+    names_only = document.type in _NAMING_TYPES and len(documents.prose(document)) < _SHORT
+    return scored.score * (_NAMES_ONLY if names_only else 1)
+
+
+def _hits(project: Project, scored: list[_Scored], marks: snippets.Marks, limit: int) -> list[Hit]:
     groups: dict[str, list[_Scored]] = {}
     for each in sorted(scored, key=lambda each: -each.score):
         groups.setdefault(each.document.trajectory or each.document.id, []).append(each)
@@ -150,7 +163,10 @@ def _hits(project: Project, scored: list[_Scored], marks: re.Pattern[str], limit
     checks = _DECISIONS_CHECKED
     for id, group in list(groups.items())[:limit]:
         trajectory = trajectories.get(project.store, id)
+        best_score = round(group[0].score, 4)
+        group.sort(key=_as_answer, reverse=True)
         matches = [_match(each, marks, bool(trajectory and trajectory.foreign)) for each in group]
+        matches[0].score = best_score
         for each, match in zip(group, matches, strict=True):
             if match.type == "decision" and not match.replaced_by and checks:
                 checks -= 1
@@ -191,7 +207,8 @@ def _search(
     with index.snapshot():
         query = parse(index, text, now, model.knows if model else None)
         if named := _named(project, text, filters.as_of):
-            return Results(_hits(project, named, snippets.word_pattern(query), limit), [])
+            return Results(_hits(project, named, snippets.Marks(query), limit), [])
+        add_synonyms(query)
         question = model.embed_soon(query.text) if model and query.terms else None
 
         @cache
@@ -213,9 +230,8 @@ def _search(
     loaded = documents.load(project, list(scores), "search", filters.as_of)
     scored = {key: _Scored(score, loaded[key]) for key, score in scores.items() if key in loaded}
     _current_first(project, index, where, scored, filters.as_of)
-    return Results(
-        _hits(project, list(scored.values()), snippets.word_pattern(query), limit), notices
-    )
+    marks = snippets.Marks(query, found.rarity.tolist())
+    return Results(_hits(project, list(scored.values()), marks, limit), notices)
 
 
 def search(
