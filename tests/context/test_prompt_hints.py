@@ -29,6 +29,25 @@ def test_silence_is_the_usual_answer(repo, decided, prompt):
     assert repo.session().prompt(prompt) == ""
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Why do retries use a fixed delay? I'm thinking of adding jitter",
+        "I'm thinking of adding jitter, but why do retries use a fixed delay",
+    ],
+)
+def test_one_sentence_of_a_prompt_is_enough(repo, project, decided, prompt):
+    api.new(project, "Webhooks")
+    api.decision(project, "Retry policy", "A fixed delay", reasoning="The partner bans bursts")
+    api.complete(project, write=False, remind=False)
+    assert "The partner bans bursts" in repo.session().prompt(prompt)
+
+
+def test_a_shared_folder_or_slash_command_brings_no_hint(repo, project):
+    past(project, "a", "/team:implement-plan notes/design/plans/search.md", type="decision")
+    assert repo.session().prompt("/team:implement-plan notes/design/plans/billing.md") == ""
+
+
 def test_hints_can_be_switched_off(repo, decided):
     assert repo.session(env={"TRAJECTORY_HINTS_PROMPTS": "off"}).prompt(PROMPT) == ""
 
