@@ -152,3 +152,16 @@ def test_a_commit_by_hand_that_is_mostly_other_work_gives_no_title(repo):
     session(repo, RETRY, 0, write("pay.py", CODE))
     story = api.story(repo.project())
     assert (story.trajectory.title, len(story.commits)) == (RETRY, 1)
+
+
+def test_the_page_has_only_the_works_own_commits_and_files(repo):
+    repo.git("checkout", "-b", "retries")
+    own = commit(repo, 600, "Retry a failed charge", {"pay.py": CODE})
+    themes = {f"theme/{n}.css": "a {}\n" for n in range(4)}
+    mixed = commit(repo, 700, "Restyle the shop", {"notes.md": "Reworded\n"} | themes)
+    near = commit(repo, 800, "Tidy the basket", {"basket.py": "x = 1\n"})
+    session(repo, RETRY, 0, write("pay.py", CODE), write("notes.md", "Draft\n"), branch="retries")
+    assert [each.sha for each in api.story(repo.project()).commits] == [own, mixed, near]
+    page = api.export(repo.project())
+    assert own[:7] in page and "1 commit, 2 files changed" in page
+    assert not any(each in page for each in (mixed[:7], near[:7], "Restyle", "theme/", "basket"))

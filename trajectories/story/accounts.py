@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from posixpath import basename
 
 from msgspec import Struct
 
@@ -13,9 +14,12 @@ from trajectories.story import reports
 from trajectories.story.lines import fact
 from trajectories.story.titles import Title, is_chore, terms
 from trajectories.story.turns import (
+    HANDED_OVER,
+    MINOR_SHARE,
     changed_in_checkout,
     closing_replies,
     commits_of,
+    is_handed_over,
     size_of,
     turns_of,
     whole_size,
@@ -28,7 +32,7 @@ _LATER_CHANGES = 4
 #: An account shorter than this says little more than a title.
 _FULL = 160
 _SIDE_FILE = regex(r"(?i)(?:^|[/_.-])(?:tests?|specs?|docs?)[/_.-]|\.md$")
-
+_FILE_NAME = regex(r"(?<![\w.-])[\w-]++(?:\.[\w-]++)+")
 _SUMS_UP = regex(r"(?i)summary of (?:the |all |what was )?(?:changes|implement)")
 
 
@@ -48,6 +52,8 @@ class _Account(Struct):
     #: Of the work that it tells of.
     size: float
     files: set[str]
+    #: It tells of all that had been changed until then.
+    is_whole: bool = False
 
     @property
     def is_aside(self) -> bool:
@@ -61,20 +67,33 @@ def _of_commits(events: list[Event]) -> Iterator[_Account]:
     bodies = {subject: body for subject, _, body in messages}
     for commit, size, share in commits_of(events):
         # A commit that is mostly other work tells mostly of that.
-        if commit.type == "commit" and share > 1 / 3 and not is_chore(commit.content):
+        if commit.type == "commit" and share > MINOR_SHARE and not is_chore(commit.content):
             body = fact(commit, "body") or bodies.get(commit.content, "")
             yield _Account(commit, reports.account_of(body), size, set(commit.files))
 
 
+def _named_in(reply: Event, changes: list[Event], but: set[str]) -> list[Event]:
+    """The changes to files that it names, if it names any beside these."""
+    named = set(_FILE_NAME.findall(reply.content))
+    found = [each for each in changes if not named.isdisjoint(map(basename, each.files))]
+    return found if any(not but.issuperset(each.files) for each in found) else []
+
+
 def _of_replies(events: list[Event]) -> Iterator[_Account]:
+    earlier: list[Event] = []
     for turn in turns_of(events):
         files = {path for each in turn.changes for path in changed_in_checkout(each)}
         for reply in closing_replies(turn)[:3] if files else []:
             announces_call = reply.content.endswith(":") and len(reply.content) < 2 * _FULL
             account = "" if announces_call else reports.account_of(reply.content)
             if account and (reports.tells_of_change(account) or _SUMS_UP.search(reply.content)):
-                yield _Account(reply, account, size_of(turn.changes), files)
+                # A report may sum up the earlier turns too.
+                told = turn.changes + _named_in(reply, earlier, files)
+                paths = {path for each in told for path in changed_in_checkout(each)}
+                is_whole = len(told) == len(turn.changes) + len(earlier)
+                yield _Account(reply, account, size_of(told), paths, is_whole)
                 break
+        earlier += turn.changes
 
 
 def _answer(events: list[Event], title: Title | None) -> Quotation | None:
@@ -83,6 +102,23 @@ def _answer(events: list[Event], title: Title | None) -> Quotation | None:
     said.sort(key=lambda reply: (not title or reply.id != title.event, len(reply.content) < _FULL))
     found = (Quotation(reports.account_of(each.content), "answer", [each.id]) for each in said)
     return next((each for each in found if each.text), None)
+
+
+def _problem(events: list[Event]) -> Quotation | None:
+    """Why the work was done, from the approved plan that most of it followed."""
+    following: list[Event] = []
+    for event in reversed(events):
+        if event.kind == "plan" and event.outcome == "ok":
+            plan = event.excerpt.get("input", "")
+        elif event.type == "prompt" and is_handed_over(event):
+            plan = event.content.partition(HANDED_OVER)[0]
+        else:
+            following.append(event)
+            continue
+        if 2 * size_of(following) > size_of(events) and (text := reports.problem_in(plan)):
+            return Quotation(text, "plan", [event.id])
+        following = []
+    return None
 
 
 def quoted_outcome(events: list[Event], title: Title | None, name: str) -> Quotation | None:
@@ -106,7 +142,7 @@ def quoted_outcome(events: list[Event], title: Title | None, name: str) -> Quota
         # A commit tells what was kept, and is written for a reviewer.
         weight = 2.0 if account.event.type == "commit" else 1.0
         # Later work mostly adjusts the earlier, and is told after it.
-        weight *= 1.5 if account.event.ts == began[account.event.type] else 1
+        weight *= 1.5 if account.is_whole or account.event.ts == began[account.event.type] else 1
         weight *= 1 if account.is_aside else 2
         worth = (1 + account.size) * on_topic * weight * min(len(account.text), _FULL)
         return worth, account.event.ts
@@ -123,6 +159,10 @@ def quoted_outcome(events: list[Event], title: Title | None, name: str) -> Quota
     quoted = _with_later(best, later)
     if 4 * sum(each.size for each in (best, *later)) < size_of(events):
         quoted.source = "part"
+    if not reports.states_cause(best.text) and (problem := _problem(events)):
+        # A report is written for someone who knows why.
+        quoted.text = f"{problem.text}\n\n{quoted.text}"
+        quoted.events += problem.events
     return quoted
 
 
@@ -148,7 +188,8 @@ def _with_later(main: _Account, later: list[_Account]) -> Quotation:
     for each in later if main.is_aside else (each for each in later if not each.is_aside):
         lead = reports.lead_of(each.text)
         if not lead and 2 * each.size > main.size:
-            lead = reports.opening_of_account(each.text).removeprefix("- ")
+            opening = reports.opening_of_account(each.text).removeprefix("- ")
+            lead = opening if reports.can_follow(opening) else ""
         if len(terms(lead) - said) > 1:
             leads[each.event.id] = f"- {lead}"
     chosen = _largest([each for each in later if each.event.id in leads], _LATER_CHANGES)

@@ -10,14 +10,28 @@ from trajectories.parse.markdown import sentences, unmarked
 from trajectories.patterns import regex
 from trajectories.story.decisions import is_minor
 from trajectories.story.lines import fact
+from trajectories.story.report_blocks import shorter_paths
 from trajectories.story.titles import terms
 
 #: A page has every stated decision, and at most this many quoted ones.
 _QUOTED = 5
 _GIVES_REASON = regex(r"(?i)\b(?:because|since|instead of|rather than|so that|cause|to avoid)\b")
+#: Said to the user or by the agent to itself, or of how the work is going.
+_CONVERSATION = regex(
+    r"""(?ix) \b(?: your? | I\ (?:don't\ |just\ |also\ |still\ )?need | let\ me | I\ noticed
+    | (?:correct|fine)\ as[-\ ]is | no\ changes?\ (?:is\ |are\ )?needed | still\ (?:works|passes)
+    | exactly\ as\ (?:intended|expected) )\b | ^(?:fixed|done)\ in\b"""
+)
+#: An instruction to edit, whose line numbers are out of date once it is followed.
+_BY_LINE = regex(r"\blines \d+[-–]\d+")
+#: A list of edits, file by file.
+_BY_FILE = regex(r"`[\w./-]+\.\w+(?::[\d-]+)?` [—–-] ")
+#: Of a decision's words, the share from which it repeats the outcome.
+_REPEATS = 0.6
 #: Where the first clause of a quoted decision ends, if that is soon enough to set it in bold.
 _LEAD = regex(
-    r"(?:[^`]|`[^`]*`){15,130}?(?:[.:](?= |$)|,?(?= (?:because|since|so|is that|was that|—) ))"
+    r"(?:[^`]|`[^`]*`){15,130}?"
+    r"(?:(?<!\.[ge])[.:](?= |$)|,?(?= (?:because|since|so|is that|was that|—) ))"
 )
 _DERIVED_FROM = {
     "question": "an answered question",
@@ -109,15 +123,31 @@ def choices_of(story: Story) -> list[Choice]:
 
 def _is_told(text: str, told: str) -> bool:
     """Whether most of it is in what the page says already."""
-    parts = [unmarked(each).rstrip(".:") for each in sentences(text)]
+    parts = [unmarked(each).rstrip(".:") for each in sentences(shorter_paths(text))]
+    # The outcome keeps its first sentence, whatever else has it.
+    if parts[0] and told.partition("\n")[2].startswith(parts[0]):
+        return True
+    if len(terms(text) & terms(told)) >= _REPEATS * len(terms(text)):
+        return True
     return 2 * sum(len(each) for each in parts if each in told) >= sum(map(len, parts))
+
+
+def _is_for_reviewers(decision: Decision) -> bool:
+    """Whether it can be read without the conversation, and says more than what was edited."""
+    text = decision.sentence
+    if decision.derived == "reply" and _CONVERSATION.search(text):
+        return False
+    if decision.derived == "plan" and _BY_LINE.search(text):
+        return False
+    only_edits = decision.derived == "commit" or _BY_FILE.match(text)
+    return not only_edits or bool(_GIVES_REASON.search(text))
 
 
 def featured(choices: list[Choice], opening: str) -> list[Choice]:
     """Those for the page, in their order. `opening`: its title and outcome."""
     nested = {each.number for choice in choices for each in choice.replaces}
     listed = [choice for choice in choices if choice.number not in nested]
-    told, topic = unmarked(opening), terms(opening)
+    told, topic = "\n".join(map(unmarked, opening.splitlines())), terms(opening)
 
     def is_quoted(choice: Choice) -> bool:
         return bool(
@@ -130,11 +160,14 @@ def featured(choices: list[Choice], opening: str) -> list[Choice]:
         reasoned = bool(_GIVES_REASON.search(text)) + for_reviewers + 2 * bool(choice.replaces)
         return reasoned + min(len(topic & terms(text)), 6) / 3
 
+    def is_news(decision: Decision) -> bool:
+        return _is_for_reviewers(decision) and not _is_told(decision.sentence, told)
+
     new = [
         each
         for each in filter(is_quoted, listed)
         if not (each.replaced or (each.event and is_minor(each.event)))
-        and (each.replaces or not _is_told(each.decision.sentence, told))
+        and (each.replaces or is_news(each.decision))
     ]
     best = {each.number for each in sorted(new, key=worth, reverse=True)[:_QUOTED]}
     return [each for each in listed if each.number in best or not is_quoted(each)]

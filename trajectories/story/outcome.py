@@ -10,8 +10,10 @@ from trajectories.story import reports
 from trajectories.story.accounts import LATER
 from trajectories.story.lines import fact
 from trajectories.story.record_format import STOCK_APPROACH
+from trajectories.story.report_blocks import shorter_paths
 from trajectories.story.summary import Check, Summary
 from trajectories.story.titles import is_chore
+from trajectories.story.turns import own_commits
 from trajectories.text import count
 
 _QUOTED_FROM = {
@@ -19,7 +21,7 @@ _QUOTED_FROM = {
     "commit": "The outcome is quoted from the commit log.",
     "reply": "The outcome is quoted from the agent's reports.",
     "part": "The outcome is quoted from the agent's reports, which cover only part of the work.",
-    "answer": "Quoted from the agent's answer. No change to a file was recorded.",
+    "answer": "Quoted from the agent's answer. No change to the project's files was recorded.",
 }
 
 
@@ -57,7 +59,7 @@ def _caveat(written: Retrospective) -> str:
 
 def _without(text: str, told: list[str]) -> str:
     """Less the sentences that another part of the page has. The first one always stays."""
-    elsewhere, lines = unmarked(reports.shorter_paths(" ".join(told))), []
+    elsewhere, lines = unmarked(shorter_paths(" ".join(told))), []
     for number, line in enumerate(filter(None, text.splitlines())):
         dash = "- " if line.startswith("- ") else ""
         kept = [
@@ -71,7 +73,8 @@ def _without(text: str, told: list[str]) -> str:
 
 def outcome_of(story: Story, summary: Summary, told: list[str]) -> Outcome:
     """`told`: the decisions and dead ends, which it does not repeat."""
-    sizes = [count(len(story.commits), "commit")] if story.commits else []
+    commits = own_commits(story)
+    sizes = [count(len(commits), "commit")] if commits else []
     sizes += [f"{count(len(story.files), 'file')} changed"] if story.files else []
     outcome = Outcome(
         checks=summary.checks,
@@ -94,9 +97,7 @@ def outcome_of(story: Story, summary: Summary, told: list[str]) -> Outcome:
 def milestones(story: Story) -> list[Milestone]:
     """A merge or a version bump is no stage of its own, so its commit joins the one before."""
     found: list[Milestone] = []
-    # Only their time and branch tie these to the work.
-    guessed = {fact(each, "sha") for each in story.events if fact(each, "linkedBy") == "branch"}
-    listed = {each.sha: each for each in story.commits if each.sha not in guessed}
+    listed = {each.sha: each for each in own_commits(story)}
     for chapter in story.chapters:
         shas = [fact(each, "sha") for each in chapter.events if each.type == "commit"]
         commits = [listed.pop(sha) for sha in shas if sha in listed]

@@ -8,31 +8,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise, takewhile
-from typing import Literal
 
-from msgspec import Struct
-
-from trajectories.parse.markdown import sentences, without_code
+from trajectories.parse.markdown import sentences
 from trajectories.parse.topics import capitalized
 from trajectories.patterns import regex
-from trajectories.story.replies import undecorated
+from trajectories.story.report_blocks import Block, blocks
 
 _LENGTH = 1200
 _ITEM_LENGTH = 380
 _ITEMS = 9
 _LEFT = 5
-_CODE = "|code|"
-_ITEM = regex(r"(\s*)(?:[-*+•✅✓✔]|\d{1,2}[.)]) +")
 _BOX = regex(r"\[[ xX]\]")
-_HEADING = regex(r"#{1,6} +(.*)|\*\*([^*]+)\*\*:?(?: \([^()]*\):?)?")
-_NOT_PROSE = regex(r"[|>━─═│┌└╭╰<]|[-=*_]{3}|`?★|[\w-]+-[Bb]y: |[\w-]+: \w{12,}$|🤖")
-_TABLE_OF_CHANGES = regex(
-    r"(?im)^\| *(?:file|function|issue|area|component)s? *\|(?:[^|\n]*\|)*? *"
-    r"(?:changes?|fix|purpose|description) *\|\n\|[-:| ]+\n((?:\|.*\n?)+)"
-)
-_SYMBOLS = regex(r"[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
-_LINE_NUMBERS = regex(r" \((?:`?[\w./-]+:|lines? |[+~])[\d ,:+~–-]+(?: lines)?`?\)")
-_PATH = regex(r"`(?:\w[\w.-]*+/)*?((?:[\w.-]++/)?[\w-][\w.-]*\.[a-z]\w*)(?::\d[\d,-]*)?`")
 #: Verbs with which a report of a change begins.
 DONE = regex(
     r"""(?ix) (?:(?:I|we)(?:'ve|\ have)?\ )? (?:(?:also|now|just|successfully)\ )* (?P<what>
@@ -51,7 +37,7 @@ _CHANGED = regex(
 _REFERS_BACK = regex(r"(?i)(?:but|and|now|it|this|that|they|both|yes|so)\b|.*\byour?\b")
 _INTERJECTION = regex(
     r"(?i)(?:all )?(?:done|perfect|great|excellent|good|ok(?:ay)?|yes|right|got it|sure|fixed)"
-    r"(?:, \w+)?(?: [-–—] |[,:] )"
+    r"(?:, \w+)?(?: [-–—] |[,:] )|summary: "
 )
 #: Said to the user about the conversation, or about a state that soon passes.
 _TALK = regex(
@@ -61,12 +47,16 @@ _TALK = regex(
       |if\ you(?:'d|\ want|\ like)|(?:good|great|fair)\ (?:catch|point|question|call|idea)|sorry
       |you(?:'ll|\ will|\ should)|try\ \w+ing|should\ (?:now\ )?work
       |being\ generated|you\ can\ see
+      |your\ (?:\w+\ ){0,2}(?:point|comments?|feedback|question|suggestion|concern|assessment)
+      |I\ agree|safe\ to\ ignore|(?:excellent|great|good)\ (?:feedback|news|research)
       |ready\ (?:for|to|when)|feel\ free|(?:full|complete|clear)\ picture|my\ previous|apolog\w+)\b
-    | ^\W*(?:(?:committed|pushed|merged|rebased)\b|(?:commit|branch|PR|status|duration):)
+    | ^\W*(?:(?:committed|pushed|merged|rebased)\b|(?:commits?|branch|PR|status|duration):)
     | ^\W*(?:the\ )?(?:PR|pull\ request)\b.{0,24}(?:\ up|created|open|updated|http)
     | ^now\ (?:update|add|run|commit|fix|create|check|verify|remove)\b
-    | ^(?:I(?:'ve)?\ (?:found\ and\ )?(?:fixed|found|made)|the\ changes\ (?:were|are))
-      (?:\ (?:the|all|both|two|three|these|\d+))*(?:\ (?:issue|problem|bug|change|fixe?)s?)?\W*$
+    | ^(?:I(?:'ve)?\ (?:found\ and\ )?(?:fixed|found|made)|the\ changes\ (?:were|are)
+        |(?:I(?:'ve)?\ )?(?:successfully\ )?(?:completed|addressed|implemented))
+      (?:\ (?:the|all|both|two|three|these|\d+))*
+      (?:\ (?:issue|problem|bug|change|fixe?|task)s?)?\W*$
     | ^(?:also\ )?(?:added|removed|updated)\ (?:[^ ]+\ ){0,4}imports?\b(?:\ for\ .*|\ \(.*\))?\W*$
     | ^summary\ of\b.{0,30}$ | ^https?://\S+$ | ^(?:closes|fixes|resolves|refs)\ \S+$"""
 )
@@ -77,16 +67,33 @@ _STATUS = regex(
     | \b(?:complete|completed|done|finished|in\ place|applied|verified)\b(?:,\ \w+|\ \w+ly)?\W*$
     | \b(?:is|are)\ valid\W*$ | \bno\ (?:outstanding|remaining|open)\ (?:issues|problems)\b
     | ^the\ \w+\ (?:works|is\ working|looks?\ (?:good|correct|right))\b
-    | \b(?:is|are)\ (?:now\ )?(?:complete|done)\b | \b0\ (?:errors|issues|fail\w*)"""
+    | \b(?:is|are)\ (?:now\ )?(?:complete|done)\b(?!\ (?!(?:and|with|for|now|on|in)\b)\w)
+    | \b0\ (?:errors|issues|fail\w*)"""
 )
 _LEADS_ON = regex(
     r"(?i)\b(?:with|by|to|is|are|was|were|for|from|in|as|like|now|following|follows|these|this"
     r"|includ\w+|summary|shows?|be|that|of|if|when|where|and|either|example|use|run|see|can|will|render|output):$"
 )
 _SUMMARY = regex(
-    r"(?i)(?:(?:final |implementation )?summary|overview|description|what|changes?|tl;?dr|"
+    r"(?i)(?:(?:final |implementation )?summary|overview|description|what|tl;?dr|"
+    r"(?:(?:key|main|major) )?changes?|(?-i:[^a-z]*(?:COMPLETE|DONE))|"
     r"(?:the )?(?:fix(?:es)?|solution|problem|bug|issue|(?:root )?cause)|why|context|results?)\b"
 )
+#: An opening paragraph that still answers what came before, or asks something of the user.
+_ANSWERS = regex(
+    r"(?:Those|That|Yes|No|But)(?:,|'s| (?!longer))|.*\b[Yy]ou (?:may|might|need|must|have to)\b"
+)
+_PROBLEM = regex(r"(?i)(?:context|background|motivation|why|(?:the )?problem(?: statement)?)$")
+_OF_THE_PLAN = regex(r"(?i)\b(?:the user (?:request|ask|want)|this (?:plan|document))")
+_CAUSE = regex(r"(?i)\b(?:(?:root )?cause|bug|problem|issue)(?::| (?:was|is)\b)")
+#: Introduces a list that goes through the files.
+_FILES = regex(
+    r"(?i)(?:(?:(?:new|modified|changed|updated) )?files?(?: (?:changed|modified|created|updated))?"
+    r"|code changes|modified|created)(?: \(\d+\))?:?$"
+)
+#: Introduces how things no longer are.
+_BEFORE = regex(r"(?i)(?:before|previously|old \w+)(?: \(.*\)| (?:the|this) \w+)?:?$")
+_WORK_IS_DONE = regex(r"(?i)\b(?:changes?|fix(?:es)?|implementation|refactor\w*) (?:is|are)\b")
 _OTHER = regex(
     r"(?i).*\b(?:test plan|verif\w+|validation|how to|usage|examples?|screenshots?|checklist|"
     r"benefits|commits?|next|options?|questions?|test results|to test)\b|testing$"
@@ -103,52 +110,6 @@ _LEFT_SENTENCE = regex(
     r"(?:for|in|as) a (?:follow-up|(?:separate|later) (?:PR|change))|remains? to be done)\b"
 )
 _CHORE_LEFT = regex(r"(?i)\b(?:commit|push|merge|PR|pull request|review)\b|^\W*/|^To ")
-
-
-class Block(Struct):
-    kind: Literal["heading", "text", "item", "other"]
-    text: str
-    indent: int = 0
-
-
-def shorter_paths(text: str) -> str:
-    """Line numbers go out of date, and the page lists the files in full."""
-    return _PATH.sub(r"`\1`", _LINE_NUMBERS.sub("", text))
-
-
-def _plain(text: str) -> str:
-    return " ".join(shorter_paths(_SYMBOLS.sub("", undecorated(text))).split())
-
-
-def _as_items(table: re.Match[str]) -> str:
-    rows = (row.strip("| ").split("|") for row in table[1].splitlines())
-    return "".join(f"- {cells[0].strip()}: {cells[-1].strip()}\n" for cells in rows)
-
-
-def blocks(text: str) -> list[Block]:
-    """Its headings, paragraphs and list items, each on one line. Code is `other`."""
-    found: list[Block] = []
-    is_open = False
-    prose = _TABLE_OF_CHANGES.sub(_as_items, without_code(text, f"\n{_CODE}\n"))
-    for line in prose.splitlines():
-        stripped = line.strip()
-        was_open, is_open = is_open, False
-        if not stripped:
-            continue
-        if heading := _HEADING.fullmatch(stripped):
-            found.append(Block("heading", (heading[1] or heading[2]).rstrip(":")))
-        elif _NOT_PROSE.match(stripped):
-            found.append(Block("other", ""))
-        elif item := _ITEM.match(line):
-            found.append(Block("item", line[item.end() :], len(item[1])))
-            is_open = True
-        elif was_open and not stripped.startswith("**"):
-            found[-1].text += f" {stripped}"
-            is_open = True
-        else:
-            found.append(Block("text", stripped))
-            is_open = True
-    return [Block(each.kind, _plain(each.text), each.indent) for each in found]
 
 
 def statements(paragraph: str) -> Iterator[str]:
@@ -207,6 +168,14 @@ def _sections(found: list[Block]) -> list[tuple[str, list[Block]]]:
     return sections
 
 
+def _introduces_changes(sentence: str) -> bool:
+    """Whether a list after it may be of what was changed."""
+    if not sentence.endswith(":"):
+        return not sentence.endswith("?")
+    is_status = _STATUS.search(sentence) and not _WORK_IS_DONE.search(sentence)
+    return not (is_status or _OTHER.match(sentence) or _BEFORE.match(sentence))
+
+
 def _lines(body: list[Block]) -> list[str]:
     """A section's paragraphs, and its items with a dash before them."""
     runs = [(kind, list(run)) for kind, run in groupby(body, key=lambda block: block.kind)]
@@ -217,11 +186,16 @@ def _lines(body: list[Block]) -> list[str]:
             lines += _items(run)
         for block in run if kind == "text" else []:
             last = sentences(block.text)[-1]
-            is_wanted = not (last.endswith("?") or (_STATUS.search(last) and last.endswith(":")))
-            is_wanted = is_wanted and not (_OTHER.match(last) and last.endswith(":"))
+            is_wanted = _introduces_changes(last)
             said = _within([s for s in statements(block.text) if not _is_left(s)], _ITEM_LENGTH)
             has_list = block is run[-1] and any(k == "item" for k, _ in runs[number + 1 :][:1])
-            if lines and has_list and len(block.text.split()) < 3 and last.endswith(":"):
+            if (
+                lines
+                and has_list
+                and is_wanted
+                and len(block.text.split()) < 3
+                and last.endswith(":")
+            ):
                 # Without its label, the list would seem to go on from the one before.
                 said = [last]
             if said := said if has_list and is_wanted else _closed(said):
@@ -236,14 +210,43 @@ def account_of(text: str) -> str:
         if _OTHER.match(heading) or _LEFT_HEADING.fullmatch(heading):
             if lines:
                 break
+        elif _FILES.match(heading):
+            # The page lists the files, so this is needed only where little else is said.
+            lines += _lines(body) if sum(map(len, lines)) < _ITEM_LENGTH else []
+        elif _BEFORE.match(heading):
+            continue
         elif heading and not _SUMMARY.match(heading) and len(heading) < 80:
-            details = [line.removeprefix("- ") for line in _lines(body)]
+            # A heading over a list is the label of that list alone.
+            listed = list(takewhile(lambda block: block.kind == "item", body))
+            details = [line.removeprefix("- ") for line in _lines(listed or body)]
             lines += [f"- {item}"] if details and (item := _item(f"{heading}:", details)) else []
         elif sum(map(len, lines)) > _LENGTH // 2:
             break
         else:
             lines += _lines(body)
+    if len(lines) > 1 and _ANSWERS.match(lines[0]) and not lines[0].endswith(":"):
+        del lines[0]
     return joined(_within(lines, _LENGTH)[: _ITEMS + 1])
+
+
+def problem_in(plan: str) -> str:
+    """The opening of the section in which it says why."""
+    for heading, body in _sections(blocks(plan)):
+        if _PROBLEM.match(heading) and body and body[0].kind == "text":
+            said = [each for each in statements(body[0].text) if not each.endswith(":")]
+            return (
+                "" if _OF_THE_PLAN.search(body[0].text) else " ".join(_within(said, _LENGTH // 2))
+            )
+    return ""
+
+
+def states_cause(account: str) -> bool:
+    return bool(_CAUSE.search(opening_of_account(account)))
+
+
+def can_follow(sentence: str) -> bool:
+    """Whether it tells of a change to a reader who has not seen the request."""
+    return tells_of_change(sentence) and not _REFERS_BACK.match(sentence)
 
 
 def joined(lines: list[str]) -> str:
@@ -287,7 +290,8 @@ def opening_of_account(account: str) -> str:
 
 
 def tells_of_change(account: str) -> bool:
-    parts = re.split(r"(?m)^- |: ", account)
+    # Further on, a word such as "Untested" more often describes than reports.
+    parts = re.split(r"(?m)^- |: ", account)[:6]
     return bool(_CHANGED.search(account) or any(map(DONE.match, parts)))
 
 
@@ -300,7 +304,9 @@ def left_in(text: str) -> list[str]:
     found: list[str] = []
     for heading, body in _sections(blocks(text)):
         if _LEFT_HEADING.fullmatch(heading):
-            listed = [line.removeprefix("- ") for line in _lines(body) if not line.endswith(":")]
+            # After code or a rule, the reply has moved on.
+            lines = _lines(list(takewhile(lambda block: block.kind != "other", body)))
+            listed = [line.removeprefix("- ") for line in lines if not line.endswith(":")]
             found += [each for each in listed if not _CHORE_LEFT.search(each)]
         else:
             said = (each for block in body for each in _closed([*statements(block.text)]))

@@ -32,7 +32,7 @@ from trajectories.store import bindings, events, trajectories
 from trajectories.store import stories as queries
 from trajectories.store.log import Store
 from trajectories.story import decisions, derived
-from trajectories.story.turns import changed_in_checkout
+from trajectories.story.turns import changed_in_checkout, own_commits
 from trajectories.text import count, some
 
 if TYPE_CHECKING:
@@ -106,9 +106,10 @@ def derived_summary(story: Story) -> Retrospective:
 
     summary = carried_by(story.trajectory)
     changed = f"Changed {count(len(story.files), 'file')}" if story.files else "Changed no files"
-    subjects = [commit.subject for commit in story.commits if commit.subject]
-    if story.commits:
-        changed += f" in {count(len(story.commits), 'commit')}"
+    commits = own_commits(story)
+    subjects = [commit.subject for commit in commits if commit.subject]
+    if commits:
+        changed += f" in {count(len(commits), 'commit')}"
     what = [f"“{subject}”" for subject in subjects] or story.files
     facts = f"{changed}: {some(what)}." if what else f"{changed}."
     return Retrospective(
@@ -208,7 +209,7 @@ def summary_of(store: Store, task: Trajectory, chapters: list[Chapter]) -> Summa
     found = without_rewritten(queries.for_summary(store, task.id, _SUMMED_UP))
     if SUMMARY in task.extra and not any(e.session and e.type not in STORY_TYPES for e in found):
         return carried_by(task)
-    events.with_excerpts(store, [each for each in found if each.kind == "commit"])
+    events.with_excerpts(store, [each for each in found if each.kind in ("commit", "plan")])
     place = bindings.place_of(store, task.id)
     names = Names(branch=place.branch if place else "", title=task.title)
     summary = summarize(found, chapters, names).over(carried_by(task))
@@ -261,7 +262,9 @@ def as_last_read(project: Project, id: str, detail: Detail) -> Story:
     if detail == "full":
         events.with_excerpts(store, shown)
     commits = [event for event in found if event.type == "commit" and event.as_commit.get("sha")]
-    changes = (event for event in found if event.type in ("file_change", "commit"))
+    # A commit that nobody saw being made may hold other work too.
+    seen = (e for e in found if e.type == "commit" and not e.as_commit.get("linkedBy"))
+    changes = [*seen, *(event for event in found if event.type == "file_change")]
     result = Story(
         trajectory=trajectory,
         detail=detail,

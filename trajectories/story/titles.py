@@ -22,11 +22,14 @@ from trajectories.parse.topics import capitalized, shortened, title_from
 from trajectories.patterns import regex
 from trajectories.story import reports
 from trajectories.story.lines import fact, subject_of
+from trajectories.story.report_blocks import blocks
 from trajectories.story.turns import (
+    MINOR_SHARE,
     Turn,
     changed_in_checkout,
     closing_replies,
     commits_of,
+    is_handed_over,
     is_squash,
     size_of,
     turns_of,
@@ -88,9 +91,9 @@ _EARLIER_WORK = regex(r"(?i)\bin (?:this|the) (?:local )?(?:branch|PR)\b")
 _POINTS_BACK = regex(r"(?i)\b(?:this|that|these|those|it|them|both|here|above|following)\b")
 _PERSONAL = regex(r"(?i)\b(?:I|me|my|we|our|you|your)\b|\?$")
 _DOCUMENT = regex(r"(?<!\S)@?(?:[\w.~-]*+/)*+(?:\d+-)*+([a-zA-Z]\w*+(?:-\w++)++)\.md\b")
-_DANGLING = regex(r",? (?:with|by|to|for|in|as|that|which|including|using|like):$")
+_DANGLING = regex(r",? (?:with|by|to|for|in|as|that|which|including|covering|using|like):$")
 _HEADING_LABEL = regex(r"(?i)^(?:\d+[.)]|summary:|\w+ \d+(?: \(\w+\))?(?::| [-—])) ")
-_LABEL = regex(r"(?i)\bsummary\b|\bchanges$|\bfiles\b")
+_LABEL = regex(r"(?i)\bsummary\b|\bchanges$|\bfiles\b|^how\b|\bapplied\b")
 _FINISHED = regex(
     r"(?m)(?:^|(?<=[.!] ))(?:The )?([\w`][\w` /-]{8,70}?) (?:is|has been) (?:now |fully )*"
     r"(?:complete|implemented)[.!]"
@@ -174,10 +177,13 @@ def _commits(events: list[Event], branch: str) -> Iterator[_Candidate]:
         weight = 1 - _DECAY * number / len(made)
         if by_hand := bool(fact(commit, "linkedBy")):
             weight *= _BY_HAND * math.sqrt(share)
-        if by_hand and is_squash(commit):
-            # It is the work's own pull request, or another that took some of its changes along.
-            is_own = terms(subject) & terms(topic_in_branch(branch))
-            weight = max(share, 0.6) if is_own else weight * share
+        # A squash is the work's own pull request, or another that took some of its changes along.
+        if by_hand and is_squash(commit) and terms(subject) & terms(topic_in_branch(branch)):
+            weight = max(share, 0.6)
+        elif share <= MINOR_SHARE:
+            continue
+        elif is_squash(commit):
+            weight *= share
         title = Title(shortened(subject, _LENGTH), "commit", commit.id)
         yield _Candidate(title, size, weight, by_hand)
 
@@ -191,7 +197,8 @@ def _recorded(events: list[Event]) -> Iterator[_Candidate]:
         elif event.kind == "plan" and event.content.startswith(_PROPOSED):
             plans[event.id] = Title(event.content.removeprefix(_PROPOSED), "plan", event.id)
         elif event.type == "prompt" and (plan := _HANDED_PLAN.match(event.content)):
-            plans[event.id] = Title(unmarked(plan[1]), TYPED_PLAN, event.id)
+            source = "plan" if is_handed_over(event) else TYPED_PLAN
+            plans[event.id] = Title(unmarked(plan[1]), source, event.id)
     for title in plans.values():
         title.text = capitalized(shortened(_PLAN_LABEL.sub("", title.text), _LENGTH))
     yield from _sized(events, plans, ahead=True)
@@ -211,7 +218,7 @@ def _said(reply: Event, changed: bool) -> Iterator[tuple[str, float]]:
     weight = 1.0
     if changed and (finished := _FINISHED.search(reply.content, 0, _READ)):
         yield _as_title(finished[1]), weight
-    for block in reports.blocks(reply.content)[:12]:
+    for block in blocks(reply.content)[:12]:
         if block.kind == "heading":
             heading = _HEADING_LABEL.sub("", block.text)
             if len(heading.split()) > 2 and len(terms(heading)) > 1 and not _LABEL.search(heading):

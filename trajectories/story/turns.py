@@ -9,8 +9,13 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from trajectories.model import Event
+from trajectories.model import Commit, Event, Story
 from trajectories.story.lines import fact, quiet_commits
+
+#: Claude Code says this after a plan of its own that it carries into a fresh session.
+HANDED_OVER = "If you need specific details from before exiting plan mode"
+#: A commit is mostly other work if the trajectory changed no more than this share of its files.
+MINOR_SHARE = 1 / 3
 
 
 class Turn(Struct):
@@ -19,6 +24,11 @@ class Turn(Struct):
     replies: list[Event] = []
     #: The files that each step changed, less those that were undone.
     changes: list[Event] = []
+
+
+def is_handed_over(prompt: Event) -> bool:
+    """Whether it is the agent's own approved plan, and not what a person typed."""
+    return HANDED_OVER in prompt.content[-1000:]
 
 
 def changed_in_checkout(event: Event) -> list[str]:
@@ -68,6 +78,21 @@ def commits_of(events: list[Event]) -> list[Committed]:
 def is_squash(commit: Event) -> bool:
     """Whether it is a whole pull request, as a forge merges one."""
     return bool(re.search(r"\(#\d+\)$", commit.content))
+
+
+def own_commits(story: Story) -> list[Commit]:
+    """Those that were seen being made, and those that are largely of the files that it changed."""
+    others, squashes = set(), set()
+    for event in story.events:
+        if event.type == "commit" and (evidence := fact(event, "linkedBy")):
+            shared = len(set(story.files).intersection(event.files))
+            if evidence == "branch" or shared <= MINOR_SHARE * len(event.files):
+                others.add(fact(event, "sha"))
+            elif is_squash(event):
+                squashes.add(fact(event, "sha"))
+    own = [each for each in story.commits if each.sha not in others]
+    # A squash holds the same changes again.
+    return [each for each in own if each.sha not in squashes] or own
 
 
 def whole_size(events: list[Event]) -> float:

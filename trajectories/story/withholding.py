@@ -16,6 +16,7 @@ from trajectories.store import stories, trajectories
 from trajectories.store.log import Store
 from trajectories.story import derived
 from trajectories.story.stories import as_last_read
+from trajectories.story.turns import own_commits
 from trajectories.text import one_line, some
 
 _TITLE_LENGTH = 72
@@ -50,7 +51,7 @@ def _stand_in(story: Story) -> str:
     written = story.retrospective
     summary = written.summary if written and not written.derived else ""
     titles = [
-        *(commit.subject for commit in story.commits),
+        *(commit.subject for commit in own_commits(story)),
         sentences(summary)[0].rstrip("."),
         f"Changes to {some(story.files, 2)}" if story.files else "",
     ]

@@ -11,6 +11,7 @@ from trajectories.model import Event
 from trajectories.parse.calls.messages import commit_messages, pull_request_body
 from trajectories.patterns import regex
 from trajectories.story.prose.matters import terms_of
+from trajectories.story.turns import HANDED_OVER, is_handed_over
 
 _READ_TYPES = frozenset({"prompt", "reply", "decision", "pull_request", "revert"})
 _READ_KINDS = frozenset({"plan", "commit", "pull_request", "edit"})
@@ -18,8 +19,6 @@ _CARRY_OUT = regex(
     r"(?i)\W*(?:\w+,? ){0,3}(?:implement|execute|follow|carry out|apply|here(?:'s| is))"
     r" (?:the|this|my|our) (?:\w+ ){0,2}(?:plan|design|spec)\b[^\n?]{0,60}\n"
 )
-#: Claude Code says this after a plan of its own that it carries into a fresh session.
-_HANDED_OVER = "If you need specific details from before exiting plan mode"
 
 
 class Turn(Struct, dict=True, eq=False):
@@ -62,8 +61,8 @@ class Text(Struct, dict=True, eq=False):
         """Whether these may be a person's words, and not the agent's."""
         if self.origin == "pick":
             return not self.event.as_decision.get("offered")
-        is_handed_over = self.origin == "plan" and _HANDED_OVER in self.event.content[-1000:]
-        return self.event.type == "prompt" and not is_handed_over
+        is_own_plan = self.origin == "plan" and is_handed_over(self.event)
+        return self.event.type == "prompt" and not is_own_plan
 
 
 def reads(event: Event) -> bool:
@@ -87,7 +86,7 @@ def written_in(event: Event) -> Iterator[tuple[str, str]]:
         yield "reply", event.content
     elif event.type == "prompt":
         if asked := _CARRY_OUT.match(event.content[:300]):
-            yield "plan", event.content[asked.end() :].partition(_HANDED_OVER)[0]
+            yield "plan", event.content[asked.end() :].partition(HANDED_OVER)[0]
         else:
             yield "prompt", event.content
     elif event.type == "pull_request":

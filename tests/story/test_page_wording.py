@@ -1,0 +1,106 @@
+"""A page holds what is the work's own, and what a reviewer can read without the conversation."""
+
+import pytest
+
+from tests.story.test_summary import fix, titled
+from trajectories import api
+from trajectories.model import Decision, Event
+from trajectories.story.choices import Choice, featured
+from trajectories.story.reports import account_of, left_in, problem_in
+from trajectories.story.turns import HANDED_OVER
+
+PROBLEM = "Invoices with two lines show a negative total."
+PLAN = f"Implement the following plan:\n\n# Signed totals in add\n\n## Context\n\n{PROBLEM}\n\n"
+
+
+def test_the_agents_own_plan_gives_the_title_and_the_problem(repo):
+    fix(repo, f"{PLAN}{HANDED_OVER}, read the transcript.")
+    assert titled(repo) == ("Signed totals in add", "plan")
+    assert f"{PROBLEM}\n\n`add` now returns the sum" in repo.run("publish", "--dry-run").stdout
+
+
+def test_a_plan_that_a_person_pasted_is_not_quoted(repo):
+    fix(repo, PLAN)
+    assert "negative total" not in repo.run("publish", "--dry-run").stdout
+
+
+@pytest.mark.parametrize(
+    ("context", "problem"),
+    [
+        (f"{PROBLEM} The sum is right, whereas the export:\n\n1. Flips it", PROBLEM),
+        ("The user asked for a look at the totals. This document is the result.", ""),
+    ],
+)
+def test_problems(context, problem):
+    assert problem_in(f"# Totals\n\n## Background\n\n{context}") == problem
+
+
+def test_a_report_that_sums_up_earlier_turns_is_preferred(repo):
+    session = fix(repo, report="Changed the operator that `add` applies to its arguments.")
+    session.prompt("cover it")
+    session.write("test_app.py", "assert add(1, 1) == 2\n")
+    session.stop(
+        "Totals were negative, as `add` subtracted. Fixed in `app.py`, with a test beside."
+    )
+    page = api.export(repo.project())
+    assert "Totals were negative" in page and "Later:" not in page
+
+
+@pytest.mark.parametrize(
+    ("report", "account"),
+    [
+        (
+            "## Effect\nBefore:\n1. It is emptied twice\n\nAfter:\n1. The cart is emptied once",
+            "- Effect: The cart is emptied once",
+        ),
+        (
+            "**Files changed:**\n- `cart.py` empties it once\n- `tax.py` rounds it up",
+            "- `cart.py` empties it once\n- `tax.py` rounds it up",
+        ),
+        (
+            "The changes are complete:\n- Refunds now skip the queue",
+            "- Refunds now skip the queue",
+        ),
+        ("All checks pass:\n- Unit tests took two seconds", ""),
+        (
+            "**Removed from the cart:**\n- `spare`\n\nThe checkout has used these all along.",
+            "",
+        ),
+        (
+            "The signing key is locked. You may need to open it.\n\nAdded a limit on refunds.",
+            "Added a limit on refunds.",
+        ),
+        ("Added a limit on refunds. This answers your earlier point.", "Added a limit on refunds."),
+        (
+            "Rows are complete records, so none is split.",
+            "Rows are complete records, so none is split.",
+        ),
+    ],
+)
+def test_accounts(report, account):
+    assert account_of(report) == account
+
+
+def test_what_follows_the_next_steps_is_not_left_to_do():
+    report = "## Next steps\n- Price the gift cards\n\n---\n\nThe notes are in the wiki."
+    assert left_in(report) == ["Price the gift cards"]
+
+
+@pytest.mark.parametrize(
+    ("origin", "text", "shown"),
+    [
+        ("reply", "Refunds skip the queue because the bank answers within seconds.", True),
+        ("reply", "Totals are rounded only once, since rounding each line drifted.", False),
+        ("reply", "The ledger has the currency, so I don't need a lookup table.", False),
+        ("reply", "Keep the signing key safe, as you never send it to the bank.", False),
+        ("reply", "`bank/refunds.py` — Added a timeout and a retry counter.", False),
+        ("plan", "Replace lines 10-24 with a loop over the ledger instead of the cart.", False),
+        ("commit", "Extract a ledger helper. Drop the unused currency table.", False),
+        ("commit", "Keep cents as integers rather than floats.", True),
+    ],
+)
+def test_quotations_that_are_worth_a_line(origin, text, shown):
+    event = Event(id="evt_1", ts=1, type="decision", content=text)
+    choice = Choice(number=1, decision=Decision(question=text, derived=origin), event=event)
+    opening = "Fix totals\nRounding each line drifted. Totals are now rounded once."
+    assert bool(featured([choice], opening)) == shown
