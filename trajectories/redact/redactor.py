@@ -25,6 +25,8 @@ _MARGIN = 300
 _LONG_LINE = 4000
 _SHORT = 300
 _GAP = "\n…\n"
+#: Every match of `PRIVATE_KEYS` has them.
+_KEY_WORDS = "PRIVATE KEY"
 
 _PRIVATE_TAG = regex(r"<(/?)(?i:private)>")
 #: The tag's name as inline code, or a type's parameter as in `List<Private>`.
@@ -33,8 +35,10 @@ _BOUNDARY = regex(r"""[\s"',]|[^\0-~]""")
 _UNFINISHED = regex(r"://|eyJ")
 
 Span = tuple[int, int]
+#: Any long word may begin a private key, so their rules would multiply the rule set's states.
+_IN_SET = [rule for rule in RULES if rule not in PRIVATE_KEYS]
 #: Places in the rule set.
-_ASSIGNMENT, _NAME_HINT = len(RULES), len(RULES) + 1
+_ASSIGNMENT, _NAME_HINT = len(_IN_SET), len(_IN_SET) + 1
 
 
 def without_private(text: str) -> str:
@@ -72,7 +76,7 @@ def _rule_set() -> Any:
     # With UTF-8 or the usual 8 MB, RE2 keeps discarding the states that it has worked out.
     options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 24 << 20
     rules = re2.Set.SearchSet(options)
-    for pattern in (*(rule.pattern for rule in RULES), ASSIGNMENT, NAME_HINT):
+    for pattern in (*(rule.pattern for rule in _IN_SET), ASSIGNMENT, NAME_HINT):
         rules.Add(pattern)
     rules.Compile()
     return rules
@@ -91,11 +95,17 @@ def _found(rule: Rule, text: str) -> Iterator[Span]:
             yield match.span(group)
 
 
+def _private_keys(text: str) -> list[Span]:
+    if _KEY_WORDS not in text:
+        return []
+    return [span for rule in PRIVATE_KEYS for span in _found(rule, text)]
+
+
 def _secrets_in(text: str) -> tuple[Span, ...]:
-    matched = _rule_set().Match(text.encode())
-    if not matched:
-        return ()
-    spans = [span for index in matched if index < len(RULES) for span in _found(RULES[index], text)]
+    spans, matched = _private_keys(text), _rule_set().Match(text.encode()) or ()
+    for index in matched:
+        if index < len(_IN_SET):
+            spans += _found(_IN_SET[index], text)
     if _ASSIGNMENT in matched:
         spans += assigned_secrets(text, _spans(ASSIGNMENT, text))
     if _NAME_HINT in matched:
@@ -162,10 +172,9 @@ class Redactor:
         if len(text) > limit + 2 * _MARGIN:
             # These two reach further than any margin.
             text = without_private(text)
-            if "PRIVATE KEY" in text:
+            if _KEY_WORDS in text:
                 text = printable(text)
-                keys = [span for rule in PRIVATE_KEYS for span in _found(rule, text)]
-                text = _masked(text, keys, 0, len(text))
+                text = _masked(text, _private_keys(text), 0, len(text))
         # Colour codes take up room that is given back.
         reach = (limit // 2 + _MARGIN) * (4 if "\x1b" in text else 1)
         if len(text) <= 2 * reach + 1:
