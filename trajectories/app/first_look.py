@@ -54,7 +54,7 @@ def first_look(project: Project) -> FirstLook:
         command = ["search", " ".join(words)]
     return FirstLook(
         upkeep.own_trajectory_count(store),
-        len(listings.decision_texts(store, project.now())),
+        len(list(listings.decision_texts(store, project.now()))),
         [(task.title, decisions.summary(made[0]) if made else "") for task, made in shown],
         command,
     )

@@ -55,6 +55,14 @@ def touching(store: Store, paths: list[str], types: tuple[str, ...], until: int)
     return events.select(store, f"n {IN_LIST} {NEWEST_FIRST}", encode(numbers))
 
 
+def calls_touching(store: Store, trajectory: str, paths: list[str], until: int) -> list[Event]:
+    """One trajectory's latest calls that name any of these files, less the reads. Newest first."""
+    among = f"""SELECT n FROM event CROSS JOIN touch ON touch.event = n WHERE type = 'tool_call'
+                AND trajectory = ? AND ts <= ? AND +path {IN_LIST}"""
+    clause = f"n IN ({among}) AND kind NOT IN ('read', 'search') {NEWEST_FIRST} LIMIT 300"
+    return events.select(store, clause, trajectory, until, encode(paths))
+
+
 def last_changes(store: Store, paths: list[str]) -> list[Event]:
     """Each trajectory's last change to any of these files, however old. Newest first."""
     last = f"""SELECT max(n) FROM touch CROSS JOIN event ON n = touch.event WHERE path {IN_LIST}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from trajectories.model import FOREIGN_SOURCE, Event
 from trajectories.store import events, trajectories
@@ -10,6 +10,7 @@ from trajectories.store.log import IN_LIST, Store
 from trajectories.store.record import encode
 
 _SINCE = f"type = ? AND trajectory {IN_LIST} AND ts >= ?"
+_FIRST_DECISIONS = 100
 
 
 def existing(store: Store, ids: Iterable[str]) -> list[str]:
@@ -64,13 +65,18 @@ def milliseconds_by_kind(store: Store, type: str, ids: list[str], since: int) ->
     return {kind: int(total) for kind, total in rows}
 
 
-def decision_texts(store: Store, until: int) -> list[tuple[str, str]]:
-    """The id and words of the project's own decisions, newest first."""
+def decision_texts(store: Store, until: int) -> Iterator[tuple[str, str]]:
+    """The id and words of the project's own decisions, newest first, in growing batches."""
+    oldest = """SELECT min(ts) FROM (SELECT ts FROM event WHERE type = 'decision' AND ts <= ?
+                ORDER BY ts DESC LIMIT ?)"""
     details = """SELECT group_concat(atom, char(10)) FROM json_tree(rest, '$.raw')
                  WHERE key IN ('reasoning', 'option', 'reason', 'key')"""
     sql = f"""SELECT id, content || char(10) || coalesce(({details}), '') FROM event
-        WHERE type = 'decision' AND ts <= ? AND source != ? {events.NEWEST_FIRST}"""
-    return store.rows(sql, until, FOREIGN_SOURCE)
+        WHERE type = 'decision' AND ts BETWEEN ? AND ? AND source != ? {events.NEWEST_FIRST}"""
+    size = _FIRST_DECISIONS
+    while (since := store.value(oldest, until, size)) is not None:
+        yield from store.rows(sql, since, until, FOREIGN_SOURCE)
+        until, size = since - 1, size * 8
 
 
 def record_id(store: Store, seq: int) -> str | None:

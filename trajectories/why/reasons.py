@@ -71,10 +71,8 @@ def _change(store: Store, leads: list[Lead], subject: Subject) -> Event | None:
         return found[0] if found else None
     is_file = subject.commits is None
     until = times.END_OF_TIME if is_file else found[0].ts
-    calls = history.touching(store, subject.paths, ("tool_call",), until)
-    edits = [
-        each for each in calls if each.trajectory == leads[0].trajectory and is_kept_edit(each)
-    ]
+    calls = history.calls_touching(store, leads[0].trajectory, subject.paths, until)
+    edits = list(filter(is_kept_edit, calls))
     # The last change to a file is often a small correction.
     return max(edits if is_file else edits[:1], key=_size, default=found[0])
 
