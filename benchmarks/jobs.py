@@ -66,13 +66,13 @@ def query(setup: Setup) -> str:
 
 def with_targets(setup: Setup, session: Session) -> list[Job]:
     large, job, status = _large_session(setup), setup.job, _half_of_trail("status")
-    own = partial(job, env=session.env)
+    own, compacted = partial(job, env=session.env), partial(session.start, "compact")
 
     def asked() -> list[str]:
         return [query(setup)]
 
     return [
-        Job("SessionStart", partial(session.start, "compact"), QUICK, status),
+        Job("SessionStart", compacted, QUICK, status),
         Job("UserPromptSubmit", session.prompt, HINTS),
         Job(
             "UserPromptSubmit, on a past decision",
@@ -85,7 +85,9 @@ def with_targets(setup: Setup, session: Session) -> list[Job]:
         ),
         Job("PostToolUseFailure", partial(session.tool, "Bash", failed=True), RECORDING),
         Job("Stop", partial(_after_a_turn, session), QUICK, status),
+        Job("SessionStart, after a turn", partial(_after_stop, session, compacted), QUICK),
         own("`status`", None, QUICK, status),
+        own("`status --line`", None, QUICK),
         own("`decision`", partial(_decision, setup), QUICK, _half_of_trail("decision")),
         job("`list`", None, QUICK, _half_of_trail("list")),
         job("`search`", asked, READING),
@@ -131,6 +133,12 @@ def _after_a_turn(session: Session) -> Action:
     for tool in ("Read", "Edit", "Bash"):
         session.tool(tool)()
     return session.stop()
+
+
+def _after_stop(session: Session, prepare: Callable[[], Action]) -> Action:
+    """So soon that the worker has not yet read the turn's prose."""
+    _after_a_turn(session)()
+    return prepare()
 
 
 def _in_long_trajectory(setup: Setup) -> list[Job]:

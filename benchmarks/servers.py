@@ -62,6 +62,10 @@ def mcp_tools(session: Session) -> Iterator[list[Job]]:
         "why": lambda: {"target": setup.changed_file()},
         "record_decision": lambda: {"title": text(), "chosen": text(), "reasoning": text()},
         "record_chapter": lambda: {"title": text()},
+        "record_note": lambda: {"text": text()},
+        "start_task": lambda: {"title": text()},
+        "switch_task": lambda: {"id": setup.story()},
+        "complete_task": lambda: {"summary": text()},
         "record_retrospective": lambda: {"summary": text(), "learnings": [text()]},
         "remember": lambda: {"text": text()},
         "send": lambda: {"to": "reviewer", "text": text()},
@@ -69,6 +73,8 @@ def mcp_tools(session: Session) -> Iterator[list[Job]]:
     with _mcp_server(session) as ask:
 
         def call(name: str) -> Callable[[], Json]:
+            if name == "complete_task":
+                call("start_task")()
             return partial(ask, "tools/call", {"name": name, "arguments": arguments[name]()})
 
         names = [tool["name"] for tool in ask("tools/list", {})["tools"]]
@@ -91,6 +97,7 @@ def _pages(setup: Setup) -> dict[str, Callable[[], str]]:
         "a lesson": lambda: f"/lessons/{setup.lesson()}",
         "review": lambda: "/review",
         "files": lambda: "/files",
+        "files with a word": asking("/files", "q", lambda: setup.author().name()),
         "why": asking("/why", "target", setup.changed_file),
         "activity": lambda: "/activity",
         "a year's activity": lambda: "/activity?days=365",
