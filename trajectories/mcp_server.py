@@ -55,7 +55,7 @@ class Tools:
         )
 
     def _project(self) -> Project:
-        return open_project(self._folder, self._env)
+        return open_project(self._folder, self._env, prose=False)
 
     def _command(self, *words: str, folder: Path | None = None) -> str:
         return clip(self._run(folder or self._folder, list(words), self._env), _LONGEST_REPLY)

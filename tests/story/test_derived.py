@@ -62,19 +62,52 @@ def test_an_old_record_gains_decisions_and_loses_process_answers(repo):
     assert not api.search(repo.project(), "review").hits
 
 
-def test_a_hook_reads_only_the_end_of_a_long_trajectory(repo):
-    task = work(repo, finish=False)
-    store = api.open_project(repo.root, repo.environment(), drain=False).store
+def add_reads(store, task, count):
     last = events.newest(store, task, 1)[0]
     with store.transaction():
-        for n in range(1, 701):
+        for n in range(count):
             step = Event(id=event_id(str(n)), ts=last.ts + 1, type="tool_call", content="Read a.py")
             step.trajectory, step.session, step.kind = task, last.session, "read"
             store.append(events.event_record(step))
+
+
+def test_a_hook_reads_only_the_end_of_a_long_trajectory(repo):
+    task = work(repo, finish=False)
+    store = api.open_project(repo.root, repo.environment(), drain=False).store
+    add_reads(store, task, 700)
     assert "Decisions that stand" not in repo.session().context
     assert marks.stale_mark(store, task) < 0
     assert [each.content for each in decided(repo, task)] == [CHOICE]
     assert marks.stale_mark(store, task) == 0
+
+
+def test_recording_a_note_reads_no_prose(repo):
+    task = work(repo, finish=False)
+    repo.run("note", "The queue is drained at night")
+    store = api.open_project(repo.root, repo.environment(), drain=False).store
+    assert store.value("SELECT count(*) FROM event WHERE type = 'decision'") == 0
+    assert [each.content for each in decided(repo, task)] == [CHOICE]
+
+
+def test_after_an_upgrade_old_work_is_read_only_when_it_is_wanted(repo, monkeypatch):
+    oldest, project = work(repo), repo.project()
+    for n in range(55):
+        api.new(project, f"Task {n}")
+    monkeypatch.setattr(derived, "VERSION", derived.VERSION + 1)
+    derived.step(project, backlog=False)
+    left = marks.stale(project.store)
+    assert (len(left), left[-1]) == (6, oldest)
+    api.search(project, "scheduler")
+    assert marks.stale(project.store) == []
+
+
+def test_show_reads_only_the_end_of_a_long_trajectory_that_is_being_worked_on(repo):
+    task = work(repo, finish=False)
+    store = api.open_project(repo.root, repo.environment(), drain=False).store
+    add_reads(store, task, 3001)
+    repo.run("show", task)
+    assert marks.stale_mark(store, task) < 0
+    assert [each.content for each in decided(repo, task)] == [CHOICE]
 
 
 def test_forgetting_the_source_erases_the_decision_and_its_corrections(repo):

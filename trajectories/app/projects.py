@@ -21,10 +21,12 @@ def open_project(
     *,
     drain: bool = True,
     create: bool = True,
+    prose: bool = True,
 ) -> Project:
     """The project that `folder` belongs to, with everything that hooks have sent so far.
 
     Without `create`, a folder that has no project gets an empty one that is only for reading.
+    Without `prose`, titles and derived decisions stay as they were last read.
     """
     from trajectories.app import refresh
 
@@ -41,7 +43,7 @@ def open_project(
                 info = identity.glance(checkout)
     project = Project(checkout, env, PROJECTIONS, info=info, cwd=Path(folder).resolve())
     if drain:
-        refresh.catch_up(project)
+        refresh.catch_up(project, prose=prose)
     return project
 
 

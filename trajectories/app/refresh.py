@@ -114,9 +114,16 @@ def _follow_commits(project: Project, wait: float | None) -> None:
 
 
 def catch_up(
-    project: Project, wait: float | None = COMMAND_WAIT_SECONDS, backlog: int | None = None
+    project: Project,
+    wait: float | None = COMMAND_WAIT_SECONDS,
+    backlog: int | None = None,
+    *,
+    prose: bool = True,
 ) -> None:
-    """`backlog`: a transcript with more unread bytes than this is left for later."""
+    """`backlog`: a transcript with more unread bytes than this is left for later.
+
+    `prose`: read titles and decisions too, which only a caller that shows them needs.
+    """
     store = project.store
     drain(project.home, wait)
     with suppress(StoreError, BadSettings):
@@ -127,8 +134,8 @@ def catch_up(
         watching.follow_relay(project)
         watching.follow_stories(project, _STORY_SECONDS if project.session else math.inf)
         steps.step(project, _MINING_SECONDS)
-        if backlog is None:
-            derived.step(project, _READING_SECONDS, wait)
+        if prose:
+            derived.step(project, _READING_SECONDS, wait, backlog=False)
         if backlog is None and not store.in_transaction and store.local("unscrubbed"):
             from trajectories.app.scrub import scrub
 

@@ -68,7 +68,7 @@ def respond(home: Path, entry: spool.Entry, warm: bool) -> str:
         payload.keep_for_drain()
         return answer
     payload.keep_for_drain()
-    refresh.catch_up(project, _LOCK_WAIT_SECONDS, _BACKLOG_BYTES)
+    refresh.catch_up(project, _LOCK_WAIT_SECONDS, _BACKLOG_BYTES, prose=False)
     answer = _answer(project, payload, entry, warm)
     if problem := refresh.settings_problem(project):
         from trajectories.hook_warnings import about_settings

@@ -72,11 +72,12 @@ class Command:
         caller: bool,
         writes: bool,
         reads: bool,
+        prose: bool,
         greedy: Sequence[str],
         hidden: bool,
     ) -> None:
         self.function, self.group, self.greedy, self.hidden = function, group, greedy, hidden
-        self.caller, self.writes, self.reads = caller, writes, reads
+        self.caller, self.writes, self.reads, self.prose = caller, writes, reads, prose
 
     @cached_property
     def parameters(self) -> list[Parameter]:
@@ -93,7 +94,7 @@ class Command:
         return found
 
     def run(self, call: Invocation, arguments: dict[str, Any]) -> None:
-        call.reads = self.reads
+        call.reads, call.prose = self.reads, self.prose
         if self.writes:
             run_once(call, lambda: self.function(call, **arguments))
         else:
@@ -111,6 +112,7 @@ def command(
     caller: bool = False,
     writes: bool = False,
     reads: bool = False,
+    prose: bool = True,
     greedy: Sequence[str] = (),
     hidden: bool = False,
 ) -> Callable[[Function], Function]:
@@ -120,6 +122,7 @@ def command(
     `writes`: it changes the store, so a request that is cut off must not be applied twice. It may
     then be run inside one transaction.
     `reads`: it makes no project, like every command of the group Read that the worker can run.
+    `prose`: it may show a title or a derived decision, so stale prose is read first.
     `greedy`: list options that take every word up to the next flag.
     """
 
@@ -130,6 +133,7 @@ def command(
             caller=caller,
             writes=writes,
             reads=reads or (group == "Read" and not caller),
+            prose=prose,
             greedy=greedy,
             hidden=hidden,
         )

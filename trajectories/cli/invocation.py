@@ -74,6 +74,8 @@ class Invocation:
         self.request = request
         #: The command only reads, so it makes no project.
         self.reads = False
+        #: The command may show titles or derived decisions, so stale prose is read first.
+        self.prose = True
         self.opened: Project | None = None
 
     def project(self) -> Project:
@@ -82,7 +84,7 @@ class Invocation:
             from trajectories.app.projects import open_project
             from trajectories.app.refresh import settings_problem
 
-            self.opened = open_project(self.cwd, self.env, create=not self.reads)
+            self.opened = open_project(self.cwd, self.env, create=not self.reads, prose=self.prose)
             if problem := settings_problem(self.opened):
                 self.warn(f"trajectory: {problem}")
         return self.opened

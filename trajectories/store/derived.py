@@ -15,6 +15,8 @@ from trajectories.store.record import Record, encode
 _STALE = "stale:"
 _VERSION = "derived:version"
 _ANY_STALE = f"key > '{_STALE}' AND key < 'stale;'"
+#: As many trajectories as a list shows.
+_LATEST = 50
 
 
 def mark_stale(store: Store, trajectories: Iterable[str]) -> None:
@@ -33,11 +35,17 @@ def set_stale_mark(store: Store, trajectory: str, mark: int) -> None:
     store.set_local(_STALE + trajectory, mark or None)
 
 
-def stale(store: Store, limit: int = -1) -> list[str]:
-    """Those with the latest changes first, and last those that have been partly read."""
+def stale(store: Store, *, backlog: bool = True) -> list[str]:
+    """Those with the latest changes first, and last those that have been partly read.
+
+    `backlog`: with all that `adopt_version` marked, and not only the latest. Their marks count the
+    trajectories. Any other is a place in the log, so a recent one is higher.
+    """
+    left_out = "0" if backlog else f"(SELECT count(*) FROM trajectory) - {_LATEST}"
     sql = f"""SELECT substr(key, {len(_STALE) + 1}) FROM local WHERE {_ANY_STALE}
-              ORDER BY CAST(value AS INTEGER) DESC LIMIT ?"""
-    return store.column(sql, limit)
+              AND CAST(value AS INTEGER) NOT BETWEEN 1 AND {left_out}
+              ORDER BY CAST(value AS INTEGER) DESC"""
+    return store.column(sql)
 
 
 def adopt_version(store: Store, version: int, wait: float | None) -> None:

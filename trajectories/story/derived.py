@@ -85,11 +85,15 @@ def _read(project: Project, trajectory: str, *, partly: bool, wait: float | None
         save(project.store, [reading], wait)
 
 
-def update(project: Project, trajectory: str) -> None:
-    """Read all of one trajectory if it is stale. If the log is locked, the last reading stays."""
+def update(project: Project, trajectory: str, *, quickly: bool = False) -> None:
+    """Read all of one trajectory if it is stale. If the log is locked, the last reading stays.
+
+    `quickly`: of a long one that is being worked on, only the end.
+    """
     with suppress(StoreError):
         derived.adopt_version(project.store, VERSION, _COMMAND_WAIT_SECONDS)
-        _read(project, trajectory, partly=False, wait=_COMMAND_WAIT_SECONDS)
+        partly = quickly and _is_long_and_busy(project, trajectory)
+        _read(project, trajectory, partly=partly, wait=_COMMAND_WAIT_SECONDS)
 
 
 def update_for_hook(project: Project, trajectory: str) -> None:
@@ -97,7 +101,7 @@ def update_for_hook(project: Project, trajectory: str) -> None:
     store = project.store
     derived.adopt_version(store, VERSION, _HOOK_WAIT_SECONDS)
     own = [trajectory] if derived.stale_mark(store, trajectory) > 0 else []
-    for id in own or derived.stale(store, limit=1):
+    for id in own or derived.stale(store, backlog=False)[:1]:
         _read(project, id, partly=True, wait=_HOOK_WAIT_SECONDS)
 
 
@@ -107,10 +111,12 @@ def _is_long_and_busy(project: Project, trajectory: str) -> bool:
     return busy and stories.has_more_events(project.store, trajectory, _LONG)
 
 
-def due(project: Project, wait: float | None = _COMMAND_WAIT_SECONDS) -> list[str]:
-    """The stale trajectories, latest first."""
+def due(
+    project: Project, wait: float | None = _COMMAND_WAIT_SECONDS, *, backlog: bool = True
+) -> list[str]:
+    """The stale trajectories, latest first. `backlog`: with the old ones that an upgrade left."""
     derived.adopt_version(project.store, VERSION, wait)
-    return derived.stale(project.store)
+    return derived.stale(project.store, backlog=backlog)
 
 
 def readings(project: Project, ids: list[str]) -> Iterator[Reading]:
@@ -120,12 +126,16 @@ def readings(project: Project, ids: list[str]) -> Iterator[Reading]:
 
 
 def step(
-    project: Project, seconds: float = math.inf, wait: float | None = _COMMAND_WAIT_SECONDS
+    project: Project,
+    seconds: float = math.inf,
+    wait: float | None = _COMMAND_WAIT_SECONDS,
+    *,
+    backlog: bool = True,
 ) -> bool:
     """Read stale trajectories for about so long, latest first. Returns whether there are more."""
     deadline = time.monotonic() + seconds
     with suppress(StoreError):
-        for id in due(project, wait):
+        for id in due(project, wait, backlog=backlog):
             if time.monotonic() > deadline:
                 return True
             _read(project, id, partly=_is_long_and_busy(project, id), wait=wait)

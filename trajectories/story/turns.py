@@ -33,8 +33,9 @@ def is_handed_over(prompt: Event) -> bool:
 
 def changed_in_checkout(event: Event) -> list[str]:
     """An agent's plans, memories and scratch files lie outside it, and are no part of the work."""
-    paths = event.files if event.type == "file_change" else []
-    return [path for path in paths if not os.path.isabs(path)]
+    if event.type != "file_change":
+        return []
+    return [path for path in event.files if not os.path.isabs(path)]
 
 
 def size_of(events: Iterable[Event]) -> float:

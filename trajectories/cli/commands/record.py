@@ -7,7 +7,7 @@ from typing import Annotated
 from trajectories.cli.command import Argument, Invocation, Option, Target, command, option
 
 
-@command("Record", writes=True)
+@command("Record", writes=True, prose=False)
 def chapter(
     call: Invocation, title: Annotated[str, Argument(metavar="TITLE")], ref: Target = None
 ) -> None:
@@ -18,7 +18,7 @@ def chapter(
     call.say(f"Opened the chapter “{event.content}” in {event.trajectory}.")
 
 
-@command("Record", writes=True, greedy=["--alternatives", "-a"])
+@command("Record", writes=True, prose=False, greedy=["--alternatives", "-a"])
 def decision(
     call: Invocation,
     title: Annotated[str, Argument(metavar="TITLE", help="What was at stake.")],
@@ -52,7 +52,7 @@ def decision(
     call.say(f"Recorded {event.id} in {event.trajectory}: {one_line(event.content)}")
 
 
-@command("Record", writes=True)
+@command("Record", writes=True, prose=False)
 def note(
     call: Invocation, text: Annotated[str, Argument(metavar="TEXT")], ref: Target = None
 ) -> None:
