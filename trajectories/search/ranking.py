@@ -19,7 +19,7 @@ from trajectories.search.query import Query
 from trajectories.times import DAY
 
 WEIGHTS = {
-    "words": 0.6,
+    "words": 0.7,
     "adjacent": 1.0,
     "story_adjacent": 1.2,
     "neighbours": 0.9,
