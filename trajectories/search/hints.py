@@ -7,6 +7,7 @@ from itertools import compress
 
 from trajectories.errors import BadSettings
 from trajectories.model import FOREIGN_SOURCE, Event, Trajectory
+from trajectories.parse.words import STOP_WORDS
 from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.search import candidates, documents, keywords, ranking, vectors
@@ -26,9 +27,11 @@ _RECORDS = 100
 _WHOLE_RECORD_UP_TO = 20_000
 _HINTED_TYPES = documents.CONCLUSIONS - {documents.TASK}
 #: The score that a hint needs, with the model's evidence and without it.
-_THRESHOLD, _KEYWORD_THRESHOLD = 3.25, 1.95
+_THRESHOLD, _KEYWORD_THRESHOLD = 3.2, 1.9
 #: One sentence of a prompt was chosen for its score, so it needs this much more unless it asks why.
 _SENTENCE_MARGIN = 0.4
+#: And this share of its words must be in one document.
+_SENTENCE_SHARE = 0.4
 #: Shared words are chance unless the model finds the texts this similar. A fix is mostly a
 #: command and paths, which much else resembles.
 _SIMILAR, _SIMILAR_FIX = 0.4, 0.6
@@ -80,6 +83,10 @@ def _weigh(
     return keys, {term.word for term in compress(query.terms, found.has_term[shared.argmax()])}
 
 
+def _count_in(sentence: str, words: set[str]) -> int:
+    return sum(word in sentence.lower() for word in words)
+
+
 def _clear_matches(project: Project, index: Index, prompt: str, warm: bool, own: str) -> list[str]:
     """For the whole prompt, or else for its most promising sentence. Chroma is never opened."""
     with suppress(IndexBusy):
@@ -90,7 +97,11 @@ def _clear_matches(project: Project, index: Index, prompt: str, warm: bool, own:
         sentences = _SENTENCE_END.split(prompt.strip())
         if keys or not shared or len(sentences) == 1:
             return keys
-        best = max(sentences, key=lambda each: sum(word in each.lower() for word in shared))
+        best = max(sentences, key=lambda each: _count_in(each, shared))
+        # Weighing again doubles the hook's work, and most sentences have no chance.
+        significant = [word for word in best.lower().split() if word not in STOP_WORDS]
+        if _count_in(best, shared) < len(significant) * _SENTENCE_SHARE:
+            return []
         margin = 0 if "why" in best.lower() else _SENTENCE_MARGIN
         return _weigh(project, index, best, model, own, margin)[0]
 

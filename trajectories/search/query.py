@@ -90,20 +90,22 @@ def is_only_quoted(question: str) -> bool:
     return not _WORD.search(_QUOTED.sub(" ", question))
 
 
-def _halves(index: Index, table: str, word: str) -> list[str]:
+def _halves(index: Index, word: str) -> list[str]:
     """`websocket` as the phrase that `WebSocket` and `web_socket` are in the index."""
     if not (word.isascii() and word.isalpha() and 5 <= len(word) <= 24):
         return []
     splits = [f"{word[:at]} {word[at:]}" for at in range(2, len(word) - 1)]
-    if not occurs(index, table, " OR ".join(map(_phrase, splits))):
+    if not occurs(index, "word", " OR ".join(map(_phrase, splits))):
         return []
-    return [split for split in splits if occurs(index, table, _phrase(split))]
+    return [split for split in splits if occurs(index, "word", _phrase(split))]
 
 
 def _term(index: Index, table: str, word: str) -> Term:
     if _lone_character(word):
         return Term(word, [_phrase(word) + "*"], [word])
-    forms, halves = words.FORMS.get(word, [word]), _halves(index, table, word)
+    forms = words.FORMS.get(word, [word])
+    # Only a hook on a large record searches another table, and it has no time for this.
+    halves = _halves(index, word) if table == "word" else []
     shown = [*forms, *(split.replace(" ", "_") for split in halves), *halves]
     return Term(word, [_phrase(each) for each in forms + halves], shown)
 
