@@ -27,7 +27,7 @@ _RECORDS = 100
 _WHOLE_RECORD_UP_TO = 20_000
 _HINTED_TYPES = documents.CONCLUSIONS - {documents.TASK}
 #: The score that a hint needs, with the model's evidence and without it.
-_THRESHOLD, _KEYWORD_THRESHOLD = 3.2, 1.9
+_THRESHOLD, _KEYWORD_THRESHOLD = 3.2, 1.95
 #: One sentence of a prompt was chosen for its score, so it needs this much more unless it asks why.
 _SENTENCE_MARGIN = 0.4
 #: And this share of its words must be in one document.
