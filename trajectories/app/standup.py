@@ -45,7 +45,7 @@ def _open_question(store: Store, task: Trajectory) -> str:
 
 
 def _add_read(project: Project, task: Trajectory, group: list[StandupItem], up: Standup) -> None:
-    story = stories.story(project, task.id, "story")
+    story = stories.quick_story(project, task.id)
     task, store, summary = story.trajectory, project.store, carried_by(story.trajectory)
     written = (
         story.retrospective if story.retrospective and not story.retrospective.derived else None

@@ -9,7 +9,7 @@ from trajectories.model import STORY_TYPES, STRUCTURAL_TYPES, Story, Tokens
 from trajectories.project import Project
 from trajectories.store import events
 from trajectories.store.stories import has_more_events
-from trajectories.story import derived, stories
+from trajectories.story import stories
 from trajectories.story.outline import Outline, outline
 
 _EVENTS = 800
@@ -19,8 +19,7 @@ _DECISIONS = 12
 
 
 def _with_latest_steps(project: Project, id: str) -> Story:
-    derived.update(project, id, quickly=True)
-    story = stories.summed_up(project, id, "story")
+    story = stories.quick_story(project, id)
     latest = events.newest(project.store, id, _EVENTS)
     starts = [chapter.started_at for chapter in story.chapters]
     for event in reversed(latest if starts else []):

@@ -195,11 +195,16 @@ def story(project: Project, ref: str | None = None, detail: Detail = "steps") ->
     """The trajectory with this id, prefix or issue key; else the current or the latest one."""
     id = lookup.find(project, ref).id
     derived.update(project, id)
-    return summed_up(project, id, detail)
+    return _summed_up(project, id, detail)
 
 
-def summed_up(project: Project, id: str, detail: Detail) -> Story:
-    """As it was last read, with its summary."""
+def quick_story(project: Project, id: str) -> Story:
+    """Without its steps, for a view of its latest state, which need not read a long one whole."""
+    derived.update(project, id, quickly=True)
+    return _summed_up(project, id, "story")
+
+
+def _summed_up(project: Project, id: str, detail: Detail) -> Story:
     result = as_last_read(project, id, detail)
     _sum_up(project.store, result)
     return result

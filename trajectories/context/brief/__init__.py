@@ -70,6 +70,6 @@ def brief(project: Project, ref: str | None = None) -> str:
     """The brief of a trajectory, by default the current one."""
     trajectory = lookup.current(project) if ref is None else lookup.find(project, ref)
     if trajectory:
-        derived.update(project, trajectory.id)
+        derived.update(project, trajectory.id, quickly=True)
         trajectory = lookup.find(project, trajectory.id)
     return compose(project, trajectory, None)
