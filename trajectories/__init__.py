@@ -3,4 +3,4 @@
 The Python API is `trajectories.api`. Nothing is imported here, because every hook pays for it.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
