@@ -54,7 +54,8 @@ def _decision(setup: Setup) -> list[str]:
 
 def _related_prompt(setup: Setup) -> str:
     """A prompt that gets a hint, which is the most work that the hook can do."""
-    decision = setup.event("decision")
+    while "reasoning" not in (decision := setup.event("decision")).raw:
+        pass
     return f"{decision.content}, since {decision.raw['reasoning']}"
 
 
