@@ -4,6 +4,7 @@ import pytest
 
 from trajectories import api
 from trajectories.parse.calls.paths import Paths
+from trajectories.settings import Privacy
 
 TITLE = "Réparer la 日本語 page"
 
@@ -57,4 +58,4 @@ def test_search_goes_by_meaning(repo, embedding_model):
     [r"C:\work\shop\src\a.py", "c:/Work/shop/src/a.py", "/c/work/shop/src/a.py", r"src\a.py"],
 )
 def test_each_windows_spelling_of_a_path_is_one_file(spelled):
-    assert Paths(r"C:\work\shop", []).relative(spelled) == "src/a.py"
+    assert Paths(r"C:\work\shop", Privacy(), "").relative(spelled) == "src/a.py"

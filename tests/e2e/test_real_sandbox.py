@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 
 import pytest
 
@@ -14,6 +15,13 @@ from trajectories.maintenance.installing import install
 
 SETTING = "sandbox.filesystem.allowWrite"
 DECIDE = "trajectory decision Delay --chosen Fixed"
+
+
+@pytest.fixture
+def short_tmp():
+    """The sandbox makes sockets in TMPDIR, and a socket's path has at most 107 bytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield {"TMPDIR": folder}
 
 
 def sandboxed(repo, **filesystem):
@@ -27,7 +35,7 @@ def sandboxed(repo, **filesystem):
     return Claude(repo)
 
 
-def test_a_blocked_command_names_the_setting_and_the_tools_do_the_work(repo):
+def test_a_blocked_command_names_the_setting_and_the_tools_do_the_work(repo, short_tmp):
     claude = sandboxed(repo)
     calls = {
         "start_task": {"title": "Retries"},
@@ -44,6 +52,7 @@ def test_a_blocked_command_names_the_setting_and_the_tools_do_the_work(repo):
             "Done.",
         ],
         tools=(*DEFAULT_TOOLS, "mcp__trajectory"),
+        env=short_tmp,
     )
     assert [request.text.count(SETTING) for request in run.lane()[:3]] == [0, 1, 2]
     story = api.story(repo.project())
@@ -54,10 +63,10 @@ def test_a_blocked_command_names_the_setting_and_the_tools_do_the_work(repo):
 
 
 @pytest.mark.parametrize("worker", ["off", "on"])
-def test_with_the_setting_commands_work(repo, monkeypatch, worker):
+def test_with_the_setting_commands_work(repo, monkeypatch, worker, short_tmp):
     monkeypatch.setenv("TRAJECTORY_WORKER", worker)
     claude = sandboxed(repo, allowWrite=[os.environ["TRAJECTORY_HOME"]])
-    run = claude.run("Add retries to the scheduler", [bash(DECIDE), "Done."])
+    run = claude.run("Add retries to the scheduler", [bash(DECIDE), "Done."], env=short_tmp)
     decided = [each for each in api.story(repo.project()).events if each.type == "decision"]
     assert [(each.content, each.session) for each in decided] == [("Delay: Fixed", run.session_id)]
     assert SETTING not in repo.run("doctor", check=False).stdout

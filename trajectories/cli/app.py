@@ -15,6 +15,7 @@ from trajectories.cli.invocation import HELP_FLAGS, PROGRAM, Capture, Exit, Invo
 from trajectories.errors import StoreError, TrajectoryError
 from trajectories.home import data_folder
 from trajectories.ipc import link
+from trajectories.project import close_stores
 
 _FAILED, _BUG, _INTERRUPTED, _PIPE_CLOSED = 1, 70, 130, 141
 
@@ -125,6 +126,8 @@ def run_here(words: list[str], cwd: str, columns: int, interactive: bool, reques
     if call.reads and os.isatty(1) and link.enabled(os.environ):
         with suppress(OSError):
             link.Link(data_folder(os.environ)).launch(os.environ, cwd)
-    # The interpreter's shutdown would spend 10 ms looking for garbage among modules.
+    # The interpreter's shutdown would spend 10 ms looking for garbage among modules. Without
+    # that, nothing else would close the databases and empty their journals.
+    close_stores()
     gc.freeze()
     return code
