@@ -77,3 +77,13 @@ def test_the_brief_spends_nothing_on_commands_that_only_look(repo):
     brief = api.brief(repo.project())
     assert "migrate.py" in brief
     assert not [word for word in ("`git ", "`gh ", "pwd") if word in brief]
+
+
+def test_a_long_decision_log_is_whole_and_in_order(repo):
+    project = repo.project()
+    api.new(project, "Name the tables")
+    made = [api.decision(project, f"Table {n}", f"name_{n}_end") for n in range(130)]
+    log = [each.event for each in api.decision_log(project, limit=-1)]
+    assert sorted(each.id for each in log) == sorted(each.id for each in made)
+    assert [each.ts for each in log] == sorted((each.ts for each in made), reverse=True)
+    assert [each.event.id for each in api.decision_log(project, text="name_3_end")] == [made[3].id]
