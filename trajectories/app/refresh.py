@@ -135,7 +135,7 @@ def catch_up(
         watching.follow_stories(project, _STORY_SECONDS if project.session else math.inf)
         steps.step(project, _MINING_SECONDS)
         if prose:
-            derived.step(project, _READING_SECONDS, wait, backlog=False)
+            derived.step(project, _READING_SECONDS, wait, backlog=False, busy=False)
         if backlog is None and not store.in_transaction and store.local("unscrubbed"):
             from trajectories.app.scrub import scrub
 

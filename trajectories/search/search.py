@@ -198,7 +198,7 @@ def _named(project: Project, text: str, as_of: int | None) -> list[_Scored]:
 def _search(
     project: Project, index: Index, text: str, filters: Filters, limit: int, effort: semantic.Effort
 ) -> Results:
-    derived.step(project, derived.PATIENCE_SECONDS)
+    derived.step(project, derived.PATIENCE_SECONDS, busy=False)
     where = condition(project, filters)
     keywords.catch_up(project, index)
     notices: list[str] = []

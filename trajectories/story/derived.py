@@ -30,6 +30,8 @@ _LATEST_EVENTS, _LATEST_CHARACTERS = 600, 150_000
 #: One this long is read whole only on request, or once work on it has paused.
 _LONG = 3000
 _PAUSE = 10 * MINUTE
+#: One this long costs too much to read again at every step of a turn.
+_SHORT, _SHORT_PAUSE = 150, MINUTE
 _HOOK_WAIT_SECONDS, _COMMAND_WAIT_SECONDS = 0.05, 2.0
 
 
@@ -105,10 +107,12 @@ def update_for_hook(project: Project, trajectory: str) -> None:
         _read(project, id, partly=True, wait=_HOOK_WAIT_SECONDS)
 
 
-def _is_long_and_busy(project: Project, trajectory: str) -> bool:
+def _is_long_and_busy(
+    project: Project, trajectory: str, length: int = _LONG, pause: int = _PAUSE
+) -> bool:
     task = trajectories.get(project.store, trajectory)
-    busy = task is not None and project.now() - task.last_at < _PAUSE
-    return busy and stories.has_more_events(project.store, trajectory, _LONG)
+    busy = task is not None and project.now() - task.last_at < pause
+    return busy and stories.has_more_events(project.store, trajectory, length)
 
 
 def due(
@@ -131,13 +135,19 @@ def step(
     wait: float | None = _COMMAND_WAIT_SECONDS,
     *,
     backlog: bool = True,
+    busy: bool = True,
 ) -> bool:
-    """Read stale trajectories for about so long, latest first. Returns whether there are more."""
+    """Read stale trajectories for about so long, latest first. Returns whether there are more.
+
+    `busy`: also those that are being worked on right now and are not short.
+    """
     deadline = time.monotonic() + seconds
     with suppress(StoreError):
         for id in due(project, wait, backlog=backlog):
             if time.monotonic() > deadline:
                 return True
+            if not busy and _is_long_and_busy(project, id, _SHORT, _SHORT_PAUSE):
+                continue
             _read(project, id, partly=_is_long_and_busy(project, id), wait=wait)
     return False
 

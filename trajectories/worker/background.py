@@ -31,6 +31,8 @@ _LOCK_WAIT_SECONDS = 1
 _DRAIN_RETRY_SECONDS = (1, 5, 30)
 #: The client writes a turn's last lines just after its stop hook; on a busy machine, later.
 _AFTER_STOP_SECONDS = (0.3, 3)
+#: Long enough for the transcript's last lines, and for a quick next prompt to be answered first.
+_READ_TURN_SECONDS = 2.0
 _UPKEEP_DELAY_SECONDS = 0.1
 _MINING_SECONDS = 0.03
 #: Requests go first, but a stream of them must not hold this work up for ever.
@@ -42,7 +44,7 @@ def _read_stories(project: Project) -> bool:
 
 
 def _read_prose(project: Project) -> bool:
-    return derived.step(project, _MINING_SECONDS)
+    return derived.step(project, _MINING_SECONDS, busy=False)
 
 
 def _sync(project: Project) -> None:
@@ -185,8 +187,13 @@ class Background:
             refresh.catch_up(project.afresh())
             self.schedule_upkeep(project)
 
+        def read_turn() -> None:
+            derived.step(project.afresh(), backlog=False)
+            self.schedule_upkeep(project)
+
         for delay in _AFTER_STOP_SECONDS:
             self._recording.add((project.root, delay), delay, catch_up)
+        self._upkeep.add((project.id, "turn"), _READ_TURN_SECONDS, read_turn)
 
     def schedule_upkeep(self, project: Project) -> None:
         """Run each kind of upkeep, a step at a time, until it has no more to do."""
