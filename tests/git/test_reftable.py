@@ -34,7 +34,8 @@ def test_branches_commits_and_worktrees_are_followed(repo):
     session.end()
     story = api.story(repo.project(), "ENG-5")
     assert [commit.sha for commit in story.commits] == [repo.git("rev-parse", "HEAD")]
-    assert "Make add really add" in repo.session().context.partition("\n")[0]
+    head, _, rest = repo.session().context.partition("\n")
+    assert story.trajectory.id in head and "Make add really add" in rest
 
     other = repo.worktree("side")
     assert other.project().checkout.branch == "side"
