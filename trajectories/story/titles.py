@@ -17,12 +17,11 @@ from trajectories.model import TYPED_PLAN, TYPED_TITLES, Event
 from trajectories.parse import words
 from trajectories.parse.branch_names import topic_in_branch
 from trajectories.parse.choices import is_request
-from trajectories.parse.markdown import unmarked, without_code
+from trajectories.parse.markdown import sentences, unmarked, without_code
 from trajectories.parse.topics import capitalized, shortened, title_from
 from trajectories.patterns import regex
-from trajectories.story import reports
 from trajectories.story.lines import fact, subject_of
-from trajectories.story.report_blocks import blocks
+from trajectories.story.prose.blocks import blocks_in
 from trajectories.story.turns import (
     MINOR_SHARE,
     Turn,
@@ -78,6 +77,12 @@ _CHORE = regex(
     | (?:mark|update)\w*\ (?:the\ )?(?:plan|changelog|lock\ ?file)
     | (?:switch|check\ ?out)\b.*\bbranch | (?:commit|push)(?:\ (?:and|it|this|the\ changes)|$)
     | (?:open|create)\ (?:a\ )?(?:draft\ )?pr )(?!\w)"""
+)
+_DONE = regex(
+    r"""(?ix) (?:(?:I|we)(?:'ve|\ have)?\ )? (?:(?:also|now|just|successfully)\ )* (?P<what>
+    (?!(?:need|check|look|verifi|confirm|push|committ|rebas|search|test|us|bas|expect|want|notic
+       |start|tri|pass|fail|ask|finish|unrelat|recommend|suggest|propos|miss)ed\b)
+    (?:[a-z-]{2,}(?<!e)ed|made|built|wrote|rewrote|split|set\ up|put)\ .+)"""
 )
 _SIDE_WORK = regex(r"(?i)(?:docs|tests?|chore|style|ci)\b[(:]")
 #: It names a step of the work, or takes one back.
@@ -218,20 +223,20 @@ def _said(reply: Event, changed: bool) -> Iterator[tuple[str, float]]:
     weight = 1.0
     if changed and (finished := _FINISHED.search(reply.content, 0, _READ)):
         yield _as_title(finished[1]), weight
-    for block in blocks(reply.content)[:12]:
-        if block.kind == "heading":
-            heading = _HEADING_LABEL.sub("", block.text)
-            if len(heading.split()) > 2 and len(terms(heading)) > 1 and not _LABEL.search(heading):
-                yield _as_title(heading), weight * (1 if reports.DONE.match(heading) else 0.7)
-                weight *= 0.7
-        elif changed:
-            for sentence in reports.statements(block.text):
-                listed = 0.7 if block.kind == "item" else 1
-                if done := reports.DONE.match(sentence):
-                    yield _as_title(done["what"]), weight * listed
-                elif " now " in sentence and not sentence.endswith(":"):
-                    yield _as_title(sentence), weight * listed * 0.8
-                weight *= 0.85
+    seen = ""
+    for block in blocks_in(reply.content)[:10]:
+        heading = _HEADING_LABEL.sub("", block.heading if block.heading != seen else "")
+        seen = block.heading
+        if len(heading.split()) > 2 and len(terms(heading)) > 1 and not _LABEL.search(heading):
+            yield _as_title(heading), weight * (1 if _DONE.match(heading) else 0.7)
+            weight *= 0.7
+        for sentence in sentences(block.text) if changed else []:
+            listed = 0.7 if block.listed else 1
+            if done := _DONE.match(sentence):
+                yield _as_title(done["what"]), weight * listed
+            elif " now " in sentence and not sentence.endswith(":"):
+                yield _as_title(sentence), weight * listed * 0.8
+            weight *= 0.85 if sentence.count(" ") > 3 else 1
 
 
 def _spelled(request: str) -> str:
