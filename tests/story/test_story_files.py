@@ -9,6 +9,7 @@ import pytest
 from tests.support.leaks import WORD, files_with_word
 from tests.support.repos import Repo, marker
 from trajectories import api
+from trajectories.store import trajectories
 from trajectories.store.record import new_record
 
 ADDRESS = "ann@example.invalid"
@@ -152,3 +153,17 @@ def test_no_hook_or_reading_command_changes_the_working_tree(repo, completed, se
     for step in sequence:
         step()
         assert tree(repo) == before
+
+
+def test_a_merged_task_is_still_merged_when_it_is_imported(repo, tmp_path):
+    repo.run("new", "Retry failed charges")
+    project = repo.project()
+    task = api.story(project).trajectory.id
+    with project.store.transaction():
+        facts = {"status": "completed", "completed_at": project.now(), "branch_end": "merged"}
+        trajectories.restate(project.store, task, project.now(), facts)
+    file = tmp_path / "merged.trajectory.json"
+    file.write_text(api.export(project, task, "json", "story"))
+    teammate = type(repo)(repo.root, {"TRAJECTORY_HOME": str(tmp_path / "theirs")})
+    teammate.run("import", file)
+    assert api.story(teammate.project(), task).trajectory.state == "merged"

@@ -16,7 +16,8 @@ from trajectories.text import some
 
 
 def _ending(task: Trajectory) -> Json:
-    return {"status": task.status, "completed_at": task.completed_at, "lapsed": task.lapsed}
+    ending = {"status": task.status, "completed_at": task.completed_at, "lapsed": task.lapsed}
+    return ending | ({"branch_end": task.branch_end} if task.branch_end else {})
 
 
 def _facts(story: Story) -> Json:
