@@ -215,3 +215,16 @@ def test_a_teammates_why_gives_the_reason_from_the_story_file(repo, tmp_path):
     assert "one thread" in teammate.run("why", "retry.py").stdout
     teammate.run("import", str(next(teammate.root.rglob("*.trajectory.json"))))
     assert [each.content for each in decided(teammate, task)] == [CHOICE]
+
+
+def test_spare_time_leaves_a_busy_trajectory_until_it_pauses(repo, monkeypatch):
+    task = work(repo)
+    project = repo.project()
+    with project.store.transaction():
+        marks.set_stale_mark(project.store, task, 1)
+    monkeypatch.setattr(derived, "_SHORT", 1)
+    assert not derived.step(project, busy=False)
+    assert marks.stale_mark(project.store, task)
+    monkeypatch.setattr(derived, "_SHORT_PAUSE", 0)
+    derived.step(project, busy=False)
+    assert not marks.stale_mark(project.store, task)
