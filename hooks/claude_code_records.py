@@ -32,6 +32,8 @@ INTERRUPTION = "[Request interrupted by user"
 
 _EXIT_CODE = regex(r"(?:Error: )?Exit code (-?\d{1,10})\n?")
 _NO_SUCH_TODO = regex(r"Task (#\S+ )?not found")
+#: When one of several parallel calls fails, the client cancels the rest.
+_CANCELLED = ("Sibling tool call errored", "Cancelled: parallel tool call")
 _REFUSAL = regex(
     r"The user doesn't want to (proceed|take this action)|User rejected|Claude requested permission"
     r"|Permission (to use|for this) .{0,2000}denied|Blocked: |This command requires approval"
@@ -99,7 +101,7 @@ def fail(call: Call, error: str, status: Status | None = None) -> None:
     error = error.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
     if exited := _EXIT_CODE.match(error):
         call.exit_code, error = int(exited[1]), error[exited.end() :]
-    if error.startswith((INTERRUPTION, "Interrupted by user")):
+    if error.startswith((INTERRUPTION, "Interrupted by user", *_CANCELLED)):
         status = status or "interrupted"
     elif not exited and _REFUSAL.match(error):
         status = status or "refused"

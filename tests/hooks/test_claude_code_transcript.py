@@ -103,6 +103,8 @@ def test_only_typed_text_is_a_prompt(read):
         ("Claude requested permissions to use x, but you haven't granted it yet.", "refused"),
         ("Permission to use Bash with command rm x has been denied.", "refused"),
         ("[Request interrupted by user for tool use]", "interrupted"),
+        ("<tool_use_error>Sibling tool call errored</tool_use_error>", "interrupted"),
+        ("Cancelled: parallel tool call Bash(make) errored", "interrupted"),
     ],
 )
 def test_why_a_call_did_not_succeed(read, error, status):
