@@ -32,6 +32,7 @@ class CallPayload(TypedDict, total=False):
     commits: list[str]
     folders: list[str]
     undone: bool
+    unchained: bool
     typed: str
     summary: str
     error: str
@@ -107,6 +108,7 @@ class CommitPayload(TypedDict, total=False):
     squashed: bool
     discarded: bool
     linkedBy: str
+    share: float
     listed: bool
 
 

@@ -1,6 +1,10 @@
 import pytest
 
-from trajectories.parse.calls.messages import commit_messages, pull_request_body
+from trajectories.parse.calls.messages import (
+    commit_messages,
+    commits_taken_back,
+    pull_request_body,
+)
 
 TEXT = "Queue retries\n\nA sleep would hold up (nearly) every job."
 
@@ -35,3 +39,19 @@ def test_a_description_is_found_however_it_is_given(script):
 @pytest.mark.parametrize("options", ["--fill", '--body "$BODY"', '--body "$(cat notes.md)"'])
 def test_a_description_that_is_not_in_the_command_is_not_known(options):
     assert pull_request_body(f"gh pr create {options}") == ""
+
+
+@pytest.mark.parametrize(
+    ("script", "count"),
+    [
+        ("git add . && git -C app commit --amend --no-edit", 1),
+        ("git reset --hard HEAD~3", 3),
+        ("git reset HEAD^^ --soft; git commit --amend", 3),
+        ("git commit -m 'Explain --amend and git reset HEAD~1'", 0),
+        ("git commit -m One && git commit --amend -m Two", 0),
+        ("git reset HEAD~1 -- a.py", 0),
+        ("git reset --hard", 0),
+    ],
+)
+def test_commits_that_a_script_takes_back(script, count):
+    assert commits_taken_back(script) == count

@@ -238,3 +238,47 @@ def test_any_script_gives_one_line(command):
     for exit_code in (None, 1):
         event = ran(command, "out", exit_code)
         assert event.content and "\n" not in event.content
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "scripts/test-harness.sh cleanup",
+        "bash e2e-env.sh snapshot",
+        "./test.sh setup",
+        "./setup-tests.sh",
+        "npm run test:db:reset",
+        "make clean-build",
+        "golangci-lint version",
+        "go test -list .",
+        "jest --listTests",
+        "bash /tmp/test-idea.sh",
+        "cd /tmp/baseline && pytest",
+        "cd $(mktemp -d) && go build",
+        "git stash && pytest; git stash pop",
+    ],
+)
+def test_commands_that_do_not_check_the_work(command):
+    assert ran(command).kind == "command"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "./test.sh billing",
+        "scripts/test-harness.sh run",
+        "./test-billing.sh --keep",
+        "git stash && git pull && git stash pop && pytest",
+        "pytest tests/config",
+    ],
+)
+def test_commands_that_do(command):
+    assert ran(command).kind == "test"
+
+
+def test_packages_in_which_no_test_ran_did_not_pass():
+    idle = "ok  \tshop/cart\t0.1s [no tests to run]\n"
+    command = "go test ./... -run Charge"
+    assert ran(command, f"ok  \tshop/pay\t0.2s\n{idle}").raw["summary"] == "1 package passed"
+    assert ran(command, idle).outcome == "unknown"
+    assert ran("go build ./...", 'go: warning: "./..." matched no packages').outcome == "unknown"

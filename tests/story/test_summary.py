@@ -175,3 +175,14 @@ def test_a_plan_alone_is_not_titled_as_the_feature(repo):
     session.write("notes.md", "Reminders go out weekly.\n")
     session.stop("Done.")
     assert titled(repo)[0] == "Research late invoice reminders"
+
+
+def test_an_edited_pull_request_is_told_as_it_now_reads(repo):
+    session, url = fix(repo), "https://x.invalid/a/b/pull/5"
+    session.bash("gh pr create -t 'Make totals right' -b 'Totals ignore refunds for now.'", url)
+    session.bash("gh pr edit 5 --body 'Totals now include every refund.'", url)
+    session.bash("gh pr edit 6 --add-label bug", "https://x.invalid/a/b/pull/6")
+    session.stop()
+    page = api.export(repo.project())
+    assert "# Make totals right" in page and "Totals now include every refund." in page
+    assert "for now" not in page and "pull/6" not in page

@@ -216,13 +216,18 @@ class Describer:
         return events
 
     def _opened_pull_request(self, call: Call, own: Event) -> list[Event]:
-        if not re.search(r"\b(?:pr|mr) create\b", command := str(call.input.get("command"))):
+        """Also one that was given a new title or description."""
+        command = str(call.input.get("command"))
+        if not (action := re.search(r"\b(?:pr|mr) (create|edit|update)\b", command)):
             return []
-        script = self.redactor.excerpt(command, MAX_SCRIPT)
-        opened = self._pull_request(call, call.output, one_line(pull_request_title(script)))
+        title = one_line(pull_request_title(self.redactor.excerpt(command, MAX_SCRIPT)))
+        body = pull_request_body(self.redactor.excerpt(command, PROMPT))
+        if not (title or body or action[1] == "create"):
+            return []
+        opened = self._pull_request(call, call.output, title)
         for event in opened:
             event.parents = [own.id]
-            if body := pull_request_body(self.redactor.excerpt(command, PROMPT)):
+            if body:
                 event.as_pull_request["body"] = body
         return opened
 

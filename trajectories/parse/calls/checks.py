@@ -45,7 +45,7 @@ _COUNT = regex(
 )
 _GO_FAILURE = regex(r"(?m)^--- FAIL: ")
 _FAILURE_LINE = regex(r"\n(?:--- )?FAIL(?:ED)?\b.{0,200}")
-_GO_PACKAGE = regex(r"(?m)^ok\s+\S+\s+(?:\d|\(cached)")
+_GO_PACKAGE = regex(r"(?m)^ok\s+\S+\s+(?:\d|\(cached)(?!.*\[no tests to run)")
 _FAILED = regex(
     r"""(?mx) ^(?: FAIL(?:ED)?\b | ---\ FAIL: | (?:\[[\w:.-]+\]\ )?BUILD\ FAIL | Build\ FAILED
     | g?make(?:\[\d+\])?:\ \*\*\* | error:\ could\ not\ compile | npm\ (?:ERR!|error)

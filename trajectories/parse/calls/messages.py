@@ -1,4 +1,4 @@
-"""The commit message or pull request description that a shell command gives."""
+"""What a shell command says of a commit or a pull request: above all, its text."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from trajectories.patterns import regex
 
 _HEREDOC = regex(r"\$\(cat <<-? ?['\"]?(\w+).*\n((?s:.*?))(?:\n[ \t]*\1\s*\)\s*)?")
 _MESSAGE_OPTION = regex(r"-\w*m|--message")
+_ANCESTOR = regex(r"(?:HEAD|@)(~(\d{1,3})|[~^]+)")
 _TITLE_OPTION = regex(r"-t|--title")
 _BODY_OPTION = regex(r"-b|--body|-d|--description")
 
@@ -33,9 +34,23 @@ def commit_messages(script: str) -> list[str]:
     return list(filter(None, map(message_of, commits)))
 
 
-def _creations(commands: list[shell.Command]) -> Iterator[shell.Command]:
-    creates = {("pr", "create"), ("mr", "create")}
-    return (each for each in commands if creates.intersection(pairwise(each.words)))
+def commits_taken_back(script: str) -> int:
+    """How many of the latest commits it amends or resets away, before it makes one of its own."""
+    taken = 0
+    for command in shell.parse(script) if "--amend" in script or "reset" in script else ():
+        words = command.words
+        if {"git", "commit"} <= set(words):
+            return taken + ("--amend" in words)
+        if {"git", "reset"} <= set(words) and "--" not in words:
+            back = _ANCESTOR.fullmatch(next(word for word in words[::-1] if word[:1] != "-"))
+            taken += int(back[2] or len(back[1])) if back else 0
+    return taken
+
+
+def _describing(commands: list[shell.Command]) -> Iterator[shell.Command]:
+    """Those that open a pull request, or edit one."""
+    writes = {("pr", "create"), ("mr", "create"), ("pr", "edit"), ("mr", "update")}
+    return (each for each in commands if writes.intersection(pairwise(each.words)))
 
 
 def _first_known(given: Iterable[str]) -> str:
@@ -44,7 +59,7 @@ def _first_known(given: Iterable[str]) -> str:
 
 
 def pull_request_title(script: str) -> str:
-    for command in _creations(shell.parse(script)):
+    for command in _describing(shell.parse(script)):
         return _first_known(_values(command.words, _TITLE_OPTION))
     return ""
 
@@ -52,7 +67,7 @@ def pull_request_title(script: str) -> str:
 def pull_request_body(script: str) -> str:
     """Given as an option, on standard input, or in a file that the script writes first."""
     commands = shell.parse(script)
-    for command in _creations(commands):
+    for command in _describing(commands):
         written = (each.heredoc for each in commands if set(each.writes) & set(command.words))
         return _first_known((*_values(command.words, _BODY_OPTION), command.heredoc, *written))
     return ""

@@ -25,7 +25,8 @@ _RUNNER_OPTION_WITH_VALUE = regex(r"-[CcfFRw]|--(?:prefix|filter|dir|cwd|workspa
 
 #: Tried in order on the program and its first operands.
 _KINDS = {
-    "pull_request": r"gh pr (?:create|merge)|glab mr (?:create|merge)",
+    "pull_request": r"gh pr (?:create|merge)|glab mr (?:create|merge)"
+    r"|(?:gh pr edit|glab mr update)(?: \S+)*? (?:-[bdtF]|--(?:body|title|description)\S*)",
     "commit": r"git (?:commit|cherry-pick|revert|am)|jj commit",
     "push": r"git push",
     "search": r"git (?:grep|ls-files|ls-tree)|[efu]?grep|rg|ag|ack|find|fd|ls|tree|which|wc|stat",
@@ -52,7 +53,7 @@ _KIND = regex("|".join(f"(?P<{kind}>{how})(?: |$)" for kind, how in _KINDS.items
 _TASK_RUNNER = regex(
     r"(?:(?:npm|pnpm|yarn|bun|mise|turbo|nx|composer|hatch)(?: run| run-script)?|make|just|task"
     r"|rake|mix|deno task)(?: -\S+| \w+=\S*)* (?P<task>\w\S*)"
-    r"|(?:(?:ba)?sh )?(?P<script>\S+\.sh)(?: |$)"
+    r"|(?:(?:ba)?sh )?(?P<script>\S+\.sh)(?: (?P<action>[a-z][a-z_-]*))?(?: |$)"
 )
 _TASKS = {
     "test": regex(r"(?<![a-z])(?:tests?|spec|e2e)(?![a-z])"),
@@ -61,7 +62,24 @@ _TASKS = {
 }
 _CHANGES_WHAT_IT_FINDS = regex(r" -delete| -exec (?:rm|sed -i|perl -\w*i)")
 _ONLY_COMPILES = regex(r"(?:go test(?: \S+)* -c|cargo test(?: \S+)* --no-run)(?: |$)")
-_ONLY_ASKS = frozenset({"--help", "--version", "--collect-only", "--dry-run", "--no-commit"})
+_ONLY_ASKS = frozenset(
+    {
+        *("--help", "--version", "--collect-only", "--dry-run", "--no-commit"),
+        *("--listTests", "--list-tests", "--showConfig", "--print-config"),
+    }
+)
+#: A checking program, asked to do something else.
+_CHECKS_NOTHING = regex(
+    r"\S+ (?:version|help|linters|cache|config|init|list)(?: |$)"
+    r"|.* (?:-h|--?list|--co|--init)(?: |$)"
+)
+#: In the name of a task or a script, as in `test:db:reset`.
+_UPKEEP = regex(
+    r"(?<![a-z])(?:set-?up|tear-?down|clean(?:-?up)?|reset|seed|install|prepare|init|start|stop|up"
+    r"|down|serve|generate|create|migrate|open|logs)$|^(?:set-?up|clean|install|start|stop)[:_-]"
+)
+#: A script with such a name takes what to test. With another, its first word is a subcommand.
+_RUNS_CHECKS = regex(r"(?:run[_-]?)?(?:tests?|lint|check|build|e2e|ci)|run|all|unit|integration")
 
 
 def unwrapped(words: list[str]) -> list[str]:
@@ -98,6 +116,14 @@ def from_subcommand(words: list[str]) -> list[str]:
     return [words[0], *words[index:]]
 
 
+def _kind_of_task(name: str, action: str) -> str:
+    """`action`: a script's first argument, if that is a plain word."""
+    runs = not action or _RUNS_CHECKS.fullmatch(name) or _RUNS_CHECKS.fullmatch(action)
+    if not runs or _UPKEEP.search(name) or _UPKEEP.search(action):
+        return ""
+    return next((kind for kind, names in _TASKS.items() if names.search(name)), "")
+
+
 def kind_of(words: list[str]) -> str:
     if not _ONLY_ASKS.isdisjoint(words):
         return "git" if words[0] == "git" else "command"
@@ -107,10 +133,11 @@ def kind_of(words: list[str]) -> str:
     if _ONLY_COMPILES.match(line):
         return "build"
     if known := _KIND.match(line):
-        return known.lastgroup or ""
+        is_idle = known.lastgroup in _TASKS and _CHECKS_NOTHING.match(line)
+        return "command" if is_idle else known.lastgroup or ""
     if runner := _TASK_RUNNER.match(line):
-        task = runner["task"] or runner["script"].rpartition("/")[2]
-        if kind := next((kind for kind, names in _TASKS.items() if names.search(task)), ""):
+        task = runner["task"] or runner["script"].rpartition("/")[2].removesuffix(".sh")
+        if kind := _kind_of_task(task, runner["action"] or ""):
             return kind
         # `yarn jest` runs the program of that name.
         known = _KIND.match(line, runner.start("task")) if runner["task"] else None

@@ -31,6 +31,7 @@ _NOISE = regex(
 )
 _PLAIN_PATH = regex(r"(?!-)[^$`*?{}\n]+")
 _TEMPORARY = regex(r"(?:/private)?/(?:tmp|var/folders)/")
+_UNKNOWN_FOLDER = "/?"
 _FILE_NAME = regex(r"[\w./@+-]*\w\.[A-Za-z]\w{0,7}")
 
 
@@ -137,7 +138,7 @@ class Script:
         self._paths = paths
         self.steps: list[Step] = []
         folders: dict[tuple[int, ...], str] = {(): paths.absolute(cwd or ".")}
-        piped = False
+        piped = stashed = False
         for command, words in _flattened(text):
             scope = command.scope
             here = next(
@@ -149,10 +150,16 @@ class Script:
             elif words[:2] == ["git", "-C"] and len(words) > 2:
                 step.cwd = self._folder(words[2], here)
             self._classify(step)
-            # A commit in a throwaway repository is no part of the work.
-            if step.kind == "commit" and step.cwd != paths.absolute(cwd or "."):
-                scratch = "mktemp" in text or _TEMPORARY.match(paths.relative(step.cwd))
-                step.kind = "git" if scratch else step.kind
+            # A commit or a check in a throwaway folder is no part of the work.
+            if step.kind in ("commit", *CHECKS) and step.cwd != paths.absolute(cwd or "."):
+                made = "mktemp" in text and (step.kind == "commit" or step.cwd == _UNKNOWN_FOLDER)
+                if made or _TEMPORARY.match(paths.relative(step.cwd)):
+                    step.kind = "git" if step.kind == "commit" else "command"
+            if step.kind in CHECKS and (stashed or self._runs_throwaway_script(step)):
+                step.kind = "command"
+            elif words[:2] == ["git", "stash"]:
+                # What runs while the work is stashed checks the code as it was before.
+                stashed = step.operands[1:2] in ([], ["push"], ["save"])
             self.steps.append(step)
             piped = command.then == "|"
         self.kind = min((step.kind for step in self.steps), key=_PRECEDENCE.index, default="")
@@ -165,7 +172,11 @@ class Script:
         if "show-toplevel" in name or "CLAUDE_PROJECT_DIR" in name:
             return self._paths.root
         # A folder that only the shell knows is taken to be outside the checkout.
-        return self._paths.absolute(name, cwd) if _PLAIN_PATH.fullmatch(name) else "/?"
+        return self._paths.absolute(name, cwd) if _PLAIN_PATH.fullmatch(name) else _UNKNOWN_FOLDER
+
+    def _runs_throwaway_script(self, step: Step) -> bool:
+        scripts = (word for word in step.command.words[:2] if word.endswith(".sh"))
+        return any(_TEMPORARY.match(self._paths.relative(each, step.cwd)) for each in scripts)
 
     def _inside(self, names: list[str], cwd: str) -> list[str]:
         plain = [name for name in names[:100] if _PLAIN_PATH.fullmatch(name)]
@@ -250,6 +261,12 @@ class Script:
         """The rest of a step's pipeline."""
         rest = self.steps[next(n for n, other in enumerate(self.steps) if other is step) + 1 :]
         return rest[: next((n for n, other in enumerate(rest) if not other.piped), len(rest))]
+
+    @property
+    def is_chained(self) -> bool:
+        """Whether its last main step runs only if the others have succeeded."""
+        first, last = (self.steps.index(self.main[n]) for n in (0, -1))
+        return all(step.command.then == "&&" for step in self.steps[first:last])
 
     @property
     def hides_status(self) -> bool:

@@ -32,6 +32,8 @@ _SHELL_ERROR = regex(
     r"(?:\(eval\)|\S*sh):[^\n]{0,40}?(?:cd:|no matches found|parse error|syntax error)"
     r"|\(eval\):cd:"
 )
+#: These programs exit 0 after saying so, at the end of their output.
+_RAN_NOTHING = regex(r"matched no packages|\[no tests to run\]|No tests found, exiting with code 0")
 _NEVER_FAILS = frozenset({"head", "tail", "cat", "tee", "echo", "printf", "sort", "wc", "exit"})
 _PUBLISHES = ("commit", "push", "pull_request")
 _SIGNIFICANCE = dict.fromkeys(_PUBLISHES, "high") | dict.fromkeys(
@@ -118,6 +120,8 @@ def _outcome(script: Script, call: Call) -> Verdict:
         return Verdict("failed" if failed else "unknown" if no_status else "ok")
     if read.outcome == "failed":
         return read
+    if not (read.summary or read.partial) and _RAN_NOTHING.search(call.output[-200:]):
+        return Verdict("unknown")
     if call.result.get("outputCut"):
         return Verdict("unknown" if hidden else "ok")
     if read.partial and any(
@@ -213,6 +217,8 @@ def _add_result(summary: CallSummary, script: Script, call: Call, redactor: Reda
         summary.raw["summary"] = totals
     if script.kind in CHECKS and summary.outcome != "failed":
         summary.line += f": {totals or ('passed' if summary.outcome == 'ok' else 'result unknown')}"
+    if script.kind in CHECKS and not script.is_chained and script.hides_status:
+        summary.raw["unchained"] = True
     if script.kind == "commit":
         made = list(_COMMIT_LINE.finditer(call.output))[:20]
         summary.raw["commits"] = [commit[1] for commit in made]
