@@ -165,3 +165,52 @@ def test_the_page_has_only_the_works_own_commits_and_files(repo):
     page = api.export(repo.project())
     assert own[:7] in page and "1 commit, 2 files changed" in page
     assert not any(each in page for each in (mixed[:7], near[:7], "Restyle", "theme/", "basket"))
+
+
+def lines(name, count):
+    return "".join(f"{name}_{n} = compute({n})\n" for n in range(count))
+
+
+def on_page(repo, *shas):
+    page = api.export(repo.project())
+    return [sha[:7] in page for sha in shas]
+
+
+def test_later_commits_to_the_same_file_are_linked_but_not_on_the_page(repo):
+    own = commit(repo, 600, "Retry", {"pay.py": lines("retry", 4)})
+    later = commit(repo, 900, "Refund", {"pay.py": lines("retry", 5) + lines("refund", 30)})
+    reworded = commit(repo, 950, "Reword", {"notes.md": "Reworded by hand\n"})
+    session(repo, RETRY, 0, write("pay.py", lines("retry", 5)), write("notes.md", "A draft\n"))
+    assert commits_by_request(repo) == {RETRY: ["Retry", "Refund", "Reword"]}
+    assert on_page(repo, own, later, reworded) == [True, False, False]
+
+
+def test_a_file_too_long_to_keep_still_makes_its_commit_the_works_own(repo):
+    sha = commit(repo, 600, "Retry", {"pay.py": lines("retry", 900)})
+    session(repo, RETRY, 0, write("pay.py", lines("retry", 900)))
+    assert on_page(repo, sha) == [True]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["git commit -a --amend -m 'Back off'", "git reset --soft HEAD~1 && git commit -m 'Back off'"],
+)
+def test_a_commit_that_the_session_took_back_is_gone(repo, command):
+    sha = commit(repo, 31, "Back off", {"pay.py": CODE})
+    calls = [
+        ({"command": "git commit -am Queue"}, "[main 1111111] Queue"),
+        ({"command": "git commit -am Sleep"}, "[main 2222222] Sleep"),
+        ({"command": command}, f"[main {sha[:7]}] Back off"),
+    ]
+    path = session(repo, RETRY, 0, *calls)
+    logged = repo.project().store.last_seq
+    repo.run("import", path)
+    assert commits_by_request(repo) == {RETRY: ["Queue", "Back off"]}
+    assert repo.project().store.last_seq == logged
+
+
+def test_a_commit_that_git_still_has_was_not_the_one_amended(repo):
+    sha = commit(repo, 11, "Retry", {"pay.py": CODE})
+    first = {"command": "git commit -am Retry"}, f"[main {sha[:7]}] Retry"
+    session(repo, RETRY, 0, first, ({"command": "git commit --amend"}, "[main 2222222] By hand"))
+    assert commits_by_request(repo) == {RETRY: ["Retry", "By hand"]}

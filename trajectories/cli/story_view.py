@@ -6,7 +6,7 @@ from rich.console import Console
 
 from trajectories import times
 from trajectories.cli.screen import Screen
-from trajectories.model import Event, Trajectory
+from trajectories.model import Commit, Event, Trajectory
 from trajectories.prices import Cost
 from trajectories.story.choices import Choice, decision_of
 from trajectories.story.lines import (
@@ -105,11 +105,14 @@ def _milestones(screen: Screen, page: Outline, limit: int | None) -> None:
         screen.heading("How it went")
     skipped = len(page.milestones[:-limit]) if limit else 0
     _left_out(screen, skipped, "stage")
+
+    def hashes(commits: list[Commit]) -> str:
+        return some([commit.sha[:SHORT_SHA] for commit in commits], limit or len(commits))
+
     for number, each in enumerate(page.milestones[skipped:], skipped + 1):
-        hashes = some(
-            [commit.sha[:SHORT_SHA] for commit in each.commits], limit or len(each.commits)
-        )
-        screen.put(each.title, (in_parentheses(hashes), "dim"), lead=f"  {number}. ")
+        screen.put(each.title, (in_parentheses(hashes(each.commits)), "dim"), lead=f"  {number}. ")
+    if page.other_commits:
+        screen.put((f"Other commits: {hashes(page.other_commits)}", "dim"), lead="  ")
 
 
 def _passage(screen: Screen, passage: Passage) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from posixpath import dirname, isabs
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from trajectories.ingest import commit_events
 from trajectories.ingest.contributions import Edits, contributions, is_kept_edit
 from trajectories.ingest.recorder import Recorder, recording
 from trajectories.model import Event
+from trajectories.parse.calls.messages import commits_taken_back
 from trajectories.project import Project
 from trajectories.store import commits, events
 from trajectories.store.log import Store
@@ -37,6 +39,8 @@ class _Link(NamedTuple):
     #: The call that made the commit, or else an event of the work that it holds.
     cause: Event | commits.Activity
     evidence: str = ""
+    #: Of the commit's lines, where they are the evidence.
+    share: float = 0
 
 
 class _Commands:
@@ -82,11 +86,14 @@ class _Linker:
     def by_lines(self, commit: Logged, hunks: dict[str, str]) -> _Link | None:
         named = {self._prefix + path: diff for path, diff in hunks.items()}
         found = contributions(self._edits, named, commit.authored_at, commit.committed_at)
+        if not found:
+            return None
+        link = _Link(found[0].main_edit, "lines", round(found[0].share_of(named), 2))
         for each in found:
             for edit, held in each.held.items():
                 # No later commit gets these lines from this edit.
                 edit.lines = edit.lines - held
-        return _Link(found[0].main_edit, "lines") if found else None
+        return link
 
     def by_files(self, commit: Logged) -> _Link | None:
         """The trajectory that last changed the most of its files, since their last commit."""
@@ -119,12 +126,34 @@ class _Recorded:
             if sha not in present:
                 self._gone[each.trajectory, each.content].append(each)
 
-    def take_earlier_forms(self, commit: Event) -> list[Event]:
+    def take_earlier_forms(self, commit: Event, committed_at: int) -> list[Event]:
         """Those that it was before an amend or a rebase, the latest last."""
         namesakes = self._gone[commit.trajectory, commit.content]
-        earlier = [each for each in namesakes if each.ts <= commit.ts]
+        earlier = [each for each in namesakes if each.ts <= max(commit.ts, committed_at)]
         namesakes[:] = namesakes[len(earlier) :]
         return earlier
+
+    def taken_back(self, store: Store, calls: list[Event]) -> Iterator[Event]:
+        """Those that git no longer has, and that a command of their session amended or reset."""
+        gone = {each.id for found in self._gone.values() for each in found}
+        made: dict[str, list[Event]] = defaultdict(list)
+        for each in self.by_hash.values():
+            made[each.session].append(each)
+        sessions = {each.session for each in self.by_hash.values() if each.id in gone}
+        runs = [
+            each
+            for each in calls
+            if each.kind in ("commit", "git") and each.outcome == "ok" and each.session in sessions
+        ]
+        events.with_excerpts(store, [each for each in runs if not each.excerpt])
+        for call in runs:
+            standing = made[call.session]
+            before = [each for each in standing if each.ts < call.ts][::-1]
+            for each in before[: commits_taken_back(call.excerpt.get("input", call.signature))]:
+                standing.remove(each)
+                is_marked = each.as_commit.get("squashed") or each.as_commit.get("discarded")
+                if each.id in gone and not is_marked:
+                    yield each
 
 
 def _is_news(known: Event | None, link: _Link) -> bool:
@@ -149,6 +178,8 @@ def _event(recorder: Recorder, commit: Logged, link: _Link, known: Event | None)
         commit_events.credit(event, link.cause)
     if link.evidence or (known and known.as_commit.get("linkedBy")):
         event.as_commit["linkedBy"] = link.evidence
+    if link.evidence == "lines":
+        event.as_commit["share"] = link.share
     event.id = known.id if known else event.id
     return event
 
@@ -204,10 +235,12 @@ def _link_repository(
                 commit_events.describe(
                     recorder, event, commit.files, hunks.get(commit.sha, {}), prefix
                 )
-                for old in recorded.take_earlier_forms(event):
+                for old in recorded.take_earlier_forms(event, commit.committed_at):
                     events.amend(store, old, {"raw": {"squashed": True}})
                 recorder.add_commit(event)
     with store.transaction():
+        for old in recorded.taken_back(store, calls) if not prefix else ():
+            events.amend(store, old, {"raw": {"discarded": True}})
         for sha, trajectory in nearby.items():
             store.set_local(commits.nearby_key(sha), trajectory)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from posixpath import basename, isabs
@@ -26,6 +27,8 @@ class FileEdit(Struct, eq=False):
     path: str
     #: As `patches.changed` gives them. Empty for a change through the shell.
     lines: set[str]
+    #: How many changed lines each of those stands for, as only so much of a long diff is kept.
+    weight: float = 1
 
 
 class Contribution(Struct):
@@ -44,6 +47,18 @@ class Contribution(Struct):
             len(held) for edit, held in self.held.items() if 2 * len(held) >= len(edit.lines)
         )
 
+    def share_of(self, hunks: Mapping[str, str]) -> float:
+        """About how much of a commit's changed lines it wrote, from 0 to 1."""
+        lines: dict[str, float] = {}
+        for edit, held in self.held.items():
+            weight = edit.weight if 2 * len(held) >= len(edit.lines) else 1
+            name = basename(edit.path)
+            lines[name] = lines.get(name, 0) + weight * len(held)
+        sizes: Counter[str] = Counter()
+        for path, diff in hunks.items():
+            sizes[basename(path)] += len(patches.changed(diff))
+        return sum(min(sizes[name], written) for name, written in lines.items()) / sizes.total()
+
     @property
     def main_edit(self) -> Event:
         return max(self.held, key=lambda edit: len(self.held[edit])).call
@@ -60,10 +75,13 @@ def is_kept_edit(call: Event) -> bool:
 def file_edits(call: Event) -> list[FileEdit]:
     """For a call with its excerpts."""
     paths = call.as_call.get("changed", [])
-    _, *parts = f"\n{call.excerpt.get('diff', '')}".split("\n=== ")
+    kept = f"\n{call.excerpt.get('diff', '')}"
+    _, *parts = kept.split("\n=== ")
     diffs = dict(part.partition("\n")[::2] for part in parts)
     diffs = diffs or {paths[0]: call.excerpt.get("diff", "")}
-    return [FileEdit(call, path, patches.changed(diffs.get(path, ""))) for path in paths]
+    whole = call.as_call.get("added", 0) + call.as_call.get("removed", 0)
+    weight = max(whole / (kept.count("\n+") + kept.count("\n-") or 1), 1)
+    return [FileEdit(call, path, patches.changed(diffs.get(path, "")), weight) for path in paths]
 
 
 class Edits:

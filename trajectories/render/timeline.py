@@ -14,10 +14,10 @@ from msgspec import Struct
 
 from trajectories import times
 from trajectories.model import Chapter, Event, Story, is_subagent
+from trajectories.story.checks import CheckState
 from trajectories.story.lines import changed_by, fact, is_call
 from trajectories.story.outline import title_of
 from trajectories.story.steps import is_finished_check
-from trajectories.story.summary import CheckState
 
 _FEWEST_EVENTS = 3
 _MOST_AGENTS = 8

@@ -1,18 +1,17 @@
-"""The parts of a page that say what came of the work, and in which stages."""
+"""The parts of a page that say what came of the work."""
 
 from __future__ import annotations
 
 from msgspec import Struct
 
-from trajectories.model import Commit, Event, Retrospective, Story
+from trajectories.model import Event, Retrospective, Story
 from trajectories.parse.markdown import sentences, unmarked
 from trajectories.story import reports
 from trajectories.story.accounts import LATER
-from trajectories.story.lines import fact
+from trajectories.story.checks import Check
 from trajectories.story.record_format import STOCK_APPROACH
 from trajectories.story.report_blocks import shorter_paths
-from trajectories.story.summary import Check, Summary
-from trajectories.story.titles import is_chore
+from trajectories.story.summary import Summary
 from trajectories.story.turns import own_commits
 from trajectories.text import count
 
@@ -40,13 +39,6 @@ class Outcome(Struct, kw_only=True):
     pull_requests: list[Event] = []
     #: Such as "3 commits, 12 files changed".
     size: str = ""
-
-
-class Milestone(Struct):
-    """A chapter that was given a title or has commits."""
-
-    title: str
-    commits: list[Commit]
 
 
 def _caveat(written: Retrospective) -> str:
@@ -92,26 +84,3 @@ def outcome_of(story: Story, summary: Summary, told: list[str]) -> Outcome:
         outcome.text, outcome.events = _without(quoted.text, told + outcome.left), quoted.events
         outcome.caveat = _QUOTED_FROM.get(quoted.source, "")
     return outcome
-
-
-def milestones(story: Story) -> list[Milestone]:
-    """A merge or a version bump is no stage of its own, so its commit joins the one before."""
-    found: list[Milestone] = []
-    listed = {each.sha: each for each in own_commits(story)}
-    for chapter in story.chapters:
-        shas = [fact(each, "sha") for each in chapter.events if each.type == "commit"]
-        commits = [listed.pop(sha) for sha in shas if sha in listed]
-        is_given = bool(chapter.title) and chapter.title_source in ("given", "")
-        if not (is_given or commits or (chapter.title_source == "commit" and not shas)):
-            continue
-        title = chapter.title if chapter.title_source != "prompt" else ""
-        title = title or next((commit.subject for commit in commits), "")
-        same = next((each for each in found if each.title == title), None)
-        if same is None and found and not is_given and (not title or is_chore(title)):
-            same = found[-1]
-        if same:
-            same.commits += commits
-        else:
-            found.append(Milestone(title, commits))
-    found += [Milestone(commit.subject, [commit]) for commit in listed.values()]
-    return [each for each in found if each.title]

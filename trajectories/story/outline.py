@@ -11,17 +11,29 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from trajectories import times
-from trajectories.model import MODEL_MARK, Chapter, Event, Retrospective, Story, is_subagent
+from trajectories.model import (
+    MODEL_MARK,
+    Chapter,
+    Commit,
+    Event,
+    Retrospective,
+    Story,
+    Trajectory,
+    is_subagent,
+)
 from trajectories.story.choices import Choice, choices_of, featured
 from trajectories.story.grouping import Grouper
 from trajectories.story.lines import SHORT_SHA, Line, fact, is_call
-from trajectories.story.outcome import Milestone, Outcome, milestones, outcome_of
+from trajectories.story.outcome import Outcome, outcome_of
 from trajectories.story.replies import OPENING_LIMIT, opening_of, undecorated
+from trajectories.story.stages import Milestone, milestones
 from trajectories.story.summary import SUMMARY, carried_by, summarize
 from trajectories.story.titles import Names
+from trajectories.story.turns import own_commits
 from trajectories.text import clip, count, one_line, some
 
 _REQUEST_LIMIT = 600
+_MOST_HASHES = 8
 
 
 class Passage(Struct, kw_only=True):
@@ -67,6 +79,8 @@ class Outline(Struct, kw_only=True):
     #: Approaches that were given up.
     dropped: list[Event]
     milestones: list[Milestone]
+    #: Those that no milestone has. With no milestones, the commits are among the facts.
+    other_commits: list[Commit]
     #: The retrospective's lists that are not empty, by heading.
     reflections: dict[str, list[str]]
     sections: list[Section]
@@ -115,13 +129,21 @@ def _closing_reply(events: list[Event]) -> str:
     return ""
 
 
-def _facts(story: Story) -> list[str]:
+def _status(task: Trajectory, commits: list[Commit]) -> str:
+    """Only as much as the record bears out."""
+    if task.state == "merged" and not commits:
+        return "Branch merged"
+    # That the work stopped, or that its branch is gone, does not show that it was finished.
+    return "" if task.state == "completed" and task.lapsed else task.state.capitalize()
+
+
+def _facts(story: Story, commits: list[Commit]) -> list[str]:
     task = story.trajectory
     end = task.last_at if task.lapsed or not task.completed_at else task.completed_at
     agents = [agent.name for agent in story.agents if agent.name and not is_subagent(agent.name)]
     sessions = len({event.session for event in story.events} - {""})
     facts = [
-        task.state.capitalize(),
+        _status(task, commits),
         "from the repository, not accepted" if task.foreign else "",
         minute(task.started_at),
         count(sessions, "session") if sessions > 1 else "",
@@ -193,20 +215,22 @@ def outline(story: Story, chapters: int | None = None) -> Outline:
     told = [each.decision.question for c in shown for each in (c, *c.replaces)] + [
         each.content for each in dropped
     ]
-    stages, facts = milestones(story), _facts(story)
-    if [each.title for each in stages] == [task.title]:
-        # The only stage would repeat the title.
-        shas = [each.sha[:SHORT_SHA] for each in stages.pop().commits]
-        facts += [f"{'commit' if len(shas) == 1 else 'commits'} {some(shas)}"] if shas else []
+    outcome, commits = outcome_of(story, summary, told), own_commits(story)
+    stages, facts = milestones(story, f"{task.title}\n{outcome.text}"), _facts(story, commits)
+    staged = {commit.sha for each in stages for commit in each.commits}
+    if commits and not stages:
+        shas = some([each.sha[:SHORT_SHA] for each in commits], _MOST_HASHES)
+        facts.append(f"{'commit' if len(commits) == 1 else 'commits'} {shas}")
     return Outline(
         story=story,
         facts=facts,
         description=task.description or next((each.description for each in task.issues), ""),
-        outcome=outcome_of(story, summary, told),
+        outcome=outcome,
         choices=choices,
         featured=shown,
         dropped=dropped,
         milestones=stages,
+        other_commits=[each for each in commits if stages and each.sha not in staged],
         reflections=_reflections(story.retrospective),
         sections=list(_sections(story, skipped)),
         earlier_sections=skipped,

@@ -15,27 +15,15 @@ from msgspec import Struct
 from trajectories.model import Chapter, Event, Trajectory
 from trajectories.story import reports
 from trajectories.story.accounts import Quotation, quoted_outcome
-from trajectories.story.lines import Tone, changed_by, check_line, fact
-from trajectories.story.steps import FailingChecks, covers, is_finished_check, open_todos
+from trajectories.story.checks import Check, checks_of
+from trajectories.story.lines import fact
+from trajectories.story.steps import open_todos
 from trajectories.story.titles import Names, Title, best_title
 from trajectories.story.turns import changed_in_checkout, commits_of, size_of, turns_of
 
 #: Its name in `Trajectory.extra`.
 SUMMARY = "summary"
-_OPEN_FAILURES = 3
 _LEFT = 6
-_CHECK_NAMES = {"test": "Tests", "lint": "Lint", "build": "Build"}
-
-
-class Check(Struct):
-    label: str
-    text: str
-    passed: bool
-    event: str
-
-    @property
-    def tone(self) -> Tone:
-        return "good" if self.passed else "bad"
 
 
 class Summary(Struct, kw_only=True, omit_defaults=True):
@@ -43,7 +31,7 @@ class Summary(Struct, kw_only=True, omit_defaults=True):
 
     title: Title | None = None
     outcome: Quotation | None = None
-    #: The last run of each kind of check, and those that still fail.
+    #: A passing run of each kind of check, and those that still fail.
     checks: list[Check] = []
     left: list[Quotation] = []
     #: By id, for the automatic chapters in which something changed.
@@ -71,49 +59,6 @@ def carried_by(task: Trajectory) -> Summary:
         return msgspec.convert(task.extra.get(SUMMARY, {}), Summary)
     except msgspec.ValidationError:
         return Summary()
-
-
-class CheckState:
-    """Which checks count as failing, as a trajectory's events are taken in."""
-
-    def __init__(self) -> None:
-        self._failing = FailingChecks()
-        #: The latest run of each kind.
-        self.last: dict[str, Event] = {}
-        self.changed_at = 0
-
-    def note(self, event: Event) -> None:
-        if is_finished_check(event):
-            self._failing.note(event)
-            self.last[event.kind] = event
-        elif changed_by(event) or changed_in_checkout(event):
-            self.changed_at = event.ts
-
-    def failing(self) -> list[Event]:
-        """A narrow run that passes must not hide a wider one that failed and was not run again."""
-        return [
-            each
-            for each in self._failing.latest_failures()
-            if each.ts > self.changed_at or covers(each.signature, self.last[each.kind].signature)
-        ]
-
-
-def _checks(events: list[Event]) -> Iterator[Check]:
-    state = CheckState()
-    for event in events:
-        state.note(event)
-    failing, last, changed_at = state.failing(), state.last, state.changed_at
-    passing = [each for each in last.values() if each.outcome == "ok"]
-    # Beside a run that covers the last edits, an old build or lint run says little.
-    if any(each.ts > changed_at for each in passing):
-        passing = [each for each in passing if each.ts > changed_at or each.kind == "test"]
-    for event in passing + failing[-_OPEN_FAILURES:]:
-        passed = event.outcome == "ok"
-        label = f"{_CHECK_NAMES[event.kind]} {'passed' if passed else 'failed when last run'}"
-        # What a failure printed is output, which is never shared.
-        totals = msgspec.structs.replace(event, raw={"summary": fact(event, "summary")})
-        stale = ", before the last edits" if event.ts < changed_at else ""
-        yield Check(label, check_line(totals) + stale, passed, event.id)
 
 
 def _left(events: list[Event]) -> list[Quotation]:
@@ -159,7 +104,7 @@ def summarize(events: list[Event], chapters: list[Chapter], names: Names) -> Sum
     return Summary(
         title=title,
         outcome=quoted_outcome(events, title, names.title),
-        checks=list(_checks(events)),
+        checks=list(checks_of(events)),
         left=_left(events),
         chapters=dict(_chapter_titles(events, chapters)),
     )

@@ -10,12 +10,18 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from trajectories.model import Commit, Event, Story
+from trajectories.patterns import regex
 from trajectories.story.lines import fact, quiet_commits
 
 #: Claude Code says this after a plan of its own that it carries into a fresh session.
 HANDED_OVER = "If you need specific details from before exiting plan mode"
 #: A commit is mostly other work if the trajectory changed no more than this share of its files.
 MINOR_SHARE = 1 / 3
+#: Nor is it the trajectory's own with less than this share of its lines. Formatters, generated
+#: files and changes through the shell keep the share of a commit that is wholly its own below 1.
+_OWN_LINES = 0.2
+_MERGE = regex(r"Merge (?:(?:remote-tracking )?branch|pull request|\S+ into) ")
+_DOCUMENTS = (".md", ".rst", ".adoc")
 
 
 class Turn(Struct):
@@ -36,6 +42,11 @@ def changed_in_checkout(event: Event) -> list[str]:
     if event.type != "file_change":
         return []
     return [path for path in event.files if not os.path.isabs(path)]
+
+
+def is_code(path: str) -> bool:
+    """Whether it is in the checkout, and no document."""
+    return not (os.path.isabs(path) or path.lower().endswith(_DOCUMENTS))
 
 
 def size_of(events: Iterable[Event]) -> float:
@@ -81,19 +92,29 @@ def is_squash(commit: Event) -> bool:
     return bool(re.search(r"\(#\d+\)$", commit.content))
 
 
+def is_own(commit: Event) -> bool:
+    """Whether it was seen being made, or else holds enough of the lines that the work wrote."""
+    evidence, share = fact(commit, "linkedBy"), commit.raw.get("share", 1)
+    is_minor = isinstance(share, int | float) and share < _OWN_LINES
+    return not evidence or (evidence == "lines" and not is_minor)
+
+
 def own_commits(story: Story) -> list[Commit]:
-    """Those that were seen being made, and those that are largely of the files that it changed."""
-    others, squashes = set(), set()
-    for event in story.events:
-        if event.type == "commit" and (evidence := fact(event, "linkedBy")):
-            shared = len(set(story.files).intersection(event.files))
-            if evidence == "branch" or shared <= MINOR_SHARE * len(event.files):
-                others.add(fact(event, "sha"))
-            elif is_squash(event):
-                squashes.add(fact(event, "sha"))
-    own = [each for each in story.commits if each.sha not in others]
-    # A squash holds the same changes again.
-    return [each for each in own if each.sha not in squashes] or own
+    """Those that hold its work, each once."""
+    made = {fact(each, "sha"): each for each in story.events if each.type == "commit"}
+    own = {sha: each for sha, each in made.items() if is_own(each)}
+    # A commit has no files if git no longer has it. A namesake is then what became of it.
+    latest = {e.content: sha for sha, e in sorted(own.items(), key=lambda it: bool(it[1].files))}
+    own = {sha: each for sha, each in own.items() if each.files or latest[each.content] == sha}
+    # A squash holds the same changes again, and a merge other people's.
+    repeats = {
+        sha
+        for sha, each in own.items()
+        if (is_squash(each) and each.agent == "user")
+        or (_MERGE.match(each.content) and not each.files)
+    }
+    found = [each for each in story.commits if each.sha in own or each.sha not in made]
+    return [each for each in found if each.sha not in repeats] or found
 
 
 def whole_size(events: list[Event]) -> float:

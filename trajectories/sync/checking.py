@@ -75,7 +75,7 @@ _DERIVED: Json = {
 #: What readers rely on in `raw`, by the event's type.
 _RAW: dict[str, Json] = {
     "chapter": {"id": str, "titleSource": str, "endedAt": Time | None},
-    "commit": {"sha": str, "replaces": str, "branch": str, "linkedBy": str},
+    "commit": {"sha": str, "replaces": str, "branch": str, "linkedBy": str, "share": float},
     "pull_request": {"url": str, "title": str, "body": str, "number": Count},
     "decision": {
         **dict.fromkeys(("question", "chosen", "reasoning", "key", "supersedes", "derived"), str),
