@@ -185,6 +185,13 @@ def test_later_commits_to_the_same_file_are_linked_but_not_on_the_page(repo):
     assert on_page(repo, own, later, reworded) == [True, False, False]
 
 
+@pytest.mark.parametrize(("at", "shown"), [(600, True), (900_000, False)])
+def test_a_commit_long_after_the_work_must_hold_more_of_it(repo, at, shown):
+    sha = commit(repo, at, "Retry and refund", {"pay.py": lines("retry", 6) + lines("refund", 14)})
+    session(repo, RETRY, 0, write("pay.py", lines("retry", 6)))
+    assert on_page(repo, sha) == [shown]
+
+
 def test_a_file_too_long_to_keep_still_makes_its_commit_the_works_own(repo):
     sha = commit(repo, 600, "Retry", {"pay.py": lines("retry", 900)})
     session(repo, RETRY, 0, write("pay.py", lines("retry", 900)))

@@ -88,7 +88,8 @@ class _Linker:
         found = contributions(self._edits, named, commit.authored_at, commit.committed_at)
         if not found:
             return None
-        link = _Link(found[0].main_edit, "lines", round(found[0].share_of(named), 2))
+        share = found[0].share_of(named, commit.authored_at)
+        link = _Link(found[0].main_edit, "lines", round(share, 2))
         for each in found:
             for edit, held in each.held.items():
                 # No later commit gets these lines from this edit.

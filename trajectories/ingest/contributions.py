@@ -47,11 +47,12 @@ class Contribution(Struct):
             len(held) for edit, held in self.held.items() if 2 * len(held) >= len(edit.lines)
         )
 
-    def share_of(self, hunks: Mapping[str, str]) -> float:
-        """About how much of a commit's changed lines it wrote, from 0 to 1."""
+    def share_of(self, hunks: Mapping[str, str], authored_at: int) -> float:
+        """About how much of a commit's changed lines it wrote, from 0 to 1. Old ones count half."""
         lines: dict[str, float] = {}
         for edit, held in self.held.items():
             weight = edit.weight if 2 * len(held) >= len(edit.lines) else 1
+            weight /= 1 if authored_at - edit.call.ts < _RECENT else 2
             name = basename(edit.path)
             lines[name] = lines.get(name, 0) + weight * len(held)
         sizes: Counter[str] = Counter()
