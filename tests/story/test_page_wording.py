@@ -40,7 +40,7 @@ def test_a_report_that_sums_up_earlier_turns_is_preferred(repo):
     session.prompt("cover it")
     session.write("test_app.py", "assert add(1, 1) == 2\n")
     session.stop(
-        "Totals were negative, as `add` subtracted. Fixed in `app.py`, with a test beside."
+        "Totals were negative, as `add` subtracted. Fixed the negative totals in `app.py`."
     )
     page = api.export(repo.project())
     assert "Totals were negative" in page and "Later:" not in page

@@ -33,7 +33,7 @@ def titled(repo):
 
 def test_each_better_source_takes_over_the_title(repo):
     session = fix(repo, report="I fixed the sign of the total in add.")
-    assert titled(repo) == ("Fixed the sign of the total in add", "summary")
+    assert titled(repo) == ("Fix the sign of the total in add", "summary")
     session.bash("git commit -am 'Correct the sign of totals'")
     session.prompt("Now bump it")
     session.edit("app.py", "def add", "VERSION = 2\n\n\ndef add")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from trajectories.parse.markdown import sentences, unmarked, without_code
 from trajectories.patterns import regex
@@ -99,17 +100,21 @@ def _without_opening(sentence: str) -> str:
     return re.sub(r"(?i),? (?:please|pls|thanks|for me)$", "", sentence)
 
 
-def topic_of(prompt: str) -> str:
-    """Its first sentence that says something, or nothing."""
-    lines = [line for line in _request(prompt).splitlines() if line.strip()]
-    typed = [line for line in lines if not _PASTED.match(line)]
-    for line in typed:
-        for sentence in sentences(unmarked(line)):
+def typed_sentences(prompt: str) -> Iterator[str]:
+    """Those that say something and were not pasted, without their greetings."""
+    for line in _request(prompt).splitlines():
+        for sentence in [] if _PASTED.match(line) else sentences(unmarked(line)):
             sentence = _without_opening(" ".join(sentence.split()))
             if _says_something(sentence) and not _HEADING_ALONE.fullmatch(sentence):
-                return sentence
+                yield sentence
+
+
+def topic_of(prompt: str) -> str:
+    """Its first sentence that says something, or nothing."""
+    if sentence := next(typed_sentences(prompt), ""):
+        return sentence
     # With nothing but a paste, its error says most.
-    pasted = [line.strip() for line in lines if line not in typed]
+    pasted = [line.strip() for line in _request(prompt).splitlines() if _PASTED.match(line)]
     errors = [
         line for line in pasted if re.search(r"(?i)(?:error|exception|panic|fatal)\S*:", line)
     ]
@@ -130,8 +135,9 @@ def shortened(sentence: str, limit: int = TITLE_LENGTH) -> str:
 
 def capitalized(title: str) -> str:
     """Unless it starts with a name from code."""
-    first = title.partition(" ")[0]
-    return title[0].upper() + title[1:] if first.isalpha() and first.islower() else title
+    first, _, rest = title.partition(" ")
+    is_word = first.replace("'", "").rstrip(",").isalpha() and not re.match(r"--?\w", rest)
+    return title[0].upper() + title[1:] if is_word and first.islower() else title
 
 
 def title_from(prompt: str, limit: int = TITLE_LENGTH) -> str:

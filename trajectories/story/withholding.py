@@ -48,10 +48,12 @@ def _is_typed(raw: Json) -> bool:
 
 def _stand_in(story: Story) -> str:
     """A title for work that nothing but a prompt has named."""
+    from trajectories.story.titles import is_chore
+
     written = story.retrospective
     summary = written.summary if written and not written.derived else ""
     titles = [
-        *(commit.subject for commit in own_commits(story)),
+        *(commit.subject for commit in own_commits(story) if not is_chore(commit.subject)),
         sentences(summary)[0].rstrip("."),
         f"Changes to {some(story.files, 2)}" if story.files else "",
     ]

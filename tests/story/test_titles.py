@@ -1,0 +1,142 @@
+"""Which of the things that a session says becomes its title."""
+
+import pytest
+
+from tests.story.test_summary import fix, titled
+from trajectories import api
+from trajectories.story.titles.phrases import clauses_of, cuts_of, tidy
+from trajectories.story.turns import HANDED_OVER
+
+
+def shared_title(repo):
+    return repo.run("publish", "--dry-run").stdout.partition("# ")[2].partition("\n")[0]
+
+
+def phrases(sentence):
+    return [text for clause in clauses_of(sentence) for text, _ in cuts_of(*clause)]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "phrase"),
+    [
+        (
+            "I rounded each total once and dropped the cache.",
+            "round each total once and drop the cache",
+        ),
+        (
+            "Done - added a weekly late fee (see `fees.py:12`), so debtors pay.",
+            "add a weekly late fee",
+        ),
+        ("This change prevents double charges on a retry.", "prevent double charges on a retry"),
+        ("Let me read it and then merge the two tax tables.", "merge the two tax tables"),
+        ("Fixed it by rounding each total only once.", "round each total only once"),
+        ("Updated `sum_up()` to skip cancelled orders.", "skip cancelled orders"),
+        ("The tax tables have been moved to the database.", "move tax tables to the database"),
+        ("The late invoice reminder is now complete!", "late invoice reminder"),
+        ("Fix 2 (Main): Keep refunds out of src/shop/totals.py", "Keep refunds out of totals.py"),
+    ],
+)
+def test_a_sentence_is_cut_to_a_title(sentence, phrase):
+    assert phrase in phrases(sentence)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "All lint errors are now resolved.",
+        "Here's a summary of the changes:",
+        "The export command will now show:",
+        "Moved it into the other module.",
+        "When an invoice has no lines:",
+        "Code review complete",
+    ],
+)
+def test_remarks_and_fragments_are_no_titles(sentence):
+    assert phrases(sentence) == []
+
+
+@pytest.mark.parametrize(
+    ("subject", "title"),
+    [
+        ("round totals once (#12)", "Round totals once"),
+        ("don't round twice.", "Don't round twice"),
+        ("fix(tax): round once Change-Id: I8473b95934", "fix(tax): round once"),
+        ("sumUp skips refunds", "sumUp skips refunds"),
+        ("rm -r the old exports", "rm -r the old exports"),
+        ("Round once (as the tax office", "Round once"),
+    ],
+)
+def test_a_subject_is_tidied(subject, title):
+    assert tidy(subject) == title
+
+
+def test_a_late_side_turn_does_not_name_the_work(repo):
+    session = repo.session()
+    session.prompt("refunds end up in the invoice totals, they shouldn't")
+    session.edit("app.py", "a - b", "a + b")
+    session.write("refunds.py", "def is_refund(line): ...\n")
+    session.write("invoices.py", "import refunds\n")
+    session.stop("All tests pass. I excluded refunds from invoice totals, so the totals add up.")
+    session.prompt("can that be a helper?")
+    session.edit("app.py", "def add", "def sum_up")
+    session.stop("Done. Extracted the shared logic into `sum_up`.")
+    assert shared_title(repo).startswith("Exclude refunds from invoice totals")
+
+
+def test_a_cause_is_called_fixed_only_once_code_changed(repo):
+    cause = "**Root cause:** The invoice total subtracts each second line."
+    session = repo.session()
+    session.prompt("why?")
+    session.stop(cause)
+    assert shared_title(repo) == "Diagnose: the invoice total subtracts each second line"
+    session.prompt("go on")
+    session.edit("app.py", "a - b", "a + b")
+    session.stop("Done.")
+    assert shared_title(repo) == "Fix: the invoice total subtracts each second line"
+
+
+def test_a_change_that_was_only_proposed_is_not_the_shared_title(repo):
+    session = repo.session()
+    session.prompt("What would make the invoice export faster?")
+    session.stop("Cache the tax tables in the invoice export.")
+    assert titled(repo) == ("What would make the invoice export faster?", "prompt")
+    assert "Cache" not in shared_title(repo)
+
+
+def test_a_written_plan_is_titled_as_one(repo):
+    session = repo.session()
+    session.prompt("think about reminders for late invoices")
+    session.write("plans/2026-05-02-late-invoice-reminders.md", "Weekly.\n")
+    session.stop("- Add weekly reminders for late invoices\n- Send late invoice reminders by mail")
+    assert shared_title(repo) == "Plan: late invoice reminders"
+
+
+def test_an_approved_plan_is_called_a_plan_until_work_begins(repo):
+    session = repo.session()
+    session.prompt(f"Implement the following plan:\n\n# Send weekly reminders\n\n{HANDED_OVER}")
+    session.stop("Which day?")
+    assert titled(repo) == ("Plan: Send weekly reminders", "plan")
+    session.prompt("monday")
+    session.edit("app.py", "a - b", "a + b")
+    session.stop()
+    assert titled(repo) == ("Send weekly reminders", "plan")
+
+
+def test_the_branch_says_what_a_bare_title_is_about(repo):
+    repo.git("switch", "-c", "ann/invoice-export")
+    report = "Rounded each amount once. In the invoice export they add up."
+    fix(repo, "amounts in the invoice export are off", report)
+    assert shared_title(repo) == "Invoice export: round each amount once"
+
+
+def test_a_merge_is_titled_as_one_and_not_as_the_branchs_feature(repo):
+    repo.git("switch", "-c", "late-invoice-reminders")
+    fix(repo, "merge main and resolve the conflicts", "All tests pass.")
+    assert shared_title(repo) == "Resolve merge conflicts on late-invoice-reminders"
+
+
+def test_typed_words_title_nothing_that_is_shared(repo):
+    fix(repo, "Stop billing Quillfeather twice for each order", "Done.")
+    assert titled(repo) == ("Stop billing Quillfeather twice for each order", "prompt")
+    assert shared_title(repo) == "Changes to app.py"
+    assert "Quillfeather" not in str(api.story(repo.project()).trajectory.extra)
