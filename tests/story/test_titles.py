@@ -33,6 +33,7 @@ def phrases(sentence):
         ("Updated `sum_up()` to skip cancelled orders.", "skip cancelled orders"),
         ("The tax tables have been moved to the database.", "move tax tables to the database"),
         ("The late invoice reminder is now complete!", "late invoice reminder"),
+        ("Here's a summary of the changes to skip free orders:", "skip free orders"),
         ("Fix 2 (Main): Keep refunds out of src/shop/totals.py", "Keep refunds out of totals.py"),
     ],
 )
@@ -49,6 +50,7 @@ def test_a_sentence_is_cut_to_a_title(sentence, phrase):
         "Moved it into the other module.",
         "When an invoice has no lines:",
         "Code review complete",
+        "I made two changes to `app.py`:",
     ],
 )
 def test_remarks_and_fragments_are_no_titles(sentence):
@@ -140,3 +142,22 @@ def test_typed_words_title_nothing_that_is_shared(repo):
     assert titled(repo) == ("Stop billing Quillfeather twice for each order", "prompt")
     assert shared_title(repo) == "Changes to app.py"
     assert "Quillfeather" not in str(api.story(repo.project()).trajectory.extra)
+
+
+def test_a_report_after_an_interruption_names_the_changes_before_it(repo):
+    session = fix(repo, "totals are off", "Tests pass. Let me run the linter.")
+    session.prompt("skip the linter, it takes ages")
+    session.stop("Done. I excluded refunds from invoice totals.")
+    assert shared_title(repo) == "Exclude refunds from invoice totals"
+
+
+def test_one_phase_of_many_does_not_name_the_work(repo):
+    session = repo.session()
+    session.prompt("go")
+    session.write("plans/late-invoice-reminders.md", "Four phases.\n")
+    for phase, part in enumerate(["table", "mailer", "schedule", "settings"], 1):
+        for name in "abc":
+            session.write(f"{part}_{name}.py", "pass\n")
+        session.bash(f"git add -A && git commit -m '[Phase {phase}] Add the reminder {part}'")
+    session.stop("Done.")
+    assert shared_title(repo) == "Late invoice reminders"

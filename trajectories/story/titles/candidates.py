@@ -15,6 +15,7 @@ from trajectories.parse.topics import capitalized, title_from, typed_sentences
 from trajectories.patterns import regex
 from trajectories.story.lines import fact, subject_of
 from trajectories.story.prose.blocks import blocks_in
+from trajectories.story.prose.matters import terms_of
 from trajectories.story.titles.phrases import LENGTH, clauses_of, cuts_of, tidy
 from trajectories.story.titles.verbs import CHANGING
 from trajectories.story.titles.wording import first_word, is_chore, terms
@@ -24,6 +25,8 @@ from trajectories.story.turns import MINOR_SHARE, is_handed_over, is_squash, siz
 #: Of a long trajectory, only this many of the largest commits are read.
 _COMMITS = 12
 _NEARLY_ALL = 0.8
+#: Work on a smaller scale, of some ten files, may be only the start of a plan.
+_CARRIED_OUT = 0.6
 _PROPOSED = "Proposed a plan: "
 #: How Claude Code hands its own approved plan to a fresh session.
 _HANDED_PLAN = regex(r"Implement the following plan:\s+# (.+)")
@@ -82,7 +85,7 @@ def _pull_requests(work: Work) -> Iterator[Candidate]:
         # Later commits go into the same pull request.
         share = work.share(sizes[event.id]) if opened[1:] else 1
         text = tidy(fact(event, "title").replace("\\`", "`"))
-        if not is_chore(text):
+        if text and not is_chore(text):
             yield Candidate(text, "pull_request", event.id, share, {})
 
 
@@ -95,11 +98,10 @@ def _plans(work: Work) -> Iterator[Candidate]:
             plans[event.id] = unmarked(plan[1]), "plan" if is_handed_over(event) else TYPED_PLAN
     for id, size in _sized(work.events, set(plans), ahead=True).items():
         name, source = plans[id]
-        text = tidy(_PLAN_LABEL.sub("", name))
-        text = (
-            text if work.size and not work.planned else tidy(f"Plan: {text.replace(': ', ' ', 1)}")
-        )
-        yield Candidate(text, source, id, work.share(size), {"plan": 1})
+        if text := tidy(_PLAN_LABEL.sub("", name)):
+            if not work.size or (work.planned and not _OF_DOCUMENT.search(text)):
+                text = tidy(f"Plan: {text.replace(': ', ' ', 1)}")
+            yield Candidate(text, source, id, work.share(size), {"plan": 1})
 
 
 def _commits(work: Work) -> Iterator[Candidate]:
@@ -111,10 +113,13 @@ def _commits(work: Work) -> Iterator[Candidate]:
             messages = commit_messages(commit.excerpt.get("input", ""))
             subject = messages[0].partition("\n")[0] if messages else f"{subject}…"
         by_hand, squash = bool(fact(commit, "linkedBy")), is_squash(commit)
-        # A squash is the work's own pull request, or another that took some of its changes along.
-        if not subject or (subject.startswith("Merge ") and is_chore(subject)):
+        if not (text := tidy(subject)) or (subject.startswith("Merge ") and is_chore(subject)):
             continue
+        # A squash is the work's own pull request, or another that took some of its changes along.
         if own <= MINOR_SHARE and not (squash and branch & terms(subject)):
+            continue
+        # It holds the code that others wrote to a plan of this work.
+        if own < 1 and work.planned:
             continue
         cues = {
             "commit by hand" if by_hand else "commit": 1,
@@ -125,15 +130,18 @@ def _commits(work: Work) -> Iterator[Candidate]:
             "none of the work": not size,
             "one of many": 0 if squash else min(len(work.commits), 20) / 20,
         }
-        yield Candidate(tidy(subject), "commit", commit.id, work.share(size), cues)
+        yield Candidate(text, "commit", commit.id, work.share(size), cues)
 
 
 def _may_name(clause: str, kind: str, step: Step, cues: dict[str, float]) -> bool:
-    is_answer = bool(step.cues["nothing changed"] and step.turn.request)
     if "request" in cues:
-        return is_answer or not clause.endswith("?")
-    # In a report of changes, a plain statement describes their surroundings.
-    if kind == "statement" and not ("heading" in cues or (is_answer and "closing" in cues)):
+        return bool(step.cues["nothing changed"]) or not clause.endswith("?")
+    # A statement names an answer if it speaks of what was asked. Beside changes it is background.
+    if kind == "statement" and step.cues["nothing changed"]:
+        asked = terms_of(step.turn.request.content[:READ] if step.turn.request else "")
+        if len(asked & terms_of(clause)) < (1 if step.cues["first request"] else 2):
+            return False
+    elif kind == "statement" and "heading" not in cues:
         return False
     # Where nothing changed, a change is only proposed.
     is_claim = first_word(clause) in CHANGING or kind in ("new behaviour", "finished")
@@ -207,21 +215,30 @@ def _asked(request: Event, step: Step) -> Iterator[Candidate]:
     is_command = request.content.startswith("/") and len(request.content.split()) < 4
     asked = title_from(request.content, READ) if is_command else request.content[:READ]
     for number, sentence in zip(range(4), typed_sentences(_spelled(asked)), strict=False):
-        yield from _cut(
-            sentence, request, step, {"request": 1, "later sentence": min(number, 2) / 2}
-        )
+        cues = {"request": 1, "later sentence": min(number, 2) / 2}
+        yield from _cut(sentence, request, step, cues)
+
+
+def _documents(work: Work, first: Event) -> Iterator[Candidate]:
+    """The name of the plan that it wrote, or that it kept up to date while carrying it out."""
+    for path, kind in work.proposals[:1]:
+        *_, folder, name = ["", *path.removesuffix(".md").split("/")]
+        names = map(topic_in_branch, (name, folder, work.branch if work.planned else ""))
+        name = next((each for each in names if len(terms(each) - terms(kind)) > 1), "")
+        name = name.removesuffix(f" {kind}")
+        if name and work.planned:
+            yield Candidate(
+                tidy(f"{kind.title()}: {name}"), "summary", first.id, 1, {"document": 1}
+            )
+        elif name and kind == "plan" and work.scale > _CARRIED_OUT:
+            yield Candidate(tidy(name), "summary", first.id, 1, {"plan file": 1})
 
 
 def _outside(work: Work, first: Event) -> Iterator[Candidate]:
     """Names that no sentence gives: the branch's, a written document's, the kind of work."""
     if work.client:
         yield Candidate(tidy(work.client), "client", first.id, 1, {"client": 1})
-    if work.planned:
-        *_, folder, name = ["", *work.paths[0].removesuffix(".md").split("/")]
-        names = [topic_in_branch(each) for each in (name, folder, work.branch)]
-        if name := next((each for each in names if len(terms(each) - terms(work.planned)) > 1), ""):
-            text = f"{work.planned.capitalize()}: {name.removesuffix(f' {work.planned}')}"
-            yield Candidate(tidy(text), "summary", first.id, 1, {"document": 1})
+    yield from _documents(work, first)
     topic = topic_in_branch(work.branch)
     if len(terms(topic)) < 2:
         return
@@ -236,11 +253,11 @@ def _outside(work: Work, first: Event) -> Iterator[Candidate]:
             cues = {"on branch": 1.0, "on branch at first": is_first}
             cues["on branch, much work"] = work.scale
             if (is_first or share > 0.6) and (work.size or opening == "Review"):
-                yield Candidate(text, "branch", first.id, share, cues)
+                yield Candidate(tidy(text), "branch", first.id, share, cues)
     # With only a plan written, what the branch is named after has not been done.
     if work.size and not work.is_documents:
         cues = {"branch": 1, "branch, much work": work.scale, "branch, later work": is_later_work}
-        yield Candidate(capitalized(topic), "branch", first.id, 1, cues)
+        yield Candidate(tidy(topic), "branch", first.id, 1, cues)
 
 
 def _named_share(candidate: Candidate) -> float:

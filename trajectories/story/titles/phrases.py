@@ -63,13 +63,18 @@ _NOUN_FIRST = regex(
 _NO_OBJECT = regex(
     r"""(?ix) \w+\ (?:(?:it|them|to|by|in)\b
     | (?:this|that|these|those)(?:$|\ (?:to|by|and|in|into|as|with)\b)
-    | (?:the|this)\ (?:plan|fix|feature|changes?|code)(?:\W*$|\ to\ ) | me\ )"""
+    | (?:the|this)\ (?:plan|fix|feature|changes?|code)(?:\W*$|\ to\ ) | me\b
+    | (?:\w+\ ){1,2}changes\ to\ \S+$)"""
 )
 _MEANS = regex(r"\w+ (?:(?:it|this|that|the \w+) )?by (\w+) (.+)")
 _PURPOSE = regex(r" to (?:\w+ly )?(\w+) (?=\S+ \S)")
 _FINISHED = regex(
     r"(?:(?:\w+, t|T)he )?(?P<what>[^,]{8,70}?) (?:is|are|(?P<been>has been|have been)) "
     r"(?:now |fully |successfully )*(?P<verb>\w+)(?: successfully)?(?P<rest>(?: .+)?)"
+)
+_SUMMARY_OF = regex(
+    r"(?:Here's a s|S)ummary of the (?:changes to (?=[a-z]+ )(?!the )|(?!changes|\w+ fixes))"
+    r"((?:\S+ ){2}.+)"
 )
 _NEXT_VERB = regex(
     r"(?<= and )[a-z]+(?= (?:the|an?|all|it|its|them|\w+[A-Z_]\w+)\b)|(?<=, and )[a-z]+(?= )"
@@ -84,7 +89,8 @@ _WEAK_BREAK = regex(
 _DANGLING = regex(
     r"""(?ix) (?:\ with\ the\ following\ .*)?
     (?:,?\ (?:with|by|to|for|in|as|that|which|including|covering|using|like|and|the|an?|from|of|but
-        |follows|so|right|even|like\ this|(?:the\ following|these|two|three|\d+)(?:\ \w+)?(?=:)))*
+        |follows|so|first|right|even|like\ this
+        |(?:the\ following|these|two|three|\d+)(?:\ \w+)?(?=:)))*
     [\s.:!,]*$"""
 )
 _CONDITION = regex(r"(?i)^(?:\w+: )?(?:when|if|after|before|since|once) ")
@@ -148,11 +154,14 @@ def _actions(sentence: str) -> Iterator[tuple[str, str]]:
         # "Let me read the code and fix the sign" announces two things.
         wanted = f"{intends[1]} {intends[2].rstrip('?')}"
         for clause in [wanted, *_THEN.split(wanted, 1)[1:]]:
-            if clause.partition(" ")[0].lower() in VERBS:
+            verb, _, rest = clause.partition(" ")
+            if verb.lower() in VERBS and not _NOUN_FIRST.match(rest):
                 yield clause, "intends"
                 break
     elif (does := _DOES.match(sentence)) and PRESENT.get(does[1].lower()) in CHANGING:
         yield _command(PRESENT[does[1].lower()], does[2], PRESENT), "does"
+    elif summed := _SUMMARY_OF.match(sentence):
+        yield summed[1], "finished"
     elif finished := _FINISHED.match(sentence):
         what, verb = finished["what"], PAST.get(finished["verb"])
         if finished["verb"] in ("complete", "completed", "implemented"):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from trajectories.model import TYPED_PLAN
 from trajectories.parse.branch_names import topic_in_branch
 from trajectories.parse.topics import capitalized
+from trajectories.parse.words import split_humps
 from trajectories.patterns import regex
 from trajectories.story.prose.matters import terms_of
 from trajectories.story.titles.candidates import Candidate
@@ -74,7 +75,8 @@ def _coverage(text: str, chances: Cues, best: list[float]) -> Cues:
 
 def _topic(branch: str) -> str:
     """Its words, if they name a thing and not a change."""
-    topic = _VAGUE_START.sub("", topic_in_branch(branch))
+    topic = topic_in_branch(branch)
+    topic = _VAGUE_START.sub("", topic if " " in topic else split_humps(topic).lower())
     is_thing = first_word(topic) not in CHANGING and first_word(topic) not in PRESENT
     return capitalized(topic) if is_thing and topic.count(" ") < 5 and not _ID.search(topic) else ""
 
@@ -108,7 +110,8 @@ def _is_last_resort(title: Candidate) -> bool:
     is_the_task = "on branch" in title.cues or (
         title.cues.get("first request") and title.share == 1
     )
-    return title.text.endswith("…") or ("chore" in title.cues and not is_the_task)
+    is_one_step = "numbered step" in title.cues and title.share < 0.5
+    return title.text.endswith("…") or is_one_step or ("chore" in title.cues and not is_the_task)
 
 
 def ranked(

@@ -28,7 +28,8 @@ _FILLER = terms_of(
 )
 _OPENINGS = {
     "side work": regex(r"(?i)(?:docs|tests?|chore|style|ci)\b[(:]"),
-    "step": regex(r"(?i)\W*(?:(?:phase|step|part) \d|revert\b|further\b|more\b|also\b|and\b)"),
+    "numbered step": regex(r"(?i)\W*(?:phase|step|part|task) \d"),
+    "step": regex(r"(?i)(?:revert|further|more|also|and)\b"),
     "article": regex(r"(?:The|An?|All|Each|Every|No) "),
     "condition": regex(r"(?:When|If|After|Before|Since|For|In|With|But|Or|So|Maybe|Just)\b"),
     "question": regex(r"(?:How|What|Why|Where|Which|Is|Are|Do|Does|Can|Should|Would)\b|.*\?"),
@@ -50,6 +51,8 @@ _WORDS = {
 }
 _CUE_OF_WORD = {word: cue for cue, words in _WORDS.items() for word in words.split()}
 _CODE_NAME = regex(r"\w\(|[a-z][A-Z]|\w_\w")
+#: Later work makes it wrong.
+_COUNT = regex(r" (?:\d+|two|three|four|both)(?: [a-z]|-\d)")
 _PATH = regex(r"\w\.[a-z]{1,4}\b|\w/\w+/")
 _SYMBOLS = regex(r"""[=<>{}\[\]|*%$@→]|\(\S*[,.]|https?:|\b(?=[a-f]*\d)[\da-f]{7,}\b""")
 
@@ -89,6 +92,7 @@ def form_of(title: str) -> dict[str, float]:
         "path": bool(_PATH.search(title)),
         "symbols": bool(_SYMBOLS.search(title)),
         "punctuation": min(sum(map(title.count, ',("')), 3) / 2,
+        "count": bool(_COUNT.search(title)),
         "chore": is_chore(title),
         "short": max(5 - len(words), 0) / 2,
         "long": excess_length(title),

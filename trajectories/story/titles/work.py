@@ -31,6 +31,7 @@ READ = 1500
 #: Besides the first request, this many of the largest turns are read.
 _TURNS = 5
 _TEXTS = 150
+_REPORTS = regex(r"^Done\b|\b[Ss]ummary\b")
 _PROPOSAL = regex(r"\b(plan|research|design|spec|proposal|brainstorm|outline|review)s?\b")
 
 
@@ -68,6 +69,14 @@ def _redone(changes: list[Event], later: list[Turn]) -> float:
     return again / (again + len(changes))
 
 
+def _report(turns: list[Turn]) -> Event | None:
+    """The first one's closing reply. If it was interrupted, the second may report on it."""
+    own = max(closing_replies(turns[0])[:2], key=lambda each: len(each.content), default=None)
+    later = turns[-1].replies[-1:] if turns[0].changes and not turns[-1].changes else []
+    is_cut_short = not own or (len(own.content) < 200 and "Let me" in own.content)
+    return later[0] if later and is_cut_short and _REPORTS.search(later[0].content, 0, 80) else own
+
+
 def _steps(turns: list[Turn]) -> Iterator[Step]:
     turns = [turn for turn in turns if turn.request or turn.replies or turn.changes]
     asks = [bool(turn.request and is_request(turn.request.content[:READ])) for turn in turns]
@@ -94,7 +103,7 @@ def _steps(turns: list[Turn]) -> Iterator[Step]:
             "nothing changed": not total,
             "redone": _redone(changes[number], turns[number + 1 :]) if turn.changes else 0,
         }
-        closing = max(closing_replies(turn)[:2], key=lambda each: len(each.content), default=None)
+        closing = _report(turns[number : number + 2])
         code = any(_is_code(path) for each in changes[number] for path in each.files)
         yield Step(turn, asks[number], closing, share, bool(sizes[number]), code, cues)
 
@@ -109,9 +118,12 @@ class Work:
         #: The most edited first.
         self.paths = [path for path, _ in edits.most_common()]
         self.is_documents = bool(edits) and not any(map(_is_code, edits))
-        kind = _PROPOSAL.search(self.paths[0].lower()) if self.is_documents else None
-        #: The kind of document, if all that was written is one that proposes other work.
-        self.planned = kind[1] if kind else ""
+        documents = (path for path in self.paths if not _is_code(path))
+        kinds = ((path, _PROPOSAL.search(path.lower())) for path in documents)
+        #: The documents that propose other work, each with its kind.
+        self.proposals = [(path, kind[1]) for path, kind in kinds if kind]
+        #: It wrote no code, and worked most on one of those.
+        self.planned = self.is_documents and self.paths[0] in dict(self.proposals)
         self.steps = list(_steps(turns_of(events)))
 
     def share(self, size: float) -> float:
