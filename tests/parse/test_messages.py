@@ -6,7 +6,7 @@ from trajectories.parse.calls.messages import (
     pull_request_body,
 )
 
-TEXT = "Queue retries\n\nA sleep would hold up (nearly) every job."
+TEXT = 'Queue retries\n\nA sleep would hold up (nearly) every "job".'
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ TEXT = "Queue retries\n\nA sleep would hold up (nearly) every job."
     [
         f"git add . && git commit -m \"$(cat <<'EOF'\n{TEXT}\nEOF\n)\" && git push",
         f"git commit -F - <<EOF\n{TEXT}\nEOF",
-        "git commit -am 'Queue retries' -m 'A sleep would hold up (nearly) every job.'",
+        "git commit -am 'Queue retries' -m 'A sleep would hold up (nearly) every \"job\".'",
         f"git -C app commit --message='{TEXT}'",
     ],
 )

@@ -48,9 +48,11 @@ class Command(Struct):
 def _unquoted(word: str) -> str:
     if "'" not in word and '"' not in word and "\\" not in word:
         return word
-    if "\\" in word and "$(cat <<" not in word:
-        return _QUOTING.sub(lambda p: p[1] or p[3] or _ESCAPED.sub(r"\1", p[2] or ""), word)
-    return _QUOTING.sub(lambda part: part[1] or part[2] or part[3] or "", word)
+    before, heredoc, rest = word.partition('"$(cat <<')
+    if heredoc:
+        # Quotation marks and backslashes in it are part of its text.
+        return _unquoted(before) + heredoc[1:] + rest.removesuffix('"')
+    return _QUOTING.sub(lambda p: p[1] or p[3] or _ESCAPED.sub(r"\1", p[2] or ""), word)
 
 
 def _read_heredocs(script: str, position: int, waiting: list[tuple[Command, str]]) -> int:
