@@ -105,7 +105,7 @@ def test_stages_are_the_commits_that_say_something_and_the_rest_are_counted():
     text = page(
         committed(
             commit("a", "Queue declined charges for the night"),
-            commit("b", "small refactor"),
+            commit("b", "Tidy up"),
             commit("c", "Describe the nightly charge queue", files=["README.md"]),
             commit("d", "Address the review of charge queue limits"),
             commit("e", "Email customers whose card has expired"),

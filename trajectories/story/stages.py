@@ -11,8 +11,6 @@ from trajectories.story.titles import is_chore, terms
 from trajectories.story.turns import is_code, own_commits
 
 _MOST_COMMITS = 7
-#: In files of code.
-_LARGE = 4
 #: A subject with fewer words of substance, such as "small refactor", tells a reader nothing.
 _FEWEST_TERMS = 3
 #: A subject with fewer words than this that are not on the page already only repeats it.
@@ -31,11 +29,10 @@ def _is_named(chapter: Chapter, commits: list[Commit]) -> bool:
     return bool(chapter.title) and (chapter.title_source in ("given", "") or by_model)
 
 
-def _says_something(commit: Event, size: int) -> bool:
-    """A large commit by the agent is a stage even if its subject is short."""
-    is_large = size >= _LARGE and commit.agent != "user"
+def _says_something(commit: Event) -> bool:
+    """An agent words even a short subject with care, which a person may not."""
     is_upkeep = is_chore(commit.content) or _ANSWERS_REVIEW.search(commit.content)
-    return not is_upkeep and len(terms(commit.content)) >= _FEWEST_TERMS - is_large
+    return not is_upkeep and len(terms(commit.content)) >= _FEWEST_TERMS - (commit.agent != "user")
 
 
 def _main_commits(story: Story, commits: list[Commit]) -> list[Commit]:
@@ -47,7 +44,7 @@ def _main_commits(story: Story, commits: list[Commit]) -> list[Commit]:
         event = made[commit.sha]
         size = sum(map(is_code, event.files))
         is_paperwork = (event.files and not size) or commit.subject.startswith(("docs:", "docs("))
-        if _says_something(event, size) and not (has_code and is_paperwork):
+        if _says_something(event) and not (has_code and is_paperwork):
             sizes.setdefault(commit.subject, (size, commit))
     return [each for _, each in sorted(sizes.values(), key=lambda it: -it[0])[:_MOST_COMMITS]]
 

@@ -17,7 +17,7 @@ _AFTER_SUBJECT = regex(r"(?: \(#\d+\))+$| [A-Z][a-z]+(?:-[A-Za-z]+)+: \S+.*|(?<!
 _PLACE = regex(
     r"""(?x) \ \((?:[\w./-]+\.\w+(?::[\d,-]+)?|lines?\ [^()]*|[\d\ ,+~-]+(?:\ lines)?)\)
     | \ (?:in|at|from|on)\ (?:[\w./-]+:|lines?\ )\d[\d,-]*(?<!,) | (?<=\w):\d[\d-]*
-    | (?<!\S)[@~]?(?:/?[\w.-]++/)++(?=[\w-]+\.[a-z]) | (?<=\w)\(\) | (?<!\S)@(?=\w+\.\w)"""
+    | (?<!\S)[@~]?(?:/?[\w.-]++/)++(?=[\w-]+\.[a-z]) | (?<!\S)@(?=\w+\.\w)"""
 )
 _INTERJECTION = regex(
     r"""(?ix) (?:(?:all\ )?(?:done|fixed|perfect|great|good(?:\ \w+)?|ok(?:ay)?|yes|right|got\ it
