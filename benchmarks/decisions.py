@@ -1,48 +1,271 @@
-"""Fit the weights by which decisions are read from prose, and score them on unseen repositories.
+"""Fit the weights by which prose is read, and score them on repositories that they have not seen.
 
-    python benchmarks/decisions.py FOLDER LABELS... [--judged FILE] [--test LABELS] [--write]
+    python benchmarks/decisions.py FOLDER LABELS RATINGS [--test LABELS] [--write]
 
 FOLDER holds `OWNER+NAME/sessions` (transcripts) and `OWNER+NAME/repo` for each repository.
-A line of LABELS is a session: `repo`, `session` and `decisions`. Each decision has `terms` (groups
-of words: a quote must have one of each group), `major`, and `reversed_at` (a time or null).
-A line of the `--judged` file is a quote's `text`, and whether it is `worth` a line of a story.
-Each repository is scored with weights fitted on the others. `--test` labels are never fitted on.
+
+A line of LABELS is a session: `repo`, `session`, `title_terms`, `decisions`, and the sentences that
+state its `problem` and its `outcome`, and those that are `stale`. Terms are groups of words, and a
+text must have one of each group. Each decision has `terms`, `major`, `reversed_at` (a time or
+null), and the sentences that say `what` was chosen and `why`. `--test` labels need no sentences,
+and are never fitted on.
+
+A line of RATINGS is a quote: its `session`, its `text`, the `question` that it was rated for
+(worth, change, problem or gist), and the `rating`: keep, weak, delete or misleading. For the
+question `account`, `text` is the id of the event whose report was rated as a whole.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from trajectories.model import KINDS_WITH_PROSE, Event
+from trajectories.model import Event
 from trajectories.store import events
 from trajectories.store.log import Store
-from trajectories.story import prose
-from trajectories.story.prose import scoring, texts, weights
+from trajectories.story import findings, prose
+from trajectories.story.prose import weights
+from trajectories.story.prose.blocks import plain, without_places
+from trajectories.story.prose.candidates import candidates, statements_of
+from trajectories.story.prose.edits import Edits
 from trajectories.story.prose.quotes import Quote
+from trajectories.story.prose.reports import Reports
+from trajectories.story.prose.sentences import Sentence
+from trajectories.story.prose.session import Session
+from trajectories.story.prose.texts import changes_of, texts_in
+from trajectories.story.stories import without_rewritten
+from trajectories.story.titles import best_title
 
-#: The share of the judged quotes in the weights, and how hard each fit is pulled towards zero.
-JUDGED_SHARE, LABELS_RIDGE, JUDGED_RIDGE = 0.5, 6, 4
-Weights = dict[str, float]
-Label = dict[str, Any]
+Json = dict[str, Any]
+Column = dict[str, float]
+Ratings = dict[tuple[str, str, str], str]
+
+RATED = {"keep": 1, "weak": 0.4, "delete": 0, "misleading": 0}
+#: Smaller weights are left out of the table.
+SMALLEST = 0.06
+#: What the chance of being out of date is judged by.
+SIGNS_OF_AGE = re.compile(
+    r"in \w+$|terms .*(later|commit|summary|code)|met with|undone|removed later|later work"
+    r"|reworked|only talk|edits after|share of work|no change|ends turn|reported|hedge|would$"
+    r"|should$|intent$|starts with (past|now|code|file)|internals|central|title covered|number"
+)
 
 
-@dataclass
-class Session:
-    repo: str
-    events: list[Event]
-    quotes: list[Quote]
+class Row(NamedTuple):
+    values: Column
+    #: From 0 to 1.
+    answer: float
+    counts: float = 1
+
+
+def regression(rows: Iterable[Row], ridge: float, prior: Column | None = None) -> Column:
+    """Logistic, by Newton's method. `ridge`: how hard the weights are pulled towards `prior`."""
+    rows, prior = list(rows), prior or {}
+    if not rows:
+        return prior
+    names = sorted({"base"}.union(prior, *(row.values for row in rows)))
+    columns = {name: at for at, name in enumerate(names)}
+    x = np.zeros((len(rows), len(names)))
+    for at, row in enumerate(rows):
+        x[at, [columns[name] for name in row.values]] = list(row.values.values())
+    x[:, columns["base"]] = 1
+    answers, counts = np.array([row[1:] for row in rows], dtype=float).T
+    centre = np.array([prior.get(name, 0) for name in names])
+    pull = np.where(np.array(names) == "base", 0.01, ridge)
+    fitted = np.zeros(len(names))
+    for step in range(9):
+        p = 1 / (1 + np.exp(-x @ fitted))
+        slope = x.T @ (counts * (p - answers)) + pull * (fitted - centre)
+        fitted -= np.linalg.solve((x.T * (counts * p * (1 - p))) @ x + np.diag(pull), slope)
+        if step == 5:
+            # The last steps let the other weights make up for those that are left out.
+            small = (abs(fitted) < SMALLEST) & (pull == ridge)
+            pull[small], centre[small] = 1e9, 0
+    return {name: w for name, w in zip(names, fitted.round(2).tolist(), strict=True) if w}
+
+
+def words_of(text: str) -> frozenset[str]:
+    return frozenset(re.findall("[a-z]+", without_places(plain(text)).lower()))
+
+
+def says(text: str, decision: Json) -> bool:
+    return all(any(term in text.lower() for term in group) for group in decision["terms"])
+
+
+class Labelled:
+    """A session, as the reader sees it and as its label does."""
+
+    def __init__(self, label: Json, found: list[Event]) -> None:
+        self.label, self.events = label, found
+        texts, turns = texts_in(filter(prose.reads, found))
+        self.session = Session(texts, Edits(changes_of(turns)))
+        self.statements = [each for text in texts for each in statements_of(text)]
+        title = best_title(standing := without_rewritten(found), typed=False)
+        self.title = title.text if title else ""
+        self.reports = Reports(standing, self.title)
+        self.quotes: list[Quote] = []
+        lists = {kind: label.get(kind, []) for kind in ("problem", "outcome", "stale")}
+        for number, decision in enumerate(label["decisions"]):
+            lists |= {f"{kind} {number}": decision.get(kind, []) for kind in ("what", "why")}
+        self._marked = [(words_of(each), tag) for tag, texts in lists.items() for each in texts]
+        self._tags: dict[str, set[str]] = {}
+
+    def tags(self, sentence: Sentence) -> set[str]:
+        """Such as "stale", "what" and "what 2". The reader trims a sentence and may extend it."""
+        if sentence.text not in self._tags:
+            own = words_of(sentence.text)
+            tags = {
+                tag
+                for words, tag in self._marked
+                if len(own & words) >= 0.8 * max(len(own), 0.75 * len(words), 3)
+                or ("with list" in sentence.cues and len(words) > 4 and words <= own)
+            }
+            self._tags[sentence.text] = tags | {tag.split()[0] for tag in tags}
+        return self._tags[sentence.text]
+
+    def share(self, quote: Quote, *tags: str) -> float:
+        """Of its sentences, those that have one of the tags."""
+        marked = [not self.tags(each).isdisjoint(tags) for each in quote.sentences]
+        return sum(marked) / len(marked)
+
+    def answers(self, quote: Quote, question: str) -> float:
+        """A gist names the work as a title does, and is best if it is of the outcome too."""
+        if question != "gist":
+            return self.share(quote, "problem" if question == "problem" else "outcome") ** 2
+        names = says(quote.text, {"terms": self.label["title_terms"]})
+        return names * (1 + self.share(quote, "outcome")) / 2 * (not self.share(quote, "stale"))
+
+    def decides(self, quote: Quote) -> float:
+        """It counts fully if it tells a major decision and nothing else."""
+        return max(
+            (
+                (1 if each["major"] else 0.7)
+                * (1 if self.share(quote, f"what {number}", f"why {number}") == 1 else 0.88)
+                for number, each in enumerate(self.label["decisions"])
+                if says(quote.text, each)
+            ),
+            default=0,
+        )
+
+    def tells_whole(self, quote: Quote) -> float:
+        """It counts fully if it has a major decision's choice and reason, and is still true."""
+        best = 0.0
+        for number, each in enumerate(self.label["decisions"]):
+            tags = f"what {number}", f"why {number}"
+            if self.share(quote, *tags) == 1 and not self.share(quote, "stale"):
+                has_both = all(self.share(quote, tag) for tag in tags)
+                best = max(best, (1 if each["major"] else 0.7) * (1 if has_both else 0.3))
+        return best
+
+
+def values_of(features: Iterable[str], measures: Column) -> Column:
+    return dict.fromkeys(features, 1.0) | measures
+
+
+def row_of(quote: Quote, answer: float, counts: float = 1) -> Row:
+    return Row(values_of(quote.features, quote.measures), answer, counts)
+
+
+def rated(quotes: list[Quote], one: Labelled, question: str, ratings: Ratings) -> Iterator[Row]:
+    for text, quote in {each.text: each for each in quotes}.items():
+        if rating := ratings.get((one.label["session"], question, text)):
+            yield row_of(quote, RATED[rating])
+
+
+def outdated(one: Labelled) -> Iterator[Row]:
+    """Among the quotes that claim something."""
+    for quote in (*one.quotes, *one.reports.quotes["change"]):
+        if one.share(quote, "what", "outcome", "stale"):
+            row = row_of(quote, one.share(quote, "stale") > 0, 1 / len(quote.sentences) ** 2)
+            yield row._replace(
+                values={k: v for k, v in row.values.items() if SIGNS_OF_AGE.match(k)}
+            )
+
+
+def told(one: Labelled, table: dict[str, Column], ratings: Ratings) -> Iterator[Row]:
+    """A report is good as far as it holds the labelled outcome, or as its rating says."""
+    for account in one.reports.accounts(table):
+        own = sum("outcome" in one.tags(each) for each in account.sentences)
+        yield row_of(account, min(own / (len(one.label["outcome"]) or 1), 1), 0.5)
+        yield row_of(account, says(account.text, {"terms": one.label["title_terms"]}), 0.5)
+        if rating := ratings.get((one.label["session"], "account", account.source.event.id)):
+            yield row_of(account, RATED[rating])
+
+
+def fit(sessions: list[Labelled], ratings: Ratings) -> dict[str, Column]:
+    """The few ratings adjust what the many labels have taught."""
+    said = [
+        (values_of(*one.session.features(each)), one.tags(each))
+        for one in sessions
+        for each in one.statements
+    ]
+    table = {
+        question: regression((Row(values, tag in tags) for values, tags in said), 4)
+        for question, tag in (("chooses", "what"), ("explains", "why"))
+    }
+    for one in sessions:
+        one.quotes = candidates(one.session, one.statements, table)
+    # A long session must not outweigh the rest.
+    found = [
+        (one, q, min(1, (40 / len(one.quotes)) ** 0.5)) for one in sessions for q in one.quotes
+    ]
+    table["decision"] = regression((row_of(q, one.decides(q), n) for one, q, n in found), 80)
+    prior = regression((row_of(q, one.tells_whole(q), n) for one, q, n in found), 20)
+    rows = (row for one in sessions for row in rated(one.quotes, one, "worth", ratings))
+    table["worth"] = regression(rows, 40, prior)
+    for question in ("change", "problem", "gist"):
+        quotes = [(one, one.reports.quotes[question]) for one in sessions]
+        labels = (row_of(each, one.answers(each, question)) for one, own in quotes for each in own)
+        rows = (row for one, own in quotes for row in rated(own, one, question, ratings))
+        table[question] = regression(rows, 12, regression(labels, 10))
+    table["outdated"] = regression((row for one in sessions for row in outdated(one)), 10)
+    table["account"] = regression((row for one in sessions for row in told(one, table, ratings)), 5)
+    return table
+
+
+def score(one: Labelled, table: dict[str, Column], ratings: Ratings) -> Counter[str]:
+    found = [each for each in prose.read(one.events, table) if each.kind != "dead_end"]
+    count, matched = Counter(told=len(found)), set()
+    for decision in one.label["decisions"]:
+        hits = [each for each in found if says(each.text, decision)]
+        matched.update([each.id for each in hits if each.id not in matched][:1])
+        count["major"] += decision["major"]
+        count["found"] += decision["major"] and bool(hits)
+        if decision["reversed_at"]:
+            until = datetime.fromisoformat(decision["reversed_at"]).timestamp() * 1000
+            count["overturned"] += 1
+            count["stale"] += any(each.ts < until and not each.replaced_by for each in hits)
+    clear = [each for each in found if each.clear and not each.replaced_by]
+    count.update(ratings.get((one.label["session"], "worth", e.text), "unrated") for e in clear)
+    return count + Counter(matched=len(matched))
+
+
+def report(name: str, counts: list[Counter[str]]) -> None:
+    total = sum(counts, Counter())
+    print(
+        f"{name}: {len(counts)} sessions, major found {total['found'] / total['major']:.2f},",
+        f"matched {total['matched'] / total['told']:.2f} of {total['told']},",
+        f"stale {total['stale']} of {total['overturned']}. Clear ones:",
+        ", ".join(f"{total[each]} {each}" for each in (*RATED, "unrated")),
+    )
+
+
+def write(table: dict[str, Column]) -> None:
+    names = sorted(set().union(*table.values()))
+    rows = [[name, *(f"{column.get(name, 0):g}" for column in table.values())] for name in names]
+    lines = ("\t".join(row) + "\n" for row in [["feature", *table], *rows])
+    Path(weights.__file__).with_suffix(".tsv").write_text("".join(lines), "utf-8")
 
 
 def imported(folder: Path) -> dict[str, list[Event]]:
@@ -53,8 +276,7 @@ def imported(folder: Path) -> dict[str, list[Event]]:
             command = [sys.executable, "-m", "trajectories", *words]
             subprocess.run(command, cwd=folder / "repo", env=env, capture_output=True, check=False)
         store = Store(next(Path(home).glob("projects/*/log.sqlite")), [])
-        found = list(filter(prose.reads, events.select(store, "1 ORDER BY ts, rowid")))
-        events.with_excerpts(store, [each for each in found if each.kind in KINDS_WITH_PROSE])
+        found = findings.sources_of(store, events.select(store, "1 ORDER BY ts, rowid"))
         store.close()
     by_session = defaultdict(list)
     for event in found:
@@ -62,116 +284,39 @@ def imported(folder: Path) -> dict[str, list[Event]]:
     return by_session
 
 
-def session_of(repo: str, found: list[Event]) -> Session:
-    written, _ = texts.texts_in(found)
-    quotes = scoring.candidates([quote for text in written for quote in scoring.quotes_of(text)])
-    return Session(repo, found, scoring.in_context(quotes, written))
-
-
-def says(text: str, decision: Label) -> bool:
-    return all(any(term in text.lower() for term in group) for group in decision["terms"])
-
-
-def regression(rows: list[tuple[Quote, bool, float]], ridge: float) -> Weights:
-    """Logistic, by Newton's method. A row: a quote, whether it is good, and how much it counts."""
-    if not rows:
-        return {}
-    values = [scoring.values_of(quote) for quote, _, _ in rows]
-    names = sorted(set().union(*values))
-    x = np.array([[each.get(name, 0) for name in names] for each in values])
-    good, counts = np.array([row[1:] for row in rows], dtype=float).T
-    fitted = np.zeros(len(names))
-    for _ in range(8):
-        p = 1 / (1 + np.exp(-x @ fitted))
-        curvature = (x.T * (counts * p * (1 - p))) @ x + ridge * np.eye(len(names))
-        fitted -= np.linalg.solve(curvature, x.T @ (counts * (p - good)) + ridge * fitted)
-    return dict(zip(names, fitted.tolist(), strict=True))
-
-
-def fit(labels: list[Label], judged: dict[str, bool], sessions: dict[str, Session]) -> Weights:
-    rows = []
-    for label in labels:
-        quotes = sessions[label["session"]].quotes
-        for quote in quotes:
-            found = [each["major"] for each in label["decisions"] if says(quote.text, each)]
-            # A long session must not outweigh the rest, nor a minor decision a major one.
-            counts = min(1, (40 / len(quotes)) ** 0.5) * (0.6 if found and not any(found) else 1)
-            rows.append((quote, bool(found), counts))
-    repos = {label["repo"] for label in labels}
-    seen = {q.text: q for each in sessions.values() if each.repo in repos for q in each.quotes}
-    verdicts = [(seen[text], worth, 1.0) for text, worth in judged.items() if text in seen]
-    matches, worth = regression(rows, LABELS_RIDGE), regression(verdicts, JUDGED_RIDGE)
-    share = JUDGED_SHARE if worth else 0
-    mixed = {
-        name: round((1 - share) * matches.get(name, 0) + share * worth.get(name, 0), 2)
-        for name in sorted(matches | worth)
-    }
-    return {name: weight for name, weight in mixed.items() if abs(weight) >= 0.05}
-
-
-def score(label: Label, session: Session, fitted: Weights) -> Counter[str]:
-    told = [each for each in prose.read(session.events, fitted) if each.kind != "dead_end"]
-    count, matched = Counter(told=len(told)), set()
-    for decision in label["decisions"]:
-        hits = [each for each in told if says(each.text, decision)]
-        matched.update([each.id for each in hits if each.id not in matched][:1])
-        count["major"] += decision["major"]
-        count["found"] += decision["major"] and bool(hits)
-        if decision["reversed_at"]:
-            until = datetime.fromisoformat(decision["reversed_at"]).timestamp() * 1000
-            count["stale"] += any(each.ts < until and not each.replaced_by for each in hits)
-    return count + Counter(matched=len(matched))
-
-
-def report(name: str, counts: list[Counter[str]]) -> None:
-    total = sum(counts, Counter())
-    print(
-        f"{name}: {len(counts)} sessions, major found {total['found'] / total['major']:.2f},",
-        f"matched {total['matched'] / total['told']:.2f} of {total['told']},",
-        f"stale {total['stale']}",
-    )
-
-
-def lines_of(paths: list[Path]) -> list[Any]:
-    return [json.loads(line) for path in paths for line in path.read_text().splitlines() if line]
+def lines_of(path: Path | None) -> list[Json]:
+    return [json.loads(line) for line in path.read_text().splitlines() if line] if path else []
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("labels", type=Path, nargs="+")
-    parser.add_argument("--judged", type=Path, action="append", default=[])
-    parser.add_argument("--test", type=Path, action="append", default=[])
+    for name in ("folder", "labels", "ratings", "--test"):
+        parser.add_argument(name, type=Path)
     parser.add_argument("--write", action="store_true", help="replace the table that ships")
     options = parser.parse_args()
     labels, tests = lines_of(options.labels), lines_of(options.test)
-    judged = {each["text"]: each["worth"] for each in lines_of(options.judged)}
+    ratings = {
+        (e["session"], e["question"], e["text"]): e["rating"] for e in lines_of(options.ratings)
+    }
     repos = sorted({label["repo"] for label in labels})
-    sessions = {
-        id: session_of(repo, found)
-        for repo in repos
-        for id, found in imported(options.folder.resolve() / repo.replace("/", "+")).items()
-    }
+    found = {}
+    for repo in repos:
+        found |= imported(options.folder.resolve() / repo.replace("/", "+"))
+    sessions, tested = (
+        [Labelled(e, found[e["session"]]) for e in some] for some in (labels, tests)
+    )
     without = {
-        repo: fit([each for each in labels if each["repo"] != repo], judged, sessions)
+        repo: fit([each for each in sessions if each.label["repo"] != repo], ratings)
         for repo in repos
     }
-    fitted = fit(labels, judged, sessions)
-    for name, scored in {"Labels": labels, "Test labels": tests}.items():
-        if pairs := [(label, sessions[label["session"]]) for label in scored]:
-            report(name, [score(*pair, fitted) for pair in pairs])
-            report("  repository left out", [score(*p, without[p[1].repo]) for p in pairs])
-    start = time.process_time()
-    found = [
-        each for one in sessions.values() for each in prose.read(one.events, without[one.repo])
-    ]
-    print(f"{len(found)} findings in {len(sessions)} sessions, {time.process_time() - start:.2f} s")
-    for name, some in {"All": found, "Clear": [each for each in found if each.clear]}.items():
-        verdicts = [judged[each.text] for each in some if each.text in judged]
-        print(f"{name}: {len(some)}. Worth their line: {sum(verdicts)} of {len(verdicts)} judged")
+    table = fit(sessions, ratings)
+    for name, some in {"Labels": sessions, "Test labels": tested}.items():
+        if some:
+            report(name, [score(one, table, ratings) for one in some])
+            left_out = [score(one, without[one.label["repo"]], ratings) for one in some]
+            report("  repository left out", left_out)
     if options.write:
-        rows = "".join(f'    "{name}": {weight},\n' for name, weight in fitted.items())
-        Path(weights.__file__).write_text(f'"""{weights.__doc__}"""\n\nWEIGHTS = {{\n{rows}}}\n')
+        write(table)
 
 
 if __name__ == "__main__":

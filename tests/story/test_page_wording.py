@@ -6,7 +6,7 @@ from tests.story.test_summary import fix, titled
 from trajectories import api
 from trajectories.model import Decision, Event
 from trajectories.story.choices import Choice, featured
-from trajectories.story.reports import account_of, left_in, problem_in
+from trajectories.story.reports import left_in
 from trajectories.story.turns import HANDED_OVER
 
 PROBLEM = "Invoices with two lines show a negative total."
@@ -24,17 +24,6 @@ def test_a_plan_that_a_person_pasted_is_not_quoted(repo):
     assert "negative total" not in repo.run("publish", "--dry-run").stdout
 
 
-@pytest.mark.parametrize(
-    ("context", "problem"),
-    [
-        (f"{PROBLEM} The sum is right, whereas the export:\n\n1. Flips it", PROBLEM),
-        ("The user asked for a look at the totals. This document is the result.", ""),
-    ],
-)
-def test_problems(context, problem):
-    assert problem_in(f"# Totals\n\n## Background\n\n{context}") == problem
-
-
 def test_a_report_that_sums_up_earlier_turns_is_preferred(repo):
     session = fix(repo, report="Changed the operator that `add` applies to its arguments.")
     session.prompt("cover it")
@@ -44,41 +33,6 @@ def test_a_report_that_sums_up_earlier_turns_is_preferred(repo):
     )
     page = api.export(repo.project())
     assert "Totals were negative" in page and "Later:" not in page
-
-
-@pytest.mark.parametrize(
-    ("report", "account"),
-    [
-        (
-            "## Effect\nBefore:\n1. It is emptied twice\n\nAfter:\n1. The cart is emptied once",
-            "- Effect: The cart is emptied once",
-        ),
-        (
-            "**Files changed:**\n- `cart.py` empties it once\n- `tax.py` rounds it up",
-            "- `cart.py` empties it once\n- `tax.py` rounds it up",
-        ),
-        (
-            "The changes are complete:\n- Refunds now skip the queue",
-            "- Refunds now skip the queue",
-        ),
-        ("All checks pass:\n- Unit tests took two seconds", ""),
-        (
-            "**Removed from the cart:**\n- `spare`\n\nThe checkout has used these all along.",
-            "",
-        ),
-        (
-            "The signing key is locked. You may need to open it.\n\nAdded a limit on refunds.",
-            "Added a limit on refunds.",
-        ),
-        ("Added a limit on refunds. This answers your earlier point.", "Added a limit on refunds."),
-        (
-            "Rows are complete records, so none is split.",
-            "Rows are complete records, so none is split.",
-        ),
-    ],
-)
-def test_accounts(report, account):
-    assert account_of(report) == account
 
 
 def test_what_follows_the_next_steps_is_not_left_to_do():

@@ -5,7 +5,7 @@ import pytest
 from trajectories.model import Event
 from trajectories.story.prose import read
 
-BACKOFF = "I'll use exponential backoff for the retries because the gateway throttles bursts."
+BACKOFF = "We'll use exponential backoff for the retries because the gateway throttles bursts."
 FIXED = (
     "Retries now wait a fixed delay instead of exponential backoff, because ops needs set times."
 )
@@ -243,7 +243,8 @@ def test_a_later_diagnosis_drops_the_earlier_one(between):
     [
         "I tried tenacity first, but its decorator blocks while it waits, so I dropped it.",
         "Caching the token in Redis didn't work because each worker has its own database.",
-        "I reverted the thread pool because the SQLite connection cannot be shared by threads.",
+        "Reverted the thread pool because the SQLite connection cannot be shared by threads.",
+        "The polling approach won't work because the gateway limits each client to one request.",
     ],
 )
 def test_a_dead_end_is_an_approach_given_up_with_its_reason(text):
@@ -259,6 +260,7 @@ def test_a_dead_end_is_an_approach_given_up_with_its_reason(text):
         "That didn't work because the path was wrong.",
         "If the delete fails, the insert is rolled back, so no job is lost or doubled.",
         "I reverted the unused import because the linter fails on it.",
+        "The push went through on the first attempt, so the remote branch has every commit.",
     ],
 )
 def test_an_undo_with_no_approach_or_no_reason_is_no_dead_end(text):
@@ -290,3 +292,53 @@ def test_the_words_that_hand_a_plan_over_are_not_part_of_it():
     )
     told = found(given, edit("carts.py"))
     assert told and not any(each.typed or "transcript" in each.text for each in told)
+
+
+@pytest.mark.parametrize("lead", ["I'll", "Now let me", "I need to"])
+def test_an_announcement_with_a_reason_is_quoted_without_its_lead_in(lead):
+    said = "use a lock file instead of a flag, because two hosts share the folder."
+    assert standing(ASK, reply(f"{lead} {said}"), edit()) == [said.capitalize()]
+
+
+def test_a_cause_meets_its_fix_across_the_detail_between_them():
+    cause = "The root cause is that `next_run` is set before the job runs, so a retry runs twice."
+    fix = "The fix is to set `next_run` after the job has run."
+    detail = "\n".join(f"- `{name}.py` calls the scheduler" for name in ("cron", "cli", "web"))
+    text = f"{cause}\n\nCallers:\n{detail}\n\n```\ntrace\n```\n\n{fix}"
+    assert standing(ASK, edit(), reply(text)) == [f"{cause} {fix}"]
+
+
+def test_items_of_a_list_that_are_different_matters_are_not_joined():
+    items = [
+        "Store carts in SQLite instead of Redis, because they must survive a restart.",
+        "Send receipts from the queue instead of the request, because the mail server is slow.",
+    ]
+    assert standing(ASK, edit(), reply("\n".join(f"- {each}" for each in items))) == items
+
+
+def diff(*lines):
+    return edit() | {"excerpt": {"diff": "\n".join(lines)}}
+
+
+def test_a_choice_whose_code_is_later_replaced_without_a_word_no_longer_stands():
+    said = "Cache tokens in `token_cache` instead of asking again, because the gateway is slow."
+    written = [f"token_cache[{each}] = gateway.ask_for_token({each})" for each in "abc"]
+    first = ASK, reply(said), diff(*(f"+{line}" for line in written))
+    assert standing(*first, prompt("Hm."), diff("+log.info('the queue has started')")) == [said]
+    assert standing(*first, prompt("Hm."), diff(*(f"-{line}" for line in written))) == []
+
+
+def test_early_decisions_outlive_any_number_of_later_sessions():
+    later = [
+        step | {"session": f"day {day}"}
+        for day in range(20)
+        for step in (prompt("Go on with the retries"), edit(), edit(), reply("Done."))
+    ]
+    (first,) = found(ASK, edit(), reply(FIXED), *later)
+    assert first.text == FIXED and first.clear
+
+
+def test_a_commit_counts_although_the_push_after_it_failed():
+    script = f"git commit -m 'Use a fixed retry delay' -m '{FIXED}' && git push"
+    pushed = call("commit", script, outcome="failed", raw={"commits": [{"sha": "1a2b3c4"}]})
+    assert FIXED in standing(ASK, edit(), pushed)[0]

@@ -3,7 +3,7 @@
 import pytest
 
 from trajectories import api
-from trajectories.story.reports import account_of, left_in
+from trajectories.story.reports import left_in
 from trajectories.story.titles import is_chore
 
 REPORT = """Done! Here's a summary:
@@ -67,14 +67,8 @@ def test_chores_are_told_from_work(title, chore):
     assert is_chore(title) == chore
 
 
-def test_an_account_has_no_talk_checks_or_code():
-    assert account_of(REPORT) == "`add` now returns the sum of its arguments."
+def test_what_is_left_has_no_chores():
     assert left_in(REPORT) == ["Reject arguments that are not numbers"]
-    body = (
-        "## Summary\n- **Totals** are rounded\n  once\n- Added a flag:\n```\n--exact\n```\n"
-        "## Test plan\n- [ ] Try it on staging\n\nCo-Authored-By: A <a@example.invalid>"
-    )
-    assert account_of(body) == "- Totals are rounded once\n- Added a flag."
 
 
 def test_later_changes_follow_the_main_account(repo):
@@ -127,28 +121,6 @@ def test_the_details_of_work_that_was_redone_are_left_out(repo):
     page = api.export(repo.project())
     assert "of every invoice to whole cents." in page and "half now goes upwards" in page
     assert "even number" not in page
-
-
-@pytest.mark.parametrize(
-    ("report", "account"),
-    [
-        (
-            "| File | N | Fix |\n|-|-|-|\n| `src/shop/tax/rates.py:12` | 1 | Rounds once |",
-            "- `tax/rates.py`: Rounds once",
-        ),
-        ("| Test | Result |\n|---|---|\n| test_rounds_once | passes now |", ""),
-        (
-            "### Fixed the empty cart\n   - Before: it raised an error on every single visit\n"
-            "   - After: it shows a hint",
-            "- Fixed the empty cart: Before: it raised an error on every single visit; "
-            "After: it shows a hint",
-        ),
-        ("Now update the notes and commit.", ""),
-        ("An order counts as late only if:\n```\ndue < today\n```", ""),
-    ],
-)
-def test_accounts(report, account):
-    assert account_of(report) == account
 
 
 @pytest.mark.parametrize(

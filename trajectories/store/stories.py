@@ -24,8 +24,10 @@ def recent_steps(store: Store, trajectory: str, limit: int) -> list[Event]:
 
 def for_summary(store: Store, trajectory: str, limit: int) -> list[Event]:
     """The latest of what was said, changed, checked and committed, oldest first."""
-    types = encode(["prompt", "reply", "file_change", "commit", "pull_request", "decision"])
-    kinds = encode([*CHECKS, *KINDS_WITH_PROSE, "todo", MODEL_ANSWER])
+    types = encode(
+        ["prompt", "reply", "file_change", "commit", "pull_request", "decision", "revert"]
+    )
+    kinds = encode([*CHECKS, *KINDS_WITH_PROSE, "edit", "todo", MODEL_ANSWER])
     clause = f"trajectory = ? AND (+type {IN_LIST} OR +kind {IN_LIST}) {NEWEST_FIRST} LIMIT ?"
     return select(store, clause, trajectory, types, kinds, limit)[::-1]
 

@@ -1,204 +1,207 @@
-"""The words that best say what some work changed, from a pull request, commits or replies."""
+"""The outcome of some work, put together from quotes: why it was done, and what it changed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from posixpath import basename
+from itertools import takewhile
 
 from msgspec import Struct
 
 from trajectories.model import Event
-from trajectories.parse.calls.messages import commit_messages
-from trajectories.patterns import regex
-from trajectories.story import reports
-from trajectories.story.lines import fact
-from trajectories.story.titles import Title, is_chore, terms
-from trajectories.story.turns import (
-    HANDED_OVER,
-    MINOR_SHARE,
-    changed_in_checkout,
-    closing_replies,
-    commits_of,
-    is_handed_over,
-    size_of,
-    turns_of,
-    whole_size,
-)
+from trajectories.story.prose import scoring
+from trajectories.story.prose.accounts import Account, opening
+from trajectories.story.prose.circumstances import is_for_reviewers
+from trajectories.story.prose.matters import terms_of
+from trajectories.story.prose.quotes import Quote
+from trajectories.story.prose.reports import Reports
+from trajectories.story.prose.scoring import Weights
+from trajectories.story.prose.texts import Text
+from trajectories.story.prose.weights import WEIGHTS
+from trajectories.story.reports import joined
+from trajectories.story.turns import whole_size
 
-#: Introduces what was changed after the main account was written.
+#: Introduces what was changed after the main report was written.
 LATER = "Later:"
-_SERIES = 7
-_LATER_CHANGES = 4
-#: An account shorter than this says little more than a title.
-_FULL = 160
-_SIDE_FILE = regex(r"(?i)(?:^|[/_.-])(?:tests?|specs?|docs?)[/_.-]|\.md$")
-_FILE_NAME = regex(r"(?<![\w.-])[\w-]++(?:\.[\w-]++)+")
-_SUMS_UP = regex(r"(?i)summary of (?:the |all |what was )?(?:changes|implement)")
+#: The score that a problem needs, and what it gains if the main report states it.
+_PROBLEM, _OWN_PROBLEM = 0.5, 1.3
+#: With a line of this score as a problem, the report needs no other.
+_STATED = 0.4
+#: The score that a sentence on the whole work needs, beside a report and with none.
+_GIST, _ONLY_GIST = 0.35, 0.16
+#: By how much that sentence must beat the report's own.
+_GIST_GAIN = 1.3
+#: What a line of another report needs, by the share of the work that the report tells of.
+_OTHER_LINE = {0.25: 0.33, 0.08: 0.5, 0: 0.62}
+#: Without a line on other work in its files, the main report is out of date or has no subject.
+_SAME_FILES = 0.15
+_MOST_OTHERS, _MOST_PARAGRAPHS = 3, 2
+_COMMIT_GAIN = 1.25
+#: An outcome shorter than this says little more than a title.
+_FULL = 120
+#: The share of a quote's terms from which it only repeats the rest. A problem shares more with
+#: its remedy, and less with another telling of itself.
+_REPEATS, _PROBLEM_REPEATS, _SAME = 0.55, 0.85, 0.4
+#: How much of the title a paragraph has if it is about the work as a whole.
+_NAMES_WORK = 0.5
 
 
 class Quotation(Struct):
     text: str
-    #: pull_request, commit, reply, part (replies that tell of little of the work), answer (a reply
-    #: where nothing changed) or todo.
+    #: pull_request, commit, reply, answer (a reply where nothing changed), model or todo.
     source: str
     events: list[str]
 
 
-class _Account(Struct):
-    """What a commit or a closing reply says was changed."""
-
-    event: Event
-    text: str
-    #: Of the work that it tells of.
-    size: float
-    files: set[str]
-    #: It tells of all that had been changed until then.
-    is_whole: bool = False
-
-    @property
-    def is_aside(self) -> bool:
-        """Whether it tells only of tests and documents."""
-        return bool(self.files) and all(map(_SIDE_FILE.search, self.files))
+def _rank(account: Account) -> tuple[bool, float]:
+    """A commit tells what was kept, and was written to be read alone."""
+    origin = account.source.origin
+    return origin == "pull_request", account.score * (_COMMIT_GAIN if origin == "commit" else 1)
 
 
-def _of_commits(events: list[Event]) -> Iterator[_Account]:
-    scripts = (each.excerpt.get("input", "") for each in events if each.kind == "commit")
-    messages = (each.partition("\n") for script in scripts for each in commit_messages(script))
-    bodies = {subject: body for subject, _, body in messages}
-    for commit, size, share in commits_of(events):
-        # A commit that is mostly other work tells mostly of that.
-        if commit.type == "commit" and share > MINOR_SHARE and not is_chore(commit.content):
-            body = fact(commit, "body") or bodies.get(commit.content, "")
-            yield _Account(commit, reports.account_of(body), size, set(commit.files))
+def _is_new(quote: Quote, told: list[Quote], repeats: float = _REPEATS) -> bool:
+    said = frozenset().union(*(each.terms for each in told))
+    return not any(map(quote.repeats, told)) and len(quote.terms & said) < repeats * len(
+        quote.terms
+    )
 
 
-def _named_in(reply: Event, changes: list[Event], but: set[str]) -> list[Event]:
-    """The changes to files that it names, if it names any beside these."""
-    named = set(_FILE_NAME.findall(reply.content))
-    found = [each for each in changes if not named.isdisjoint(map(basename, each.files))]
-    return found if any(not but.issuperset(each.files) for each in found) else []
+def _title_covered(quote: Quote) -> float:
+    return quote.measures.get("title covered", 1)
 
 
-def _of_replies(events: list[Event]) -> Iterator[_Account]:
-    earlier: list[Event] = []
-    for turn in turns_of(events):
-        files = {path for each in turn.changes for path in changed_in_checkout(each)}
-        for reply in closing_replies(turn)[:3] if files else []:
-            announces_call = reply.content.endswith(":") and len(reply.content) < 2 * _FULL
-            account = "" if announces_call else reports.account_of(reply.content)
-            if account and (reports.tells_of_change(account) or _SUMS_UP.search(reply.content)):
-                # A report may sum up the earlier turns too.
-                told = turn.changes + _named_in(reply, earlier, files)
-                paths = {path for each in told for path in changed_in_checkout(each)}
-                is_whole = len(told) == len(turn.changes) + len(earlier)
-                yield _Account(reply, account, size_of(told), paths, is_whole)
-                break
-        earlier += turn.changes
+def _is_titled(quote: Quote) -> bool:
+    """Whether it is about the work as a whole."""
+    return _title_covered(quote) >= _NAMES_WORK
 
 
-def _answer(events: list[Event], title: Title | None) -> Quotation | None:
-    """The reply that gave the title, or else the last one that says enough."""
-    said = [turn.replies[-1] for turn in reversed(turns_of(events)) if turn.replies]
-    said.sort(key=lambda reply: (not title or reply.id != title.event, len(reply.content) < _FULL))
-    found = (Quotation(reports.account_of(each.content), "answer", [each.id]) for each in said)
-    return next((each for each in found if each.text), None)
+def _tells_of_same_work(one: Text, other: Text) -> bool:
+    """A pull request tells of all before it, and a commit may be asked for in the next turn."""
+    if other.origin == "pull_request" and one.event.ts <= other.event.ts:
+        return True
+    first, second = sorted((one.turn, other.turn), key=lambda each: each.number)
+    is_near = first is second or (first.following is second and not second.paths)
+    return is_near and not one.origin == other.origin == "commit"
 
 
-def _problem(events: list[Event]) -> Quotation | None:
-    """Why the work was done, from the approved plan that most of it followed."""
-    following: list[Event] = []
-    for event in reversed(events):
-        if event.kind == "plan" and event.outcome == "ok":
-            plan = event.excerpt.get("input", "")
-        elif event.type == "prompt" and is_handed_over(event):
-            plan = event.content.partition(HANDED_OVER)[0]
-        else:
-            following.append(event)
+def _has_same_files(one: Text, other: Text) -> bool:
+    return one.turn is not other.turn and not set(one.turn.paths).isdisjoint(other.turn.paths)
+
+
+def _others(main: Account, accounts: list[Account]) -> list[Quote]:
+    """The best lines of the reports on other work, oldest first."""
+    used = [main]
+    chosen: list[Quote] = []
+    for account in sorted(accounts, key=lambda each: -each.score):
+        told = main.lines + chosen
+        is_thin = sum(len(each.text) for each in told) < _FULL
+        repeats = any(_tells_of_same_work(account.source, each.source) for each in used)
+        if account is main or (repeats and not is_thin):
             continue
-        if 2 * size_of(following) > size_of(events) and (text := reports.problem_in(plan)):
-            return Quotation(text, "plan", [event.id])
-        following = []
-    return None
+        share = 1 if is_thin else account.measures["share of work"]
+        least = next(score for size, score in _OTHER_LINE.items() if share >= size)
+        if share >= max(_OTHER_LINE) and _has_same_files(account.source, main.source):
+            least = _SAME_FILES
+        most = min(1 + (share >= max(_OTHER_LINE)), _MOST_OTHERS - len(chosen))
+        new = (each for each in account.lines if _is_new(each, told))
+        # A weak line is of use only if it says what was done.
+        values = {e: e.score for e in new if "action" in e.features or e.score >= _GIST}
+        if lines := scoring.without_repeats(values, least, most):
+            used.append(account)
+            chosen += [each for each in account.lines if each in lines]
+    return sorted(chosen, key=lambda each: each.source.event.ts)
 
 
-def quoted_outcome(events: list[Event], title: Title | None, name: str) -> Quotation | None:
-    whole, named = whole_size(events), terms(name)
-    requests = [each for each in reversed(events) if each.type == "pull_request"]
-    for request in sorted(requests, key=lambda each: not title or each.id != title.event):
-        if text := reports.account_of(fact(request, "body")):
-            return Quotation(text, "pull_request", [request.id])
-    if not whole and not commits_of(events):
-        return _answer(events, title)
+def _problem(quotes: list[Quote], main: Account | None, told: list[Quote]) -> list[Quote]:
+    def value(quote: Quote) -> float:
+        # A plan that was carried out says why under such a heading, whatever the wording.
+        is_context = quote.features >= {"in plan", "under context", "opens", "starts paragraph"}
+        score = (
+            max(quote.score, _PROBLEM) if is_context and quote.source.turn.paths else quote.score
+        )
+        return score * (_OWN_PROBLEM if main and quote.source is main.source else 1)
 
-    accounts = [each for each in (*_of_commits(events), *_of_replies(events)) if each.text]
-    overturned = {id for e in events if e.as_decision.get("overturnedBy") for id in e.parents}
-    accounts = [each for each in accounts if each.event.id not in overturned] or accounts
+    if any(value(each) >= _STATED and any(map(each.repeats, told)) for each in quotes):
+        return []
+    earlier = (each for each in quotes if not main or each.source.event.ts <= main.source.event.ts)
+    explaining = [each for each in told if "opens with action" not in each.features]
+    new = (
+        e for e in earlier if _is_new(e, told, _PROBLEM_REPEATS) and _is_new(e, explaining, _SAME)
+    )
+    # What was said of other people's work, as in a review, is not what this work set right.
+    values = {
+        each: value(each) for each in new if "no change" not in each.features or _is_titled(each)
+    }
+    return scoring.without_repeats(values, _PROBLEM, 1)
 
-    began = {each.event.type: each.event.ts for each in reversed(accounts)}
 
-    def score(account: _Account) -> tuple[float, int]:
-        on_topic = 1 + 3 * len(named & terms(account.text)) / (len(named) or 1)
-        on_topic += bool(title and account.event.id == title.event)
-        # A commit tells what was kept, and is written for a reviewer.
-        weight = 2.0 if account.event.type == "commit" else 1.0
-        # Later work mostly adjusts the earlier, and is told after it.
-        weight *= 1.5 if account.is_whole or account.event.ts == began[account.event.type] else 1
-        weight *= 1 if account.is_aside else 2
-        worth = (1 + account.size) * on_topic * weight * min(len(account.text), _FULL)
-        return worth, account.event.ts
+def _gist(quotes: list[Quote], told: list[Quote], title: str) -> list[Quote]:
+    """A sentence on the work as a whole, where the report goes straight to the details."""
+    if not told:
+        return scoring.without_repeats({each: each.score for each in quotes}, _ONLY_GIST, 1)
+    own = max((each.score for each in quotes if any(map(each.repeats, told))), default=0)
+    named = terms_of(title)
+    new = (each for each in quotes if len(each.terms - named) > 1 and _is_new(each, told))
+    return scoring.without_repeats({e: e.score for e in new}, max(_GIST, own * _GIST_GAIN), 1)
 
-    best = max(accounts, key=score, default=None)
-    if best is None:
+
+def _as_list(line: Quote) -> list[str]:
+    """A sentence that was completed by its list gets that list back."""
+    lead_in, end, items = line.text.partition(opening(line).block.text[-20:])
+    if "with list" not in line.sentences[-1].cues or not items:
+        return [line.text]
+    return [lead_in + end, *(f"- {each}" for each in items.strip().removesuffix(".").split("; "))]
+
+
+def _items(lines: list[Quote]) -> list[str]:
+    """Those that took their subject from one label share it again."""
+    found: list[str] = []
+    for line in lines:
+        label, _, rest = line.text.partition(": ")
+        if "labelled" in line.features and found and found[-1].startswith(f"- {label}: "):
+            found[-1] += f" {rest}"
+        else:
+            found.append(f"- {line.text}")
+    return found
+
+
+def _arranged(lines: list[Quote], earlier: list[Quote]) -> list[str]:
+    """The paragraphs that open the report stay paragraphs, and the rest is a list."""
+    if len(lines) == 1 and not earlier:
+        return _as_list(lines[0])
+    if len(lines) > 2 and not opening(lines[-1]).block.listed and opening(lines[0]).block.listed:
+        # A report may list its edits first, and then say what they come to.
+        *details, last = lines
+        if _title_covered(last) >= max(2 * _NAMES_WORK, *map(_title_covered, details)):
+            lines = [last, *details]
+    leading = list(takewhile(lambda each: not opening(each).block.listed, lines[:_MOST_PARAGRAPHS]))
+    if earlier and not any(map(_is_titled, leading)):
+        leading = []
+    return [*(each.text for each in leading), *_items(earlier + lines[len(leading) :])]
+
+
+def quoted_outcome(events: list[Event], title: str, weights: Weights = WEIGHTS) -> Quotation | None:
+    """`events`: oldest first, with the excerpts of edits and of the calls that hold prose."""
+    reports = Reports(events, title)
+    accounts = reports.accounts(weights)
+    main = max(accounts, key=_rank, default=None)
+    has_changes = bool(whole_size(events))
+    lines, others = (main.lines, _others(main, accounts)) if main else ([], [])
+    if not has_changes and (not main or main.source.origin == "reply"):
+        lines, others = reports.answer(main), []
+    problem = _problem(reports.standing("problem", weights), main, lines + others)
+    # What was written for reviewers has its own way of opening.
+    is_whole = main and is_for_reviewers(main.source) and main.measures["share of work"] > 0.5
+    gists = [] if is_whole else reports.standing("gist", weights)
+    gist = _gist(gists, problem + lines + others, title)
+    quotes = [*problem, *gist, *lines, *others]
+    if not quotes:
         return None
-    others = [each for each in accounts if each.event.type == best.event.type and each is not best]
-    if best.event.type == "commit":
-        if len(others) > 1 and 2 * best.size < max(whole, sum(each.size for each in others)):
-            return _of_series([best, *others])
-        return Quotation(best.text, "commit", [best.event.id])
-    later = [each for each in others if each.event.ts > best.event.ts]
-    quoted = _with_later(best, later)
-    if 4 * sum(each.size for each in (best, *later)) < size_of(events):
-        quoted.source = "part"
-    if not reports.states_cause(best.text) and (problem := _problem(events)):
-        # A report is written for someone who knows why.
-        quoted.text = f"{problem.text}\n\n{quoted.text}"
-        quoted.events += problem.events
-    return quoted
-
-
-def _largest(accounts: list[_Account], limit: int) -> list[_Account]:
-    """In the order of time."""
-    return sorted(sorted(accounts, key=lambda each: -each.size)[:limit], key=lambda e: e.event.ts)
-
-
-def _of_series(commits: list[_Account]) -> Quotation:
-    """No one commit is most of the work, so each of the larger ones gives a sentence."""
-    chosen = _largest(commits, _SERIES)
-    lines = [f"- {reports.gist_of(each.text)}" for each in chosen]
-    return Quotation(reports.joined(lines), "commit", [each.event.id for each in chosen])
-
-
-def _reworks(later: _Account, main: _Account) -> bool:
-    return 2 * later.size > main.size and 2 * len(later.files & main.files) >= len(main.files)
-
-
-def _with_later(main: _Account, later: list[_Account]) -> Quotation:
-    """What came later may have changed what the main account describes."""
-    said, leads = terms(main.text), {}
-    for each in later if main.is_aside else (each for each in later if not each.is_aside):
-        lead = reports.lead_of(each.text)
-        if not lead and 2 * each.size > main.size:
-            opening = reports.opening_of_account(each.text).removeprefix("- ")
-            lead = opening if reports.can_follow(opening) else ""
-        if len(terms(lead) - said) > 1:
-            leads[each.event.id] = f"- {lead}"
-    chosen = _largest([each for each in later if each.event.id in leads], _LATER_CHANGES)
-    text, opening = main.text, reports.opening_of_account(main.text)
-    has_opening = len(opening.split()) > 8 and not opening.startswith(("- ", "`"))
-    if has_opening and any(_reworks(each, main) for each in chosen):
-        # Its details are the likeliest to be out of date.
-        text = opening
-    if chosen:
-        lines = dict.fromkeys(leads[each.event.id] for each in chosen)
-        text += f"\n\n{reports.joined([LATER, *lines])}"
-    return Quotation(text, "reply", [each.event.id for each in (main, *chosen)])
+    parts = [each.text for each in (*problem, *gist)]
+    if lines:
+        later = [each for each in others if each.source.event.ts > lines[0].source.event.ts]
+        parts += _arranged(lines, [e for e in others if e not in later])
+        parts += [LATER, *(f"- {each.text}" for each in later)] if later else []
+    source = main.source.origin if main else "reply"
+    if source == "reply" and not has_changes:
+        source = "answer"
+    ids = dict.fromkeys(each.source.event.id for each in quotes)
+    return Quotation(joined(parts), source, list(ids))

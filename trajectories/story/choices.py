@@ -10,7 +10,7 @@ from trajectories.parse.markdown import sentences, unmarked
 from trajectories.patterns import regex
 from trajectories.story.decisions import is_minor
 from trajectories.story.lines import fact
-from trajectories.story.report_blocks import shorter_paths
+from trajectories.story.prose.matters import same_matter
 from trajectories.story.titles import terms
 
 #: A page has every stated decision, and at most this many quoted ones.
@@ -123,7 +123,7 @@ def choices_of(story: Story) -> list[Choice]:
 
 def _is_told(text: str, told: str) -> bool:
     """Whether most of it is in what the page says already."""
-    parts = [unmarked(each).rstrip(".:") for each in sentences(shorter_paths(text))]
+    parts = [unmarked(each).rstrip(".:") for each in sentences(text)]
     # The outcome keeps its first sentence, whatever else has it.
     if parts[0] and told.partition("\n")[2].startswith(parts[0]):
         return True
@@ -169,5 +169,9 @@ def featured(choices: list[Choice], opening: str) -> list[Choice]:
         if not (each.replaced or (each.event and is_minor(each.event)))
         and (each.replaces or is_news(each.decision))
     ]
-    best = {each.number for each in sorted(new, key=worth, reverse=True)[:_QUOTED]}
+    chosen: list[Choice] = []
+    for choice in sorted(new, key=worth, reverse=True):
+        if not any(same_matter(choice.decision.sentence, e.decision.sentence) for e in chosen):
+            chosen.append(choice)
+    best = {each.number for each in chosen[:_QUOTED]}
     return [each for each in listed if each.number in best or not is_quoted(each)]

@@ -22,7 +22,7 @@ from trajectories.store.record import Record, decode, new_record
 from trajectories.times import MINUTE
 
 #: Raise it when the rules for decisions, dead ends or titles change, and all are read again.
-VERSION = 2
+VERSION = 3
 #: How long a command that looks through the whole record spends on stale prose.
 PATIENCE_SECONDS = 2
 #: Of a trajectory that there is no time for, only so much of the end is read.

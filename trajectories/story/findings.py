@@ -26,6 +26,8 @@ from trajectories.story.by_model.decisions import with_answers
 from trajectories.story.stories import without_rewritten
 from trajectories.story.titles import Names, best_title
 
+_WITH_EXCERPTS = {*KINDS_WITH_PROSE, "edit"}
+
 
 def _is_pick(event: Event) -> bool:
     """A recorded answer or approval. It is a decision only if the reader finds it to be one."""
@@ -44,13 +46,13 @@ def _with_prose(found: list[Event], stored: dict[str, list[Record]]) -> set[str]
 
 
 def sources_of(store: Store, found: list[Event]) -> list[Event]:
-    """What is read: nothing derived or rewound, and with the excerpts that hold prose."""
+    """What is read: nothing derived or rewound, and with the excerpts that hold prose or diffs."""
     sources = [
         msgspec.structs.replace(each, type="decision") if _is_pick(each) else each
         for each in found
         if "readFrom" not in each.raw and (each.kind or not each.raw.get("undone"))
     ]
-    events.with_excerpts(store, [each for each in sources if each.kind in KINDS_WITH_PROSE])
+    events.with_excerpts(store, [each for each in sources if each.kind in _WITH_EXCERPTS])
     return sources
 
 

@@ -5,21 +5,23 @@ from __future__ import annotations
 from msgspec import Struct
 
 from trajectories.model import Event, Retrospective, Story
-from trajectories.parse.markdown import sentences, unmarked
 from trajectories.story import reports
 from trajectories.story.accounts import LATER
 from trajectories.story.checks import Check
+from trajectories.story.prose.matters import terms_of
 from trajectories.story.record_format import STOCK_APPROACH
-from trajectories.story.report_blocks import shorter_paths
 from trajectories.story.summary import Summary
 from trajectories.story.turns import own_commits
 from trajectories.text import count
 
+#: The problem and the first changes.
+_FIXED_LINES = 3
+#: Of a line's terms, the share from which another part of the page says the same.
+_REPEATS = 0.55
 _QUOTED_FROM = {
     "pull_request": "The outcome is quoted from the pull request.",
     "commit": "The outcome is quoted from the commit log.",
     "reply": "The outcome is quoted from the agent's reports.",
-    "part": "The outcome is quoted from the agent's reports, which cover only part of the work.",
     "answer": "Quoted from the agent's answer. No change to the project's files was recorded.",
 }
 
@@ -29,6 +31,8 @@ class Outcome(Struct, kw_only=True):
     text: str = ""
     #: The ids of the events that it is quoted from, where nobody wrote a retrospective.
     events: list[str] = []
+    #: It was written as a whole, for reviewers or by a model.
+    is_whole: bool = False
     #: How far to trust the text, in whole sentences.
     caveat: str = ""
     approach: str = ""
@@ -49,18 +53,21 @@ def _caveat(written: Retrospective) -> str:
     return " ".join(sentence for sentence, holds in found.items() if holds)
 
 
+def fixed_part(outcome: Outcome) -> str:
+    """What stays as it is. Further lines of a quoted outcome give way to a decision."""
+    lines = [*filter(None, outcome.text.splitlines())]
+    return "\n".join(lines[:_FIXED_LINES] if outcome.events and not outcome.is_whole else lines)
+
+
 def _without(text: str, told: list[str]) -> str:
-    """Less the sentences that another part of the page has. The first one always stays."""
-    elsewhere, lines = unmarked(shorter_paths(" ".join(told))), []
-    for number, line in enumerate(filter(None, text.splitlines())):
-        dash = "- " if line.startswith("- ") else ""
-        kept = [
-            sentence
-            for place, sentence in enumerate(sentences(line.removeprefix(dash)))
-            if not (number or place) or unmarked(sentence).rstrip(".:") not in elsewhere
-        ]
-        lines += [dash + " ".join(kept)] if kept else []
-    return reports.joined(lines[:-1] if lines[-1:] == [LATER] else lines)
+    """Less the later lines that another part of the page has."""
+    lines, others = [*filter(None, text.splitlines())], list(map(terms_of, told))
+    kept = lines[:_FIXED_LINES]
+    for line in lines[_FIXED_LINES:]:
+        own = terms_of(line)
+        if line == LATER or all(len(own & each) < _REPEATS * len(own) for each in others):
+            kept.append(line)
+    return reports.joined(kept[:-1] if kept[-1] == LATER else kept)
 
 
 def outcome_of(story: Story, summary: Summary, told: list[str]) -> Outcome:
@@ -81,6 +88,8 @@ def outcome_of(story: Story, summary: Summary, told: list[str]) -> Outcome:
         if written.confidence is not None:
             outcome.confidence = f"Stated confidence: {written.confidence:.0%}"
     elif quoted := summary.outcome:
-        outcome.text, outcome.events = _without(quoted.text, told + outcome.left), quoted.events
+        outcome.is_whole = quoted.source in ("pull_request", "commit", "model")
+        outcome.text = _without(quoted.text, outcome.left + ([] if outcome.is_whole else told))
+        outcome.events = quoted.events
         outcome.caveat = _QUOTED_FROM.get(quoted.source, "")
     return outcome

@@ -24,7 +24,7 @@ from trajectories.model import (
 from trajectories.story.choices import Choice, choices_of, featured
 from trajectories.story.grouping import Grouper
 from trajectories.story.lines import SHORT_SHA, Line, fact, is_call
-from trajectories.story.outcome import Outcome, outcome_of
+from trajectories.story.outcome import Outcome, fixed_part, outcome_of
 from trajectories.story.replies import OPENING_LIMIT, opening_of, undecorated
 from trajectories.story.stages import Milestone, milestones
 from trajectories.story.summary import SUMMARY, carried_by, summarize
@@ -211,7 +211,7 @@ def outline(story: Story, chapters: int | None = None) -> Outline:
     )
     choices = choices_of(story)
     dropped = [event for event in events if event.type == "dead_end"]
-    shown = featured(choices, f"{task.title}\n{outcome_of(story, summary, []).text}")
+    shown = featured(choices, f"{task.title}\n{fixed_part(outcome_of(story, summary, []))}")
     told = [each.decision.question for c in shown for each in (c, *c.replaces)] + [
         each.content for each in dropped
     ]

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 #: A chapter given this soon after an automatic one replaces it.
 _RENAME_WITHIN = times.MINUTE
 #: A summary is read from this many of the latest replies, changes and checks.
-_SUMMED_UP = 2000
+_SUMMED_UP = 2500
 #: Where Claude Code keeps an agent's scratch files, plans and memories.
 _AGENT_FILES = regex(r"/(?:private/)?tmp/claude-\d+/-|/.*/\.claude/(?:plans|projects)/")
 
@@ -219,7 +219,7 @@ def summary_of(store: Store, task: Trajectory, chapters: list[Chapter]) -> Summa
     found = without_rewritten(queries.for_summary(store, task.id, _SUMMED_UP))
     if SUMMARY in task.extra and not any(e.session and e.type not in STORY_TYPES for e in found):
         return carried_by(task)
-    events.with_excerpts(store, [each for each in found if each.kind in ("commit", "plan")])
+    events.with_excerpts(store, [each for each in found if each.kind in ("commit", "plan", "edit")])
     place = bindings.place_of(store, task.id)
     names = Names(branch=place.branch if place else "", title=task.title)
     summary = summarize(found, chapters, names).over(carried_by(task))

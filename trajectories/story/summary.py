@@ -103,7 +103,7 @@ def summarize(events: list[Event], chapters: list[Chapter], names: Names) -> Sum
     title = best_title(events, typed=False, names=names)
     return Summary(
         title=title,
-        outcome=quoted_outcome(events, title, names.title),
+        outcome=quoted_outcome(events, title.text if title else ""),
         checks=list(checks_of(events)),
         left=_left(events),
         chapters=dict(_chapter_titles(events, chapters)),

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from trajectories.model import Event, event_id
 from trajectories.parse.markdown import sentences
 from trajectories.story.by_model.answers import Answer, Claim
-from trajectories.story.prose import Finding, parts, reversals, same_matter, scoring
+from trajectories.story.prose import Finding, parts, reversals, same_matter
+from trajectories.story.prose.candidates import statements_of
 from trajectories.story.prose.cues import sentence_cues
 from trajectories.story.prose.matters import terms_of
 from trajectories.story.prose.quotes import Quote
@@ -54,7 +55,7 @@ def _written(answers: list[Answer], events: list[Event]) -> Iterator[tuple[Answe
     texts, turns = texts_in(events)
     by_id, text_of = {each.id: each for each in events}, {each.event.id: each for each in texts}
     later = [each for each in texts if each.event.ts > answers[0].end]
-    history = reversals.History({each: scoring.quotes_of(each) for each in later}, turns)
+    history = reversals.History({each: statements_of(each) for each in later}, turns)
     changed = list(dict.fromkeys(p for turn in turns for each in turn.changes for p in each.files))
     for answer in answers:
         for claim in answer.decisions:

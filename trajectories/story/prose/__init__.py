@@ -1,8 +1,10 @@
-"""Reading decisions and dead ends from what was written in a session, with no model.
+"""Reading decisions, dead ends and reports from what was written in a session, with no model.
 
-`texts` collects replies, plans, commit messages and pull request descriptions. `quotes` cuts them
-into runs of sentences that make sense alone, and `cues` says what kind of wording each has.
-`reader` scores them by `weights`, keeps one for each matter, and asks `reversals` which stand.
+`texts` collects replies, plans, commit messages and pull request descriptions. `statements` cuts
+them into sentences, `quotes` joins those that make sense together, and `session` gives each its
+features: `cues` for its wording, `circumstances`, `echoes` and `edits` for what surrounds it.
+`scoring` applies `weights`. `reader` keeps one decision for each matter and asks `reversals` which
+stand. `reports` offers the quotes for an outcome.
 """
 
 from trajectories.story.prose.matters import same_matter

@@ -39,9 +39,10 @@ _FAILED = regex(
     (?:^|\b(?:i|we)(?:'ve|\ had)?\ )(?:(?:first|initially|originally|also)\ )?
       (?:tried|attempted)\ (?!to\ )
     |\bi\ (?:first\ )?tried\ to\s
-    |\b(?:my|the|our|an?)\ (?:first|initial|earlier|previous)\ attempt\b
+    |\b(?<!on\ )(?:my|the|our|an?)\ (?:first|initial|earlier|previous)\ attempt\b
     |\b(?:didn't|did\ not)\ (?:work|help)\b|\bmade\ no\ difference|\b(?:a|was)\ dead\ end
-    |\b(?:approach|attempt)\ (?:failed|(?:won't|doesn't|can't|does\ not)\ work)"""
+    |\b(?:approach|attempt)\ (?:from\ the\ plan\ )?
+      (?:failed|breaks|broke|(?:won't|doesn't|can't|does\ not)\ work)"""
 )
 
 

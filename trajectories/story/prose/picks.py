@@ -5,10 +5,10 @@ from __future__ import annotations
 from itertools import takewhile
 
 from trajectories.parse.markdown import sentences
-from trajectories.story.prose.blocks import plain
+from trajectories.story.prose.blocks import Block, plain
 from trajectories.story.prose.cues import Cues, sentence_cues
-from trajectories.story.prose.quotes import Quote, quote_of
-from trajectories.story.prose.sentences import Sentence, sentences_in
+from trajectories.story.prose.sentences import sentences_in
+from trajectories.story.prose.statements import Statement
 from trajectories.story.prose.texts import Text
 
 #: Questions about how the agent is to go about its work, and not about what it builds.
@@ -20,7 +20,8 @@ _about_process = Cues(
 )
 
 
-def quotes_in(source: Text) -> list[Quote]:
+def statements_in(source: Text) -> list[Statement]:
+    """The question, the answer and its reason are quoted together or not at all."""
     pick = source.event.as_decision
     asked = [each for each in sentences(plain(pick.get("question", ""))) if each.endswith("?")]
     chosen, reasoning = plain(pick.get("chosen", "")), plain(pick.get("reasoning", ""))
@@ -35,5 +36,7 @@ def quotes_in(source: Text) -> list[Quote]:
     others = [each.get("option", "") for each in pick.get("alternatives", [])]
     # With no reason, the other options are all that shows what the choice was about.
     answer += f" (not {' or '.join(others)})." if others and not why else "."
-    run = [Sentence(answer, sentence_cues(answer), refers_back=False), *filter(None, why)]
-    return list(filter(None, [quote_of(source, run, {"choice"})]))
+    text = " ".join([answer, *(each.text for each in why if each)])
+    block = Block(text, "", "", "", "", listed=False, opens=True, after_gap=False)
+    cues = sentence_cues(text) | {"choice"}
+    return [Statement(text, cues, False, source=source, number=0, block=block, place=frozenset())]

@@ -1,91 +1,111 @@
-"""The runs of one to three sentences in a text that could be a decision."""
+"""One to three sentences of a text that make sense together, and what kind of wording they have."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from msgspec import Struct
 
 from trajectories.patterns import regex
-from trajectories.story.prose.blocks import Block, blocks_in
-from trajectories.story.prose.cues import heading_cues
-from trajectories.story.prose.sentences import Sentence, sentences_in
+from trajectories.story.prose.matters import overlap
+from trajectories.story.prose.sentences import Sentence
+from trajectories.story.prose.statements import Statement
 from trajectories.story.prose.texts import Text
 
 MOST_SENTENCES = 3
 LONGEST = 598
-_SHORTEST, _SHORT = 45, 130
+_SHORT = 130
 REASONS = frozenset({"because", "so", "purpose", "instead", "trade_off", "unneeded"})
 PROBLEMS = frozenset({"cause", "effect", "harm", "before", "limit"})
-#: A quote has one of these, or it gives neither a reason nor a contrast.
-EXPLAINS = (
-    REASONS | PROBLEMS | {"choice", "but", "default", "should", "given up", "change", "negation"}
-)
-#: How many blocks after a problem its remedy may come.
-_REMEDY_WITHIN = 12
-
+_EXPLAINS = REASONS | PROBLEMS | {"choice", "but", "default", "should", "change", "negation"}
 _OFF_TOPIC = frozenset({"tests", "docs", "process", "lint", "passing", "me", "paperwork"})
+_OFF_TOPIC |= {"pronoun", "earlier", "evidence", "dialogue"}
 _SETTLES = frozenset({"cause", "effect", "choice", "under cause", "under choice"})
-_NAMES_FILE = regex(r"(?:Files?: )?`?[\w./-]+\.[a-z]{1,6}\b[^ ]* (?:[—–(-]|$)|`[\w./:-]+\.\w+`: ")
-_NOT_A_PHRASE = regex(r"\. |[:?;]| [—–-] |^\(")
+_MARKS = regex(r'(?P<arrow>→|->)|(?P<bracket> \()|(?P<dash> [—–-] )|(?P<number> \d)|(?P<quotes> ")')
+_FORM = "starts with "
 
-Run = list[Sentence]
+Run = tuple[Statement, ...]
 
 
 class Quote(Struct, dict=True, eq=False):
     source: Text
-    sentences: Run
+    sentences: Sequence[Sentence]
     #: Names of cues and of facts about where it stands. `weights` has a weight for each.
     features: set[str]
     #: Features that have a size.
     measures: dict[str, float] = {}
-    is_plain: bool = False
+    #: How likely it is to be what is looked for, and to be no longer true.
     score: float = 0
+    risk: float = 0
 
     @cached_property
     def text(self) -> str:
         return " ".join(each.text for each in self.sentences)
 
+    @property
+    def sources(self) -> list[Text]:
+        """A cause may be quoted from an earlier text than its fix, which is from `source`."""
+        return [each.source for each in self.sentences if isinstance(each, Statement)]
+
     @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset().union(*(each.terms for each in self.sentences))
 
-
-def _related(one: Sentence, other: Sentence, terms: int = 1) -> bool:
-    return len(one.terms & other.terms) >= terms
-
-
-def _title(heading: str) -> Sentence | None:
-    """A heading as a sentence, if it says what is done."""
-    title = sentences_in(heading)[0] if heading.count(" ") >= 2 else None
-    return title if title and "action" in title.cues else None
+    def repeats(self, other: Quote) -> bool:
+        """Whether they share a sentence, which one may have as an item of a list."""
+        pairs = ((self, other), (other, self))
+        return any(each.text[:-1] in b.text for a, b in pairs for each in a.sentences)
 
 
-def _runs(sentences: list[Sentence | None], first: int) -> Iterator[tuple[int, Run]]:
-    """Those that end at or after `first`, each with where it starts."""
-    for start, opening in enumerate(sentences):
-        if opening is None or opening.refers_back:
-            continue
-        run: Run = []
-        for sentence in sentences[start : start + MOST_SENTENCES]:
-            if sentence is None:
-                break
-            run = [*run, sentence]
-            if start + len(run) > first:
-                yield start, run
+def _is_remedy(statement: Statement) -> bool:
+    """Whether it is announced as the answer to what came before."""
+    headed = "opens" in statement.place and "under fix" in statement.place
+    return headed or "starts with remedy" in statement.cues
 
 
-def _place(block: Block) -> set[str]:
-    above = heading_cues(block.heading) or heading_cues(block.section)
-    if block.lead_in and len(block.lead_in) < 80:
-        above = above | heading_cues(block.lead_in)
-    place = {f"under {name}" for name in above}
-    if block.listed:
-        place.add("listed")
-    if block.opens:
-        place.add("opens")
-    return place
+def reads_on(run: Run, later: Statement) -> bool:
+    """Whether a later sentence of the text is still about their matter."""
+    last, block = run[-1], later.block
+    is_next = later.previous is last
+    if "with list" in last.cues and block.lead_in == last.block.text:
+        return False
+    # After a list, "this" means all of it.
+    if later.refers_back and last.block.listed and block is not last.block:
+        return False
+    if last.introduces and "action" not in last.cues and (block.after_gap or not is_next):
+        return False
+    shared = max(len(each.terms & later.terms) for each in run)
+    if block is last.block:
+        return is_next or shared > 0
+    is_headed = "heading" in run[0].place and run[0].block.heading == block.heading
+    if _is_remedy(later):
+        is_cause = any("cause" in each.cues or "under cause" in each.place for each in run)
+        return shared > (0 if is_cause else 1) or (is_cause and is_next)
+    if block.listed and block.lead_in != last.block.text and last.block.listed:
+        # Items of a list are different matters, unless they say much the same.
+        return shared > (0 if is_headed else 1) and later.cues.isdisjoint(
+            ("starts with file", "file label")
+        )
+    if is_next and not last.block.listed:
+        return shared > 0 or (later.refers_back and not block.after_gap)
+    return shared > (0 if block.heading == last.block.heading else 1)
+
+
+def runs_to(last: Statement) -> Iterator[Run]:
+    """The runs of sentences that end in it, and start with one that needs none before it."""
+    run: Run = (last,)
+    while True:
+        first = run[0]
+        if not first.refers_back:
+            yield run
+        if len(run) == MOST_SENTENCES or not first.previous:
+            return
+        if not reads_on((first.previous,), first):
+            return
+        run = (first.previous, *run)
 
 
 def _wording(run: Run, cues: set[str]) -> set[str]:
@@ -101,126 +121,67 @@ def _wording(run: Run, cues: set[str]) -> set[str]:
         "ends in action": several and "action" in last.cues and "action" not in first.cues,
         "ends in reason": several and acts and last.refers_back and REASONS & last.cues,
         "only actions": len(acts) == len(run) and not has_reason,
+        "several actions": len(acts) > 1,
         "no reason": not has_reason and not has_problem,
-        "explains much": len(EXPLAINS & cues) > 2,
+        "explains nothing": _EXPLAINS.isdisjoint(cues),
+        "explains much": len(_EXPLAINS & cues) > 2,
         "one sentence": not several,
-        "tells of fault": several and "past" in first.cues and has_problem,
-        "trails off": several and "action" not in last.cues and EXPLAINS.isdisjoint(last.cues),
+        "three sentences": len(run) > 2,
+        "tells of fault": "past" in first.cues and has_problem,
+        "trails off": several and "action" not in last.cues and _EXPLAINS.isdisjoint(last.cues),
         "only describes": not acts and _SETTLES.isdisjoint(cues),
-        "with list": any(each.text.count("; ") > 1 for each in run),
         "introduces": last.introduces,
-        "starts with file": _NAMES_FILE.match(first.text),
+        "ends in heading": "heading" in last.place,
+        "with fix": several and "starts with remedy" in last.cues,
     }
-    opening = {f"opens with {name}" for name in first.cues & _OFF_TOPIC}
-    return opening | {name for name, holds in facts.items() if holds}
+    return {f"opens with {name}" for name in first.cues & _OFF_TOPIC}.union(
+        filter(facts.get, facts)
+    )
 
 
-def quote_of(source: Text, run: Run, place: set[str]) -> Quote | None:
-    length = sum(len(each.text) + 1 for each in run)
-    if not _SHORTEST <= length <= LONGEST:
-        return None
-    features = place.union(*(each.cues for each in run))
-    if EXPLAINS.isdisjoint(features) and length < _SHORT:
-        return None
+def _join(earlier: Statement, later: Statement) -> set[str]:
+    """What lies between two sentences that are quoted one after the other."""
+    one, other = earlier.block, later.block
+    if earlier.source is not later.source:
+        return {"joins texts", f"starts in {earlier.source.origin}"}
+    skips, spans = later.previous is not earlier, one is not other
+    facts = {
+        "skips": skips,
+        "spans": spans,
+        "skips far": later.number - earlier.number > 4,
+        "joins sections": one.heading != other.heading,
+        "joins items": spans and one.listed and other.listed and other.lead_in != one.text,
+        "joins strangers": spans and earlier.terms.isdisjoint(later.terms),
+        "joins cause and fix": "cause" in earlier.cues and "fix" in later.cues,
+        "leaves out what is introduced": earlier.introduces and (skips or other.after_gap),
+        "has part of a list": earlier.introduces and other.listed,
+        "refers across a gap": spans and later.refers_back and (one.listed or other.after_gap),
+        "joins choices": spans and all(e.chooses > e.explains for e in (earlier, later)),
+        "goes on with reference": later.refers_back,
+        "repeats itself": overlap(earlier.terms, later.terms) > 0.5,
+    }
+    ends = (f"ends {each}" for each in later.place if spans and each.startswith("under "))
+    return {*ends, *filter(facts.get, facts)}
+
+
+def quote_of(source: Text, run: Run, facts: set[str]) -> Quote:
+    """`facts`: about its text."""
+    features = facts | run[0].cues | run[0].place
+    for earlier, later in pairwise(run):
+        features.update(each for each in later.cues if not each.startswith(_FORM))
+        features |= _join(earlier, later)
     features |= _wording(run, features)
-    if length < _SHORT:
+    quote = Quote(source, run, features)
+    text = quote.text
+    if len(text) < _SHORT:
         features.add("short")
-    if sum(each.text.count(" ") for each in run) * 9 < length:
+    if text.count(" ") * 9 < len(text):
         features.add("mostly code")
-    return Quote(source, run, features)
-
-
-def _skips_code(run: Run) -> bool:
-    """Whether it goes on after a sentence that only led to code, which is left out."""
-    return any(each.introduces and "action" not in each.cues for each in run[:-1])
-
-
-def _with_list(blocks: list[Block], number: int) -> Sentence | None:
-    """A sentence that ends in a colon, completed by the short list that follows it."""
-    lead_in = blocks[number].text
-    items = [each.text for each in blocks[number + 1 : number + 6] if each.lead_in == lead_in]
-    if not 0 < len(items) < 5 or any(map(_NOT_A_PHRASE.search, items)):
-        return None
-    return sentences_in(f"{lead_in} {'; '.join(each.rstrip('.') for each in items)}")[-1]
-
-
-def _before(blocks: list[Block], number: int, earlier: Run, first: Sentence) -> Run:
-    """The sentences of the heading or block above, if this block goes on from them."""
-    block = blocks[number]
-    if block.opens:
-        title = _title(block.heading)
-        return [title] if title and (not block.listed or _related(title, first, 2)) else []
-    if not earlier or (block.listed and block.lead_in != blocks[number - 1].text):
-        return []
-    if block.listed:
-        return earlier if "action" in earlier[-1].cues and _related(earlier[-1], first, 2) else []
-    if blocks[number - 1].listed:
-        return []
-    goes_on = first.refers_back and (not block.after_gap or earlier[-1].introduces)
-    return earlier if goes_on or _related(earlier[-1], first) else []
-
-
-def _is_remedy(block: Block, sentence: Sentence) -> bool:
-    """Whether it is announced as the answer to what came before."""
-    headed = block.opens and not heading_cues(block.heading).isdisjoint(("fix", "choice"))
-    return headed or sentence.text.startswith(("Fix:", "The fix", "Solution", "The solution"))
-
-
-def _under_title(block: Block, own: list[Sentence | None]) -> Iterator[Run]:
-    """A heading that says what is done, with sentences further down its section that say why."""
-    title, first = _title(block.heading), own[0]
-    if not title or not first or block.opens:
-        return
-    # After the code that carries out the heading, "This" means that change.
-    is_about_title = block.after_gap and first.text.startswith("This ")
-    if is_about_title or (not first.refers_back and _related(title, first)):
-        run = [title]
-        for sentence in own[: MOST_SENTENCES - 1]:
-            if sentence is None:
-                return
-            run = [*run, sentence]
-            if not (REASONS | PROBLEMS).isdisjoint(sentence.cues):
-                yield run
-
-
-def quotes_in(source: Text) -> list[Quote]:
-    found: list[Quote | None] = []
-    earlier: Run = []
-    problems: list[tuple[int, Run, set[str]]] = []
-    blocks = blocks_in(source.markdown)
-    title = _title(blocks[0].top) if blocks and source.origin == "plan" else None
-    for number, block in enumerate(blocks):
-        place = _place(block)
-        if len(block.text) < 25 or "under open" in place or "under checks" in place:
-            earlier = []
-            continue
-        own = sentences_in(block.text)
-        whole = _with_list(blocks, number) if block.text[-1] == ":" else None
-        own[-1] = whole or own[-1]
-        first = own[0]
-        if first and not first.refers_back and "action" in first.cues:
-            problems = [each for each in problems[-12:] if number - each[0] <= _REMEDY_WITHIN]
-            announced = _is_remedy(block, first)
-            for _, run, at in problems:
-                if any(_related(each, first, 1 if announced else 3) for each in run):
-                    pair = {*at, "with fix" if announced else "with remedy"}
-                    found.append(quote_of(source, [*run, first], pair))
-            problems = [] if announced else problems
-        found += [quote_of(source, run, {*place, "titled"}) for run in _under_title(block, own)]
-        before = _before(blocks, number, earlier, first) if first else []
-        for start, run in _runs([*before, *own], len(before)):
-            at = {
-                *place,
-                "spans" if start < len(before) else "starts" if start == len(before) else "within",
-            }
-            if not _skips_code(run):
-                found.append(quote_of(source, run, at))
-            if len(run) < MOST_SENTENCES and not run[-1].introduces:
-                explains = not place.isdisjoint(("under cause", "under context"))
-                if explains or any("cause" in each.cues or "effect" in each.cues for each in run):
-                    problems.append((number, run, at))
-                if title and explains and number == 0 and start == 0:
-                    found.append(quote_of(source, [title, *run], {*at, "with title"}))
-        last = [] if whole else own[1 - MOST_SENTENCES :]
-        earlier = list(filter(None, last if all(last) else last[-1:]))
-    return list(filter(None, found))
+    features.update(each.lastgroup or "" for each in _MARKS.finditer(text))
+    quote.measures = run[0].measures | {
+        "length": math.log(len(text) / 200),
+        "code": min(text.count("`"), 16) / 8,
+        "commas": min(text.count(", ") + text.count("; "), 8) / 4,
+        "shared": min((min(len(a.terms & b.terms), 4) / 2 for a, b in pairwise(run)), default=0),
+    }
+    return quote

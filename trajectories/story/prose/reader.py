@@ -2,29 +2,48 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from trajectories.model import Event, event_id
 from trajectories.story.prose import parts, reversals, scoring
+from trajectories.story.prose.candidates import ONLY_TALK, candidates, statements_of
 from trajectories.story.prose.dead_ends import dead_ends_in
+from trajectories.story.prose.edits import Edits
 from trajectories.story.prose.matters import SAME, overlap, terms_of
-from trajectories.story.prose.quotes import Quote
+from trajectories.story.prose.quotes import REASONS, Quote
 from trajectories.story.prose.reversals import Reversal
-from trajectories.story.prose.texts import Text, reads, texts_in
+from trajectories.story.prose.scoring import Weights
+from trajectories.story.prose.sentences import Sentence
+from trajectories.story.prose.session import Session
+from trajectories.story.prose.texts import Text, changes_of, reads, texts_in
 from trajectories.story.prose.weights import WEIGHTS
 
-#: The lowest score of a decision that can be searched for and asked about, and of a clear one,
-#: which is also shown unasked. Lower, more are found and fewer of them are worth reading.
-THRESHOLD, CLEAR = 0.3, 0.6
-#: For each session: quotes that are compared with its other texts, decisions, and dead ends.
-_SHORTLIST, _MOST, _MOST_DEAD_ENDS = 80, 8, 3
-#: The overlap from which two texts of a turn repeat each other, and a later turn reworks a matter.
-_SAME_TURN, _REWORKED = 0.35, 0.5
+#: The lowest value of a decision that can be searched for and asked about. Lower, more are found
+#: and fewer of them are worth reading.
+THRESHOLD = 0.2
+#: How well a decision must read to be shown unasked.
+CLEAR = 0.56
+#: From this chance of being out of date, one is left out, or is not shown unasked.
+_RISK, _CLEAR_RISK, _DOUBTED_RISK = 0.3, 0.2, 0.12
+#: What a quote that reads well gains on one that says more.
+_CLEAR_GAIN = 1.2
+_MOST = 10
+#: The overlap from which a session only tells again what an earlier one decided.
+_RETOLD = 0.65
+#: Up to here, a session has only about four sentences that choose or explain.
+_FEW_RIVALS = 0.7
+#: The overlap from which a request and a decision of its turn are about one matter.
+_SAME_TURN = 0.35
+_NOT_CLEAR = frozenset(
+    {ONLY_TALK, "only prose changed", "no reason", "joins items", "joins choices", "joins texts"}
+    | {"hedge", "proposal", "you", "dialogue", "earlier", "starts with update"}
+)
+_NOT_PLAIN = frozenset(
+    {"tests", "docs", "lint", "process", "paperwork", "you", "skips", "joins texts", "joins items"}
+)
 
 
 class Finding(Struct, kw_only=True):
@@ -53,44 +72,41 @@ class Finding(Struct, kw_only=True):
     clear: bool = True
 
 
-def _same_matter(one: Quote, other: Quote) -> bool:
-    if any(each.text in other.text for each in one.sentences):
-        return True
-    close = one.source.turn is other.source.turn and one.source is not other.source
-    return overlap(one.terms, other.terms) >= (_SAME_TURN if close else SAME)
+def _is_plain(quote: Quote) -> bool:
+    """Whether it says outright what was done and why, which needs no further sign."""
+    features = quote.features
+    if quote.source.origin == "pick":
+        acted_on = any(each.changes for each in quote.source.turn.and_following(1))
+        return acted_on and features.isdisjoint(("lint", "process"))
+    acts = "action" in features or "choice" in features
+    is_fixed = features >= {"cause", "with fix"} or features >= {"because", "instead"}
+    # In a long session, much is decided in passing that is no matter.
+    is_alone = quote.measures["rivals"] < _FEW_RIVALS and "`" not in quote.text
+    why = is_fixed or (is_alone and not REASONS.isdisjoint(features))
+    return acts and why and _NOT_PLAIN.isdisjoint(features)
 
 
-def _likely(quotes: list[Quote], texts: list[Text], weights: Mapping[str, float]) -> list[Quote]:
-    """Those of one session that are likely enough to be decisions, best first."""
-    rate = partial(scoring.rate, weights=weights)
-    best = heapq.nlargest(_SHORTLIST, scoring.candidates(quotes), key=rate)
-    best = sorted(scoring.in_context(best, texts), key=rate, reverse=True)
-    return [quote for quote in best if quote.score >= THRESHOLD or quote.is_plain]
-
-
-def _one_for_each_matter(quotes: Iterable[Quote], most: int, told: list[Quote]) -> list[Quote]:
-    """The first `most` that repeat neither each other nor what is `told` already."""
-    chosen: list[Quote] = []
+def _rated(quotes: list[Quote], weights: Weights) -> dict[Quote, float]:
+    """Those that are likely enough to be decisions, each with how well it reads."""
+    scoring.rate(quotes, "decision", weights)
+    worth = {}
     for quote in quotes:
-        if not any(_same_matter(quote, other) for other in (*chosen, *told)):
-            chosen.append(quote)
-            if len(chosen) == most:
-                break
-    return chosen
+        if _is_plain(quote):
+            quote.score, worth[quote] = max(quote.score, THRESHOLD * 1.5), CLEAR
+        if quote.score >= THRESHOLD / _CLEAR_GAIN:
+            worth[quote] = max(worth.get(quote, 0), scoring.chance(quote, weights["worth"]))
+    return worth
 
 
-def _latest(quotes: list[Quote]) -> Iterator[Quote]:
-    """Of a matter that was worked on again, only the later words are sure to hold."""
-    acted = [each for each in quotes if "action" in each.features and each.source.turn.paths]
-    for quote in quotes:
-        turn = quote.source.turn
-        again = (each for each in acted if each.source.turn.number > turn.number)
-        said = [quote.terms, *(each.terms for each in quote.sentences if "action" in each.cues)]
-        if not any(overlap(terms, each.terms) >= _REWORKED for each in again for terms in said):
-            yield quote
+def _is_clear(quote: Quote, worth: float) -> bool:
+    features = quote.features
+    is_whole = _NOT_CLEAR.isdisjoint(features) and not features.isdisjoint(("action", "choice"))
+    # A plan may not have been followed.
+    is_done = "in plan" not in features or "reported" in features or not quote.source.turn.replies
+    return is_whole and is_done and worth >= CLEAR and quote.risk < _CLEAR_RISK
 
 
-def _finding(quote: Quote, kind: str, changed: list[str]) -> Finding:
+def _finding(quote: Quote, kind: str, changed: list[str], *, clear: bool = True) -> Finding:
     event = quote.source.event
     return Finding(
         id=event_id("derived", event.id, quote.text),
@@ -100,13 +116,13 @@ def _finding(quote: Quote, kind: str, changed: list[str]) -> Finding:
         rejected=parts.rejected(quote),
         files=parts.files(quote, changed),
         source=event.id,
-        sources=[event.id],
+        sources=list(dict.fromkeys(each.event.id for each in quote.sources)),
         origin=quote.source.origin,
         ts=event.ts,
         session=event.session,
         agent=event.agent,
-        typed=quote.source.typed,
-        clear=bool(kind) or quote.score >= CLEAR or quote.is_plain,
+        typed=any(each.typed for each in quote.sources),
+        clear=clear,
     )
 
 
@@ -117,9 +133,16 @@ def _grouped(texts: list[Text]) -> Iterable[list[Text]]:
     return by_session.values()
 
 
+def _only_chooses(quote: Quote) -> bool:
+    features = quote.features
+    return features.isdisjoint(("cause", "under cause", "with fix", "joins texts")) and (
+        "opens with action" in features or quote.source.typed
+    )
+
+
 def _successor(old: Quote, reversal: Reversal | Event, standing: list[Quote]) -> Quote | None:
     """The decision made in its place. A wrong one would be a false statement, so this is strict."""
-    if not isinstance(reversal, Reversal) or parts.is_cause(old):
+    if not isinstance(reversal, Reversal) or not _only_chooses(old):
         return None
     cause = reversal.source
     if not reversals.is_latest_work(old.source.turn, cause.turn):
@@ -127,7 +150,8 @@ def _successor(old: Quote, reversal: Reversal | Event, standing: list[Quote]) ->
     adopted = reversals.adopted_by(old)
     on_request = cause.origin == "prompt" and reversal.kind in ("scraps", "corrects", "gives_up")
     for new in standing:
-        if new.source.turn is cause.turn and new.source.event.ts >= cause.event.ts:
+        is_after = new.source.turn is cause.turn and new.source.event.ts >= cause.event.ts
+        if is_after and _only_chooses(new):
             rejected = terms_of(parts.rejected(new))
             names_old = len(rejected) > 1 and rejected <= adopted
             if names_old or (on_request and overlap(new.terms, adopted) >= _SAME_TURN):
@@ -135,36 +159,57 @@ def _successor(old: Quote, reversal: Reversal | Event, standing: list[Quote]) ->
     return None
 
 
-def read(events: Iterable[Event], weights: Mapping[str, float] = WEIGHTS) -> list[Finding]:
+def read(events: Iterable[Event], weights: Weights = WEIGHTS) -> list[Finding]:
     """`events` and the findings are in order of time. They may be of several sessions."""
     events = list(filter(reads, events))
     texts, turns = texts_in(events)
-    quotes = {text: scoring.quotes_of(text) for text in texts}
-    history = reversals.History(quotes, turns)
+    statements = {text: statements_of(text) for text in texts}
+    history, edits = reversals.History(statements, turns), Edits(changes_of(turns))
     stated = [each for each in events if each.type == "decision" and "derived" not in each.raw]
     stated_terms = [terms_of(f"{each.content} {each.raw.get('reasoning', '')}") for each in stated]
     dead_ends: list[Quote] = []
     standing: list[Quote] = []
+    worth: dict[Quote, float] = {}
+    doubted: dict[Quote, Reversal | Event] = {}
     overturned: dict[Quote, Reversal | Event] = {}
-    for session in _grouped(texts):
-        own = [quote for text in session for quote in quotes[text]]
-        dead_ends += _one_for_each_matter(dead_ends_in(own), _MOST_DEAD_ENDS, dead_ends)
+    for own in _grouped(texts):
+        session, said = Session(own, edits), [each for text in own for each in statements[text]]
+        dead_ends += dead_ends_in(session, said, dead_ends)
+        rated = _rated(candidates(session, said, weights), weights)
+        told = [*stated_terms, *(each.terms for each in dead_ends)]
         likely = [
             quote
-            for quote in _likely(own, session, weights)
-            if all(overlap(quote.terms, terms) < SAME for terms in stated_terms)
+            for quote in rated
+            if all(overlap(quote.terms, terms) < SAME for terms in told)
+            and all(overlap(quote.terms, each.terms) < _RETOLD for each in standing)
         ]
-        overturned |= history.overturned(likely)
-        stands = _latest([quote for quote in likely if quote not in overturned])
-        standing += _one_for_each_matter(stands, _MOST, [*standing, *dead_ends])
+        worth |= rated
+        doubted |= history.overturned(sorted(likely, key=lambda each: -each.score))
+        overturned |= {
+            quote: cause
+            for quote, cause in doubted.items()
+            if quote.risk >= _DOUBTED_RISK or reversals.is_certain(quote, cause) or _is_plain(quote)
+        }
+        values = {
+            each: each.score * (_CLEAR_GAIN if _is_clear(each, worth[each]) else 1)
+            for each in likely
+            if each not in overturned and each.risk < _RISK
+        }
+        standing += scoring.without_repeats(values, THRESHOLD, _MOST)
     changed = list(dict.fromkeys(p for turn in turns for p in turn.paths))
-    found = {quote: _finding(quote, "", changed) for quote in standing}
+    found = {
+        q: _finding(q, "", changed, clear=_is_clear(q, worth[q]) and q not in doubted)
+        for q in standing
+    }
     replaced: dict[Quote, Quote] = {}
     for old, reversal in overturned.items():
-        if new := _successor(old, reversal, standing):
+        if old.score >= THRESHOLD and (new := _successor(old, reversal, standing)):
             replaced.setdefault(new, old)
     for new, old in replaced.items():
-        found[old] = _finding(old, "", changed)
+        found[old] = _finding(old, "", changed, clear=worth[old] >= CLEAR)
         found[old].replaced_by = found[new].id
     found |= {quote: _finding(quote, "dead_end", changed) for quote in dead_ends}
-    return sorted(found.values(), key=lambda each: each.ts)
+    order: dict[Sentence, int] = {
+        each: at for at, each in enumerate(s for own in statements.values() for s in own)
+    }
+    return [found[each] for each in sorted(found, key=lambda each: order[each.sentences[-1]])]

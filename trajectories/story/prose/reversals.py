@@ -14,11 +14,13 @@ from trajectories.story.prose.actions import undoes
 from trajectories.story.prose.cues import Cues
 from trajectories.story.prose.matters import overlap, terms_of
 from trajectories.story.prose.quotes import Quote
+from trajectories.story.prose.statements import Statement
 from trajectories.story.prose.texts import Text, Turn
 
 #: A change of mind is announced at the start of a prompt or reply. Pasted text comes after.
 _OPENING = 400
 _ALIKE = 0.55
+_COMMITTED = "terms in a commit"
 #: With fewer terms than this, "scrap that" can only mean the work just done.
 _BARE = 8
 _prompt_cues = Cues(
@@ -75,6 +77,15 @@ class Reversal(Struct):
     others: frozenset[str] = frozenset()
 
 
+def is_certain(quote: Quote, cause: Reversal | Event) -> bool:
+    """An undo, a person's word, or a later turn's diagnosis. Other signs are mostly wrong."""
+    if isinstance(cause, Event):
+        return True
+    if cause.kind == "not_fixed" and "cause" in quote.features:
+        return cause.source.turn is not quote.source.turn
+    return cause.source.origin == "prompt" and cause.kind != "objects"
+
+
 def _given_up(text: Text, sentence: str) -> Iterator[Reversal]:
     removal = _GIVES_UP.search(sentence)
     for phrase in filter(None, (parts.rejected_in(sentence), removal and removal[1])):
@@ -82,8 +93,7 @@ def _given_up(text: Text, sentence: str) -> Iterator[Reversal]:
             yield Reversal(text, "gives_up", terms, terms_of(sentence) - terms)
 
 
-def _reversals_in(text: Text, quotes: list[Quote]) -> Iterator[Reversal]:
-    """`quotes`: those of this text."""
+def _reversals_in(text: Text, statements: list[Statement]) -> Iterator[Reversal]:
     if text.origin == "prompt":
         opening = without_code(text.markdown[:_OPENING]).partition("\n\n")[0]
         for sentence in sentences(opening):
@@ -112,7 +122,7 @@ def _reversals_in(text: Text, quotes: list[Quote]) -> Iterator[Reversal]:
     elif text.origin == "commit" and (put_off := _DEFERS.search(text.markdown[:_OPENING])):
         yield Reversal(text, "defers", terms_of(put_off[1]))
     if text.origin in ("reply", "commit", "plan") and text.turn.changes:
-        done = (each for quote in quotes for each in quote.sentences if "action" in each.cues)
+        done = (each for each in statements if "action" in each.cues)
         for sentence in dict.fromkeys(
             each.text for each in done if not each.cues.isdisjoint(("instead", "change", "removal"))
         ):
@@ -148,7 +158,7 @@ def _overturns(reversal: Reversal, quote: Quote, adopted: frozenset[str]) -> boo
         case "not_fixed":
             is_near = follows or (turn is later and quote.source.origin == "reply")
             # A committed fix may have been one of several that were needed.
-            committed = not quote.features.isdisjoint(("in commit", "echo in commit"))
+            committed = "in commit" in quote.features or quote.measures.get(_COMMITTED, 0) > 0.5
             is_meant = not committed or reversal.source.origin == "reply"
             return is_near and is_meant and not _BUG.isdisjoint(quote.features)
         case "defers":
@@ -170,7 +180,7 @@ def _undone(quote: Quote, reverts: list[Event]) -> Event | None:
     """The step that undid the last of the edits that carried it out."""
     ts = quote.source.event.ts
     edits = parts.changes_for(quote)
-    if "before change" in quote.features and "echo with change" not in quote.features:
+    if "before change" in quote.features and "reported" not in quote.features:
         edits = [each for each in edits if each.ts >= ts][:1]
     undoing = {
         id: each for each in reverts if each.ts > ts for id in each.as_revert.get("edits", ())
@@ -181,8 +191,8 @@ def _undone(quote: Quote, reverts: list[Event]) -> Event | None:
 class History:
     """All that happened in some sessions that may overturn a decision."""
 
-    def __init__(self, quotes: dict[Text, list[Quote]], turns: list[Turn]) -> None:
-        self._reversals = [each for item in quotes.items() for each in _reversals_in(*item)]
+    def __init__(self, statements: dict[Text, list[Statement]], turns: list[Turn]) -> None:
+        self._reversals = [each for item in statements.items() for each in _reversals_in(*item)]
         self._reverts = [each for turn in turns for each in turn.reverts]
 
     def _cause(self, quote: Quote) -> Reversal | Event | None:

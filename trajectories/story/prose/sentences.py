@@ -11,51 +11,45 @@ from trajectories.patterns import regex
 from trajectories.story.prose.actions import gives_up, is_action
 from trajectories.story.prose.cues import sentence_cues
 from trajectories.story.prose.matters import terms_of
+from trajectories.story.prose.trimming import trimmed
 
 _LONGEST = 450
-#: Openings that say nothing once the conversation is gone.
-_FILLER = regex(
-    r"""(?ix)(?:
-      (?:ah|aha|oh|ha|hm+|ok(?:ay)?|yes|yeah|yep|right|good|great|perfect|excellent|done|exactly
-        |wait|agreed|sure|interesting|fixed|confirmed|correct|clear|actually|understood|sorry
-        |note|got\ it|makes\ sense|found\ (?:it|the\ \w+)|my\ (?:mistake|bad)|that's\ it|summary
-        |(?:good|great|nice|fair|excellent|valid)\ \w+|you're\ (?:\w+\ )?right|`?[0-9a-f]{7,8}`?
-        |(?:now\ )?i\ (?:can\ )?(?:now\ )?(?:see|found|understand)
-          (?:\ it|\ the(?:\ \w+){1,2})?(?:\ now)?
-        |the\ \w+\ is\ (?:clear|simple|straightforward)|files?(?=:)
-        |severity:\ \w+|(?-i:[A-Z])-?\d{1,2}(?:\ \(\w+\))?
-      )(?:[,.!:]+|\ ?[—–]|\ --?)(?:\ +|$)
-      |(?-i:feat|fix|chore|docs|test|refactor|perf|ci|build)(?:\([^)]{1,30}\))?!?:\s
-      |(?:but|and|also|so),?\ (?!that\b)
-    )+"""
-)
 _NARRATION = regex(
     r"""(?ix)
     (?:now,?\ |first,?\ )?
     (?:let\ me|let's\ (?:see|check|look|try|run|verify)|look(?:ing)?\s|checking|running|waiting
       |i\ (?:have|understand|see|found|need|also\ need|notice)|here(?:'s|\ is|\ are)|launched
-      |go\ ahead|this\ time
-      |i'll\ (?:check|look|read|start|run|verify|help|wait|implement\ the)|ready\s|\[[ x]\]
+      |go\ ahead|this\ time|(?:\w+,\ )?you\ (?:can|may|might|should|could)\s
+      |i'll\ (?:check|look|read|start|run|verify|help|wait|follow|implement\ the)|ready\s|\[[ x]\]
       |all\ (?:\w+\ ){0,3}(?:pass|done|green|clean|fixed|complete|resolved)
       |for\ (?:example|comparison)
       |the\ user\ (?:wants|is\ right|asked|said)|(?:\w+,\ )?try\s|\d+\ \w+ed\s|lines?\ \d
       |\d+\ (?:[\w-]+\ ){0,3}tests?\b
-      |the\ \w+\ (?:works|passes|is\ (?:complete|done))\W*$|verification:|before:)
+      |the\ \w+\ (?:works|passes|is\ (?:complete|done))\W*$|verification[\w ]{0,6}:
+      |commit(?:ted)?\ (?:as\ )?`?[0-9a-f]{7}|the\ user\ (?:report|request)
+      |(?:\w+,\ )?(?:the|all|research)\ [^,;:]{3,90}\ (?:is|are|has\ been)\ (?:now\ |fully\ )*
+        (?:completed?|done|finished)(?:\W*$|\ with\ all))
     |now,?\ (?:also|i|fix|update|add|remove|create|implement|for|do|replace|verify|run|wire)\b"""
 )
+#: With no reason given, it is only a step along the way.
+_ERRAND = regex(
+    r"(?i)(?:run|check|verify|give|read the) |wait (?:for|until)|now (?!us)\w+ing |already "
+    r"|(?:\w+ ){0,2}(?:add|remov|updat)\w* (?:[^ ]+ ){0,3}imports?\b"
+)
+_REASONED = frozenset({"because", "instead", "purpose"})
 #: Leads to a part of the conversation that the reader of a story does not have.
 _NUMBERED_PART = regex(
-    r"(?i)\b(?:option|approach|issue|item|step|thread|comment|finding|scenario|fix|phase|test|bug|section"
-    r"|task|point)s? #?(?-i:[A-D\d])\b"
+    r"(?i)\b(?:lines? ~?\d|steps? \d|suggestions? \d"
+    r"|(?:option|approach|issue|item|step|thread|comment|finding|scenario"
+    r"|fix|phase|test|bug|section|task|point)s? #?(?-i:[A-D\d])\b)"
 )
-#: A remark on what the agent does next, at the end of a sentence that says something.
-_NEXT_STEP = regex(r"(?: [—–-]+|[,;]) (?:so |and |but )?let me .*")
 _INCOMPLETE = regex(
     r"""(?ix)\b(?:is|are|was|were|be|with|to|like|as|this|these|following|follows|here|below|by|of
       |from|in|at|has|have|had|that|does|do|shows?|says?|because|but|and|means?|when|if|now|so|it
-      |them|example|happen\w*|flow|sequence|either|both|uses?|returns?|contains?|becomes?|should
-      |would|will|can|since|for|on|see|keep|documents|\w+ly
-      |(?:two|three|four|five|several|\d)\ (?:[\w+-]+\ ){0,4}\w+s\b[^.]{0,60}):$"""
+      |them|includ\w+|look|show|reads?|output|format|like\ this|into|where|which|an?|the|not|only
+      |example|happen\w*|flow|sequence|either|both|uses?|returns?|contains?|becomes?|should
+      |would|will|can|since|for|on|see|keep|documents|\w+ly):$
+    |^(?:\S+\ ){0,5}(?:two|three|four|five|several|\d)\ (?:[\w+-]+\ ){0,4}\w+s\b[^.]{0,30}:$"""
 )
 _REFERS_BACK = regex(
     r"""(?ix)
@@ -63,24 +57,33 @@ _REFERS_BACK = regex(
       |(?:the\ \w+\ (?:is|was)(?:\ that)?|since|because|if|when|with|without|for|in|now|after)\s
       |in\ practice,\s)?
     (?:this(?!\ (?:change|commit|pr)\b)|that(?!\ is,)|these|those|it|its|they|their|them|both
-      |either|neither|same|such|instead(?!\ of)|then|however|otherwise|which|here|not|just|plus
+      |either|neither|while(?=\ \w+ing\ [^,]*$)|same|such
+      |instead(?!\ of)|then|however|otherwise|which|here|not|just|plus
       |or|yet|still|again|meanwhile|similarly|therefore|thus|additionally|finally|second|secondary
-      |third|each|another|worse|result|impact|can|should|no(?=[,.]|\ [—–-])
+      |third|each|another|worse|impact|can|should|no(?=[,.]|\ [—–-])
       |there(?!\ is|\ are|\ was|\ were|'s)
       |(?:i|we)(?:'ll|'ve)?\ \w+\ (?:it|that|this|them)(?=[,.:]|\ (?:because|since|and|to|with|by))
       |the\ (?:same|other|latter|former|second|third|rest|difference|result|only|remaining|next)
     )\b(?!-)
-    |because\ [^,]*$"""
+    |because\ [^,]*$
+    |(?-i:[A-Z][a-z]+ed)\ (?:to|in|with|from|for|on|into|both\ \w+\ of)\s"""
 )
 #: Each group is named after the cue that a name of its kind gives.
 _NAMES = regex(
     r"(?P<tests>\b[Tt]est(?:[A-Z]|_[a-z])|_test\.|\.(?:test|spec)\.)|(?P<docs>\.mdx?\b|§)"
-    r"|(?P<place>\.[a-z]{1,4}:\d)"
+)
+_FORM = regex(
+    r"""(?x) (?P<file>`?[\w./…-]+\.[a-z]{1,6}`?[ :]) | (?P<update>Update[sd]?\ )
+    | (?P<part>[A-Z][a-z]+ed\ (?:to|in|with|from|for|on|into)\ )
+    | (?P<past>[A-Z][a-z]+ed\ (?!by\ \w+ing)) | (?P<remedy>(?:The\ )?(?:[Ff]ix|[Ss]olution)\w*[: ])
+    | (?P<label>[^:—]{3,50}(?::|\ [—–-])\ ) | (?P<code>`) | (?P<now>Now\ ) | (?P<the>The\ )
+    | (?P<verb>[A-Z][a-z]+[^s'\W]s\ (?:the|an?|all|to|it|up|`)|(?:Uses|Loads|Calls|Creates)\ )
+    | (?P<condition>(?:When|If|After|Since)\ ) | (?P<lower>[a-z]+\ ) | (?P<we>(?:I|We)\b)"""
 )
 _CODE_SPAN = regex(r"`[^`]*`")
 
 
-class Sentence(Struct, dict=True):
+class Sentence(Struct, dict=True, eq=False):
     text: str
     cues: set[str]
     #: It starts with "this", "it" or the like, or goes on from the sentence before.
@@ -118,30 +121,28 @@ def _is_complete(text: str) -> bool:
 
 
 def _sentence(written: str) -> Sentence | None:
-    filler = _FILLER.match(written)
-    text = written[filler.end() :] if filler else written
-    if "let me" in text:
-        text = _NEXT_STEP.sub(".", text)
+    text, cues = trimmed(written)
     if not _is_complete(text) or _NARRATION.match(text):
         return None
     words = _CODE_SPAN.sub("code", text) if "`" in text else text
-    cues = sentence_cues(words)
+    cues |= sentence_cues(words)
     if "chat" in cues or ("part" in cues and _NUMBERED_PART.search(words)):
         return None
-    if "attempt" in cues and gives_up(words):
+    if (_REASONED.isdisjoint(cues) or "intent" in cues) and _ERRAND.match(text):
+        return None
+    if "attempt" in cues and gives_up(written if "author" in cues else words):
         cues.add("given up")
     if "`" in text or "." in text[:-1]:
         cues.update(each.lastgroup or "" for each in _NAMES.finditer(text))
     if is_action(words):
         cues.add("action")
+    if form := _FORM.match(text):
+        cues.add(f"starts with {form.lastgroup}")
     cues -= {"part", "attempt"}
-    goes_on = bool(filler and filler[0].lower().rstrip(", ").endswith(("but", "and", "so")))
-    introduces, first = text[-1] == ":", text.partition(" ")[0]
-    if filler and first.replace("'", "").replace("-", "").isalpha() and first.islower():
-        text = text[0].upper() + text[1:]
+    introduces = text[-1] == ":"
     if not text.rstrip(')"').endswith((".", "!", "。")):
         text = text.rstrip(":") + "."
-    return Sentence(text, cues, goes_on or bool(_REFERS_BACK.match(text)), introduces)
+    return Sentence(text, cues, "goes on" in cues or bool(_REFERS_BACK.match(text)), introduces)
 
 
 def sentences_in(paragraph: str) -> list[Sentence | None]:

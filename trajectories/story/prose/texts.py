@@ -8,13 +8,14 @@ from functools import cached_property
 from msgspec import Struct
 
 from trajectories.model import Event
-from trajectories.parse.calls.messages import commit_messages, pull_request_body
+from trajectories.parse.calls.messages import commit_messages
 from trajectories.patterns import regex
 from trajectories.story.prose.matters import terms_of
-from trajectories.story.turns import HANDED_OVER, is_handed_over
+from trajectories.story.turns import HANDED_OVER, changed_in_checkout, is_handed_over
 
-_READ_TYPES = frozenset({"prompt", "reply", "decision", "pull_request", "revert"})
-_READ_KINDS = frozenset({"plan", "commit", "pull_request", "edit"})
+_READ_TYPES = frozenset({"prompt", "reply", "decision", "pull_request", "revert", "file_change"})
+_READ_KINDS = frozenset({"plan", "commit", "edit"})
+_AGENT_FILE = regex(r"/\.claude/(?!worktrees/)")
 _CARRY_OUT = regex(
     r"(?i)\W*(?:\w+,? ){0,3}(?:implement|execute|follow|carry out|apply|here(?:'s| is))"
     r" (?:the|this|my|our) (?:\w+ ){0,2}(?:plan|design|spec)\b[^\n?]{0,60}\n"
@@ -66,17 +67,29 @@ class Text(Struct, dict=True, eq=False):
 
 
 def reads(event: Event) -> bool:
-    """Whether the reader looks at it. It needs the excerpts of plans, commits and pull requests."""
+    """Whether the reader looks at it. It needs the excerpts of the calls."""
     is_source = event.type in _READ_TYPES or event.kind in _READ_KINDS
     return is_source and "readFrom" not in event.raw
 
 
+def _took_effect(call: Event) -> bool:
+    """A command may fail, or end unseen, after it has made its commit."""
+    has_committed = call.outcome == "unknown" or bool(call.as_call.get("commits"))
+    return call.outcome == "ok" or (call.kind == "commit" and has_committed)
+
+
 def _is_change(event: Event) -> bool:
-    if event.type != "tool_call" or event.outcome != "ok":
+    if event.type != "tool_call" or not _took_effect(event):
         return False
     # An agent in plan mode writes its plan to a file outside the checkout.
-    is_edit = event.kind == "edit" and any("/.claude/" not in path for path in event.files)
+    is_edit = event.kind == "edit" and not all(map(_AGENT_FILE.search, event.files))
     return is_edit or event.kind == "commit"
+
+
+def _is_made_by_command(event: Event, turn: Turn) -> bool:
+    """A change to a file that no edit accounts for."""
+    is_known = turn.changes and turn.changes[-1].ts == event.ts
+    return bool(changed_in_checkout(event)) and not is_known
 
 
 def written_in(event: Event) -> Iterator[tuple[str, str]]:
@@ -91,22 +104,29 @@ def written_in(event: Event) -> Iterator[tuple[str, str]]:
             yield "prompt", event.content
     elif event.type == "pull_request":
         yield "pull_request", event.as_pull_request.get("body", "")
+    elif event.type == "commit":
+        yield "commit", f"{event.content}\n\n{event.as_commit.get('body', '')}"
     elif event.type == "decision":
         if event.as_decision.get("derived") in ("question", "reply"):
             yield "pick", event.content
-    elif event.outcome == "ok" and given:
+    elif given and _took_effect(event):
         if event.kind == "plan":
             yield "plan", given
         elif event.kind == "commit":
             yield from (("commit", message) for message in commit_messages(given))
-        elif event.kind == "pull_request":
-            yield "pull_request", pull_request_body(given)
+
+
+def changes_of(turns: list[Turn]) -> list[Event]:
+    return sorted((each for turn in turns for each in turn.changes), key=lambda each: each.ts)
 
 
 def texts_in(events: Iterable[Event]) -> tuple[list[Text], list[Turn]]:
     texts: list[Text] = []
     turns: list[Turn] = []
     current: dict[str, Turn] = {}
+    events = list(events)
+    # A subagent's transcript may be imported without its parent's.
+    has_lead = any(each.type in ("prompt", "reply") and not each.by_subagent for each in events)
     for event in events:
         is_prompt = event.type == "prompt" and not event.by_subagent
         if is_prompt or event.session not in current:
@@ -116,11 +136,11 @@ def texts_in(events: Iterable[Event]) -> tuple[list[Text], list[Turn]]:
                 before.following = turns[-1]
             current[event.session] = turns[-1]
         turn = current[event.session]
-        if _is_change(event):
+        if _is_change(event) or _is_made_by_command(event, turn):
             turn.changes.append(event)
         elif event.type == "revert":
             turn.reverts.append(event)
-        if event.by_subagent and event.kind != "commit":
+        if event.by_subagent and has_lead and event.kind != "commit":
             continue
         if event.type == "reply":
             turn.replies.append(event)
