@@ -18,22 +18,16 @@ question `account`, `text` is the id of the event whose report was rated as a wh
 from __future__ import annotations
 
 import argparse
-import json
 import re
-import subprocess
-import sys
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
+from fitting import Column, Json, Row, lines_of, regression, scratch_store
 
 from trajectories.model import Event
 from trajectories.store import events
-from trajectories.store.log import Store
 from trajectories.story import findings, prose
 from trajectories.story.prose import weights
 from trajectories.story.prose.blocks import plain, without_places
@@ -47,52 +41,15 @@ from trajectories.story.prose.texts import changes_of, texts_in
 from trajectories.story.stories import without_rewritten
 from trajectories.story.titles import best_title
 
-Json = dict[str, Any]
-Column = dict[str, float]
 Ratings = dict[tuple[str, str, str], str]
 
 RATED = {"keep": 1, "weak": 0.4, "delete": 0, "misleading": 0}
-#: Smaller weights are left out of the table.
-SMALLEST = 0.06
 #: What the chance of being out of date is judged by.
 SIGNS_OF_AGE = re.compile(
     r"in \w+$|terms .*(later|commit|summary|code)|met with|undone|removed later|later work"
     r"|reworked|only talk|edits after|share of work|no change|ends turn|reported|hedge|would$"
     r"|should$|intent$|starts with (past|now|code|file)|internals|central|title covered|number"
 )
-
-
-class Row(NamedTuple):
-    values: Column
-    #: From 0 to 1.
-    answer: float
-    counts: float = 1
-
-
-def regression(rows: Iterable[Row], ridge: float, prior: Column | None = None) -> Column:
-    """Logistic, by Newton's method. `ridge`: how hard the weights are pulled towards `prior`."""
-    rows, prior = list(rows), prior or {}
-    if not rows:
-        return prior
-    names = sorted({"base"}.union(prior, *(row.values for row in rows)))
-    columns = {name: at for at, name in enumerate(names)}
-    x = np.zeros((len(rows), len(names)))
-    for at, row in enumerate(rows):
-        x[at, [columns[name] for name in row.values]] = list(row.values.values())
-    x[:, columns["base"]] = 1
-    answers, counts = np.array([row[1:] for row in rows], dtype=float).T
-    centre = np.array([prior.get(name, 0) for name in names])
-    pull = np.where(np.array(names) == "base", 0.01, ridge)
-    fitted = np.zeros(len(names))
-    for step in range(9):
-        p = 1 / (1 + np.exp(-x @ fitted))
-        slope = x.T @ (counts * (p - answers)) + pull * (fitted - centre)
-        fitted -= np.linalg.solve((x.T * (counts * p * (1 - p))) @ x + np.diag(pull), slope)
-        if step == 5:
-            # The last steps let the other weights make up for those that are left out.
-            small = (abs(fitted) < SMALLEST) & (pull == ridge)
-            pull[small], centre[small] = 1e9, 0
-    return {name: w for name, w in zip(names, fitted.round(2).tolist(), strict=True) if w}
 
 
 def words_of(text: str) -> frozenset[str]:
@@ -270,22 +227,12 @@ def write(table: dict[str, Column]) -> None:
 
 def imported(folder: Path) -> dict[str, list[Event]]:
     """The events of each session of one repository, through a scratch data folder."""
-    with tempfile.TemporaryDirectory() as home:
-        env = {"HOME": home, "TRAJECTORY_HOME": home, "PATH": "/usr/bin:/bin"}
-        for words in (["import", str(folder / "sessions")], ["worker", "stop"]):
-            command = [sys.executable, "-m", "trajectories", *words]
-            subprocess.run(command, cwd=folder / "repo", env=env, capture_output=True, check=False)
-        store = Store(next(Path(home).glob("projects/*/log.sqlite")), [])
+    with scratch_store(folder / "repo", [folder / "sessions"]) as store:
         found = findings.sources_of(store, events.select(store, "1 ORDER BY ts, rowid"))
-        store.close()
     by_session = defaultdict(list)
     for event in found:
         by_session[event.session].append(event)
     return by_session
-
-
-def lines_of(path: Path | None) -> list[Json]:
-    return [json.loads(line) for line in path.read_text().splitlines() if line] if path else []
 
 
 def main() -> None:

@@ -12,21 +12,16 @@ Each repository is scored with weights fitted on the others.
 from __future__ import annotations
 
 import argparse
-import json
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from fitting import SMALLEST, Json, Row, lines_of, matrix, regression, scratch_store
 
 from trajectories.model import Event
 from trajectories.store import bindings, events, trajectories
-from trajectories.store.log import Store
 from trajectories.story.findings import sources_of
 from trajectories.story.prose.matters import terms_of
 from trajectories.story.stories import without_rewritten
@@ -39,7 +34,7 @@ BATCH = 8
 #: How hard each fit is pulled towards zero, and how much the judged candidates' own fit adds.
 RIDGE, JUDGED_SHARE = 3, 0.15
 Weights = dict[str, float]
-Label = dict[str, Any]
+Label = Json
 Judged = dict[tuple[str, str], float]
 
 
@@ -70,20 +65,14 @@ class Pool:
 
 
 def imported(folder: Path, labels: list[Label]) -> Iterator[Task]:
-    with tempfile.TemporaryDirectory() as home:
-        env = {"HOME": home, "TRAJECTORY_HOME": home, "PATH": "/usr/bin:/bin"}
-        files = [folder / "sessions" / f"{label['session']}.jsonl" for label in labels]
-        command = [sys.executable, "-m", "trajectories", "import", *map(str, files)]
-        env["TRAJECTORY_WORKER"] = "off"
-        subprocess.run(command, cwd=folder / "repo", env=env, capture_output=True, check=True)
-        store = Store(next(Path(home).glob("projects/*/log.sqlite")), [])
+    files = [folder / "sessions" / f"{label['session']}.jsonl" for label in labels]
+    with scratch_store(folder / "repo", files) as store:
         for (id,) in store.rows("SELECT DISTINCT trajectory FROM event WHERE trajectory <> ''"):
             found = without_rewritten(sources_of(store, events.of_trajectory(store, id)))
             sessions, place = {each.session for each in found}, bindings.place_of(store, id)
             client = trajectories.merged_facts(store.records([id])[id]).get("title:client", "")
             if own := [label for label in labels if label["session"] in sessions]:
                 yield Task(own, found, Names(place.branch if place else "", client))
-        store.close()
 
 
 def pools_of(task: Task) -> Iterator[Pool]:
@@ -96,21 +85,6 @@ def pools_of(task: Task) -> Iterator[Pool]:
 def is_right(title: str, label: Label) -> bool:
     groups = label["title_terms"]
     return title[-1] != "…" and all(any(term in title.lower() for term in g) for g in groups)
-
-
-def matrix(rows: list[Weights]) -> tuple[list[str], np.ndarray]:
-    names = sorted(set().union(*rows))
-    return names, np.array([[row.get(name, 0) for name in names] for row in rows], dtype=float)
-
-
-def logistic(x: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """By Newton's method."""
-    fitted = np.zeros(x.shape[1])
-    for _ in range(8):
-        p = 1 / (1 + np.exp(-x @ fitted))
-        curvature = (x.T * (p * (1 - p))) @ x + RIDGE * np.eye(len(fitted))
-        fitted -= np.linalg.solve(curvature, x.T @ (p - wanted) + RIDGE * fitted)
-    return fitted
 
 
 def softmax(x: np.ndarray, sizes: list[int], merit: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -130,23 +104,16 @@ def softmax(x: np.ndarray, sizes: list[int], merit: np.ndarray, counts: np.ndarr
     return fitted
 
 
-def table(names: list[str], fitted: np.ndarray) -> Weights:
-    pairs = zip(names, fitted.round(2).tolist(), strict=True)
-    return {name: weight for name, weight in pairs if abs(weight) >= 0.05}
-
-
 def fit_terms(pools: list[Pool]) -> Weights:
     """A term should be in a title if the label's title has it, or its groups do."""
-    rows, wanted = [], []
+    rows = []
     for pool in pools:
         titles = terms_of(" ".join(label["title"] for label in pool.task.labels))
         keys = tuple(key for each in pool.task.labels for g in each["title_terms"] for key in g)
         for term, cues in pool.terms.items():
             is_key = term.startswith(keys) or any(k.startswith(term) and " " not in k for k in keys)
-            rows.append(cues)
-            wanted.append(0.6 * (term in titles) + 0.4 * is_key)
-    names, x = matrix(rows)
-    return table(names, logistic(x, np.array(wanted)))
+            rows.append(Row(cues, 0.6 * (term in titles) + 0.4 * is_key))
+    return regression(rows, RIDGE)
 
 
 def likeness(title: str, label: Label) -> float:
@@ -157,18 +124,22 @@ def likeness(title: str, label: Label) -> float:
 def fit_titles(pools: list[Pool], ranked: list[list[Candidate]], judged: Judged) -> Weights:
     """A candidate has merit if it is right, is like the label's title, and reads well."""
     rows = [(pool, title) for pool, titles in zip(pools, ranked, strict=True) for title in titles]
-    names, x = matrix([title.cues | {"base": 1} for _, title in rows])
+    cues = [title.cues | {"base": 1} for _, title in rows]
+    names = sorted(set().union(*cues))
+    x = matrix(cues, names)
     right = np.array([np.mean([is_right(t.text, e) for e in p.task.labels]) for p, t in rows])
     like = np.array([max(likeness(t.text, each) for each in p.task.labels) for p, t in rows])
     worth = np.array([pool.worth(title, judged) for pool, title in rows])
     is_judged, sizes = ~np.isnan(worth), list(map(len, ranked))
-    reads_well = logistic(x[is_judged], worth[is_judged])
+    rated = regression((Row(cues[at], worth[at]) for at in np.flatnonzero(is_judged)), RIDGE)
+    reads_well = matrix([rated], names)[0]
     worth = np.where(is_judged, worth, 0.8 / (1 + np.exp(-x @ reads_well)))
     merit = ((right + 0.05) * (worth + 2) * (like + 0.5)) ** 2
     # Where no candidate is right, there is little to learn.
     counts = np.repeat(0.2 + 0.8 * np.maximum.reduceat(right, np.cumsum([0, *sizes[:-1]])), sizes)
-    fitted = table(names, softmax(x, sizes, merit, counts) + JUDGED_SHARE * reads_well)
-    return {name: weight for name, weight in fitted.items() if name != "base"}
+    fitted = softmax(x, sizes, merit, counts) + JUDGED_SHARE * reads_well
+    pairs = zip(names, fitted.round(2).tolist(), strict=True)
+    return {name: weight for name, weight in pairs if abs(weight) >= SMALLEST and name != "base"}
 
 
 def fit(pools: list[Pool], judged: Judged) -> tuple[Weights, Weights]:
@@ -231,10 +202,7 @@ def main() -> None:
     parser.add_argument("--judged", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the tables that ship")
     options = parser.parse_args()
-    labels, verdicts = (
-        list(map(json.loads, path.read_text().splitlines())) if path else []
-        for path in (options.labels, options.judged)
-    )
+    labels, verdicts = lines_of(options.labels), lines_of(options.judged)
     tasks: list[Task] = []
     for repo in sorted({label["repo"] for label in labels}):
         own = sorted((e for e in labels if e["repo"] == repo), key=lambda each: each["session"])

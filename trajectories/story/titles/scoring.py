@@ -40,7 +40,7 @@ def term_cues(work: Work, candidates: list[Candidate]) -> dict[str, Cues]:
     topical, most = terms(" ".join(texts)), len(texts) + 1
     found: dict[str, Cues] = {
         term: {
-            "term": 1,
+            "base": 1,
             "in candidates": math.log1p(count) / math.log(most),
             "filler": term not in topical,
             "verb": term in _VERB_TERMS,

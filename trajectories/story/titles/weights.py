@@ -17,7 +17,7 @@ TERM_WEIGHTS = {
     "in prompt": 0.56,
     "in reply": 2.09,
     "opens main reports": 0.42,
-    "term": -4.64,
+    "base": -4.64,
     "verb": 0.24,
 }
 
