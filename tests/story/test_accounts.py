@@ -67,6 +67,12 @@ def test_a_short_list_stays_under_the_sentence_that_introduces_it():
     assert told(report) == report.replace(":\n", ":\n\n")
 
 
+def test_a_sentence_that_says_what_a_list_achieves_follows_it():
+    items = f"- {LIMIT}\n- Refunds of an unpaid order are now refused at once."
+    why = "This ensures that the shop never pays back more than the amount paid."
+    assert told(f"Changes made:\n{items}\n\n{why}") == f"{items}\n\n{why}"
+
+
 def test_the_problem_comes_first():
     problem = "A refund could be larger than the order, because the amount paid was never checked."
     plan = f"# {TITLE}\n\n## Context\n\n{problem}\n\n## Steps\n\nEdit the module.\n\n{HANDED_OVER}"

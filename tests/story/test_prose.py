@@ -338,6 +338,16 @@ def test_early_decisions_outlive_any_number_of_later_sessions():
     assert first.text == FIXED and first.clear
 
 
+def test_a_decision_stated_outright_outlives_a_long_session_in_its_file():
+    later = [
+        step
+        for part in ("log lines", "metrics", "types", "docstrings", "alerts") * 4
+        for step in (prompt(f"Why are there no {part} for the retries?"), edit(), reply("Added."))
+    ]
+    (first,) = found(ASK, reply(FIXED), edit(), *later)
+    assert first.text == FIXED and first.clear
+
+
 def test_a_commit_counts_although_the_push_after_it_failed():
     script = f"git commit -m 'Use a fixed retry delay' -m '{FIXED}' && git push"
     pushed = call("commit", script, outcome="failed", raw={"commits": [{"sha": "1a2b3c4"}]})

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from trajectories.model import Event
 from trajectories.story.prose import scoring
-from trajectories.story.prose.accounts import Account, opening
+from trajectories.story.prose.accounts import Account, opening, sums_up_list
 from trajectories.story.prose.circumstances import is_for_reviewers
 from trajectories.story.prose.matters import terms_of
 from trajectories.story.prose.quotes import Quote
@@ -23,6 +23,7 @@ from trajectories.story.turns import whole_size
 LATER = "Later:"
 #: The score that a problem needs, and what it gains if the main report states it.
 _PROBLEM, _OWN_PROBLEM = 0.5, 1.3
+_FULLER = 0.12
 #: With a line of this score as a problem, the report needs no other.
 _STATED = 0.4
 #: The score that a sentence on the whole work needs, beside a report and with none.
@@ -101,7 +102,7 @@ def _others(main: Account, accounts: list[Account]) -> list[Quote]:
         if share >= max(_OTHER_LINE) and _has_same_files(account.source, main.source):
             least = _SAME_FILES
         most = min(1 + (share >= max(_OTHER_LINE)), _MOST_OTHERS - len(chosen))
-        new = (each for each in account.lines if _is_new(each, told))
+        new = (e for e in account.lines if _is_new(e, told) and not opening(e).refers_back)
         # A weak line is of use only if it says what was done.
         values = {e: e.score for e in new if "action" in e.features or e.score >= _GIST}
         if lines := scoring.without_repeats(values, least, most):
@@ -117,6 +118,8 @@ def _problem(quotes: list[Quote], main: Account | None, told: list[Quote]) -> li
         score = (
             max(quote.score, _PROBLEM) if is_context and quote.source.turn.paths else quote.score
         )
+        # Its first sentence often only sets the scene.
+        score *= 1 + _FULLER * (len(quote.sentences) - 1)
         return score * (_OWN_PROBLEM if main and quote.source is main.source else 1)
 
     if any(value(each) >= _STATED and any(map(each.repeats, told)) for each in quotes):
@@ -175,7 +178,9 @@ def _arranged(lines: list[Quote], earlier: list[Quote]) -> list[str]:
     leading = list(takewhile(lambda each: not opening(each).block.listed, lines[:_MOST_PARAGRAPHS]))
     if earlier and not any(map(_is_titled, leading)):
         leading = []
-    return [*(each.text for each in leading), *_items(earlier + lines[len(leading) :])]
+    rest = lines[len(leading) :]
+    ends = [rest.pop().text] if rest and sums_up_list(opening(rest[-1])) else []
+    return [*(each.text for each in leading), *_items(earlier + rest), *ends]
 
 
 def quoted_outcome(events: list[Event], title: str, weights: Weights = WEIGHTS) -> Quotation | None:
@@ -187,6 +192,8 @@ def quoted_outcome(events: list[Event], title: str, weights: Weights = WEIGHTS) 
     lines, others = (main.lines, _others(main, accounts)) if main else ([], [])
     if not has_changes and (not main or main.source.origin == "reply"):
         lines, others = reports.answer(main), []
+    # The page has its title already.
+    lines = [each for each in lines if not each.terms <= terms_of(title)] or lines
     problem = _problem(reports.standing("problem", weights), main, lines + others)
     # What was written for reviewers has its own way of opening.
     is_whole = main and is_for_reviewers(main.source) and main.measures["share of work"] > 0.5

@@ -23,13 +23,20 @@ _REPEATS = 0.75
 _FULLER, _FROM_START = 0.15, 1.4
 
 
-class Account(Quote, kw_only=True, dict=True, eq=False):
+class Account(Quote, kw_only=True, eq=False):
     #: In the order in which they were written.
     lines: list[Quote]
 
 
 def opening(line: Quote) -> Statement:
     return next(each for each in line.sentences if isinstance(each, Statement))
+
+
+def sums_up_list(statement: Statement) -> bool:
+    """Whether it says what the items above it achieve, as "This ensures that…" does."""
+    before = statement.previous
+    follows_list = before is not None and before.block.listed and not statement.block.listed
+    return follows_list and statement.text.startswith("This ") and "purpose" in statement.cues
 
 
 def _value(line: Quote) -> float:
@@ -57,9 +64,14 @@ def _within_limits(lines: list[Quote], most: int) -> list[Quote]:
 
 def _best_lines(quotes: list[Quote]) -> list[Quote]:
     """Of a reply, which mixes its report with talk. At most one for each paragraph or item."""
-    best = sorted((max(own, key=_value) for own in _by_block(quotes)), key=lambda e: -e.score)
-    least = min(best[0].score, max(_LEAST, _OF_BEST * best[0].score))
-    return _within_limits([each for each in best if each.score >= least], _MOST_LINES)
+    ends = [each for each in quotes if sums_up_list(opening(each))]
+    alone = [each for each in quotes if each not in ends]
+    best = sorted((max(own, key=_value) for own in _by_block(alone)), key=lambda e: -e.score)
+    top = best[0].score if best else 0
+    least = min(top, max(_LEAST, _OF_BEST * top))
+    lines = _within_limits([each for each in best if each.score >= least], _MOST_LINES)
+    after = [e for e in ends if lines and opening(e).number == opening(lines[-1]).number + 1]
+    return lines + after[:1]
 
 
 def _whole_lines(session: Session, quotes: list[Quote]) -> list[Quote]:
@@ -105,11 +117,8 @@ def accounts_of(session: Session, quotes: list[Quote]) -> list[Account]:
     by_text = defaultdict(list)
     for quote in quotes:
         by_text[quote.source].append(quote)
-    return [
-        _account(
-            session,
-            text,
-            _whole_lines(session, own) if is_for_reviewers(text) else _best_lines(own),
-        )
+    lines = {
+        text: _whole_lines(session, own) if is_for_reviewers(text) else _best_lines(own)
         for text, own in by_text.items()
-    ]
+    }
+    return [_account(session, text, own) for text, own in lines.items() if own]

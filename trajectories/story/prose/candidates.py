@@ -9,8 +9,8 @@ from __future__ import annotations
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from operator import add, mul
+from collections.abc import Iterable, Iterator
+from operator import add, attrgetter, mul
 
 from trajectories.parse.quotations import own_words
 from trajectories.patterns import regex
@@ -36,6 +36,7 @@ from trajectories.story.prose.texts import Text
 #: How many sentences of a session quotes are put together from.
 _SHORTLIST = 40
 _SHORTEST = 45
+_likelihood = attrgetter("likelihood")
 #: Two replies in three are shorter than this, and nearly all of those are narration.
 _NARRATION = 200
 _TENTATIVE = frozenset({"hedge", "proposal"})
@@ -75,10 +76,6 @@ def statements_of(text: Text) -> list[Statement]:
     return picks.statements_in(text) if text.origin == "pick" else statements_in(text)
 
 
-def _likelihood(statement: Statement) -> float:
-    return likelihood(statement.chooses) + likelihood(statement.explains)
-
-
 def _carries_out(reason: Run, choice: Run) -> bool:
     """Whether a later text says what was done about what an earlier one explains."""
     one, other = reason[0].source, choice[0].source
@@ -105,6 +102,20 @@ def _runs(statements: list[Statement], best: set[Statement]) -> Iterator[Run]:
                 yield from [first + second] if _carries_out(first, second) else []
             elif second[0].previous is not first[-1] and reads_on(first, second[0]):
                 yield first + second
+
+
+def _most_promising(runs: Iterable[Run]) -> list[Run]:
+    """A few around each good sentence. Rating them all would take twice as long for no gain."""
+    around = defaultdict(list)
+    for run in runs:
+        if _SHORTEST <= sum(len(each.text) + 1 for each in run) <= LONGEST:
+            is_one_text = run[0].source is run[-1].source
+            around[max(run, key=_likelihood), len(run), is_one_text].append(run)
+    return [max(own, key=_promise) for own in around.values()]
+
+
+def _promise(run: Run) -> float:
+    return max(each.chooses for each in run) + max(each.explains for each in run)
 
 
 def _may_decide(quote: Quote) -> bool:
@@ -159,14 +170,13 @@ def candidates(session: Session, statements: list[Statement], weights: Weights) 
         features = session.features(statement)
         statement.chooses = log_odds(weights["chooses"], *features)
         statement.explains = log_odds(weights["explains"], *features)
+        statement.likelihood = likelihood(statement.chooses) + likelihood(statement.explains)
     best = heapq.nlargest(_SHORTLIST, statements, key=_likelihood)
     likeness = _likeness(best, session.echoes)
     choices = [likelihood(each.chooses) for each in best]
     reasons = [likelihood(each.explains) for each in best]
     found = []
-    for run in _runs(statements, set(best)):
-        if not _SHORTEST <= sum(len(each.text) + 1 for each in run) <= LONGEST:
-            continue
+    for run in _most_promising(_runs(statements, set(best))):
         quote = session.quote(run)
         if not _was_taken_up(quote, session):
             quote.features.add(ONLY_TALK)

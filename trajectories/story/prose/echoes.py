@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 
 from trajectories.story.prose.circumstances import is_for_reviewers, is_report
 from trajectories.story.prose.texts import Text
@@ -22,6 +22,7 @@ class Echoes:
     def __init__(self, texts: list[Text]) -> None:
         self._texts = [t for t in texts if len(t.markdown) > _SHORTEST or t.origin != "reply"]
         self._uses = Counter(chain.from_iterable(each.terms for each in self._texts))
+        self._spread = {term: math.log(uses) for term, uses in self._uses.items() if uses > 1}
         self._reports = set(filter(is_report, self._texts))
         self._topic = next((each.terms for each in texts if len(each.terms) > 3), frozenset())
         self._groups: dict[Text, dict[str, frozenset[str]]] = {}
@@ -53,7 +54,7 @@ class Echoes:
     def measures(self, terms: frozenset[str], source: Text) -> dict[str, float]:
         size = max(len(terms), 4)
         found = {name: len(terms & other) / size for name, other in self._others(source).items()}
-        found["central"] = sum(math.log(self._uses[term] or 1) for term in terms) / size
+        found["central"] = math.fsum(map(self._spread.get, terms, repeat(0))) / size
         found["on topic"] = len(terms & self._topic) / size
         found["terms"] = math.log(1 + len(terms))
         found["texts"] = math.log(1 + len(self._texts)) / 2

@@ -6,6 +6,8 @@ Most changes of mind are never put into words. They show as lines that are writt
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
+from operator import attrgetter
 from typing import NamedTuple
 
 from trajectories.model import Event
@@ -91,7 +93,7 @@ class Edits:
     def removed_later(self, said: str, text: Text) -> bool:
         """Whether it names something that its turn had written, and that a later one took out."""
         end = _done_at(text)
-        later = [each for each in self._diffs if each.ts > end and each.removed]
+        later = self._diffs[bisect_right(self._diffs, end, key=attrgetter("ts")) :]
         for name in _NAME.findall(said) if later else ():
             if sum(each.added.count(name) - each.removed.count(name) for each in later) < 0:
                 earlier = (each for each in self._diffs if each.ts <= end)

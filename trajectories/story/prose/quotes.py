@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import pairwise
 
 from msgspec import Struct
@@ -24,13 +23,14 @@ _EXPLAINS = REASONS | PROBLEMS | {"choice", "but", "default", "should", "change"
 _OFF_TOPIC = frozenset({"tests", "docs", "process", "lint", "passing", "me", "paperwork"})
 _OFF_TOPIC |= {"pronoun", "earlier", "evidence", "dialogue"}
 _SETTLES = frozenset({"cause", "effect", "choice", "under cause", "under choice"})
-_MARKS = regex(r'(?P<arrow>→|->)|(?P<bracket> \()|(?P<dash> [—–-] )|(?P<number> \d)|(?P<quotes> ")')
+_MARKS = {"→": "arrow", " (": "bracket", " — ": "dash", " - ": "dash", ' "': "quotes"}
+_NUMBER = regex(r" \d")
 _FORM = "starts with "
 
 Run = tuple[Statement, ...]
 
 
-class Quote(Struct, dict=True, eq=False):
+class Quote(Struct, eq=False):
     source: Text
     sentences: Sequence[Sentence]
     #: Names of cues and of facts about where it stands. `weights` has a weight for each.
@@ -40,19 +40,17 @@ class Quote(Struct, dict=True, eq=False):
     #: How likely it is to be what is looked for, and to be no longer true.
     score: float = 0
     risk: float = 0
+    text: str = ""
+    terms: frozenset[str] = frozenset()
 
-    @cached_property
-    def text(self) -> str:
-        return " ".join(each.text for each in self.sentences)
+    def __post_init__(self) -> None:
+        self.text = " ".join([each.text for each in self.sentences])
+        self.terms = frozenset().union(*[each.terms for each in self.sentences])
 
     @property
     def sources(self) -> list[Text]:
         """A cause may be quoted from an earlier text than its fix, which is from `source`."""
         return [each.source for each in self.sentences if isinstance(each, Statement)]
-
-    @cached_property
-    def terms(self) -> frozenset[str]:
-        return frozenset().union(*(each.terms for each in self.sentences))
 
     def repeats(self, other: Quote) -> bool:
         """Whether they share a sentence, which one may have as an item of a list."""
@@ -177,7 +175,9 @@ def quote_of(source: Text, run: Run, facts: set[str]) -> Quote:
         features.add("short")
     if text.count(" ") * 9 < len(text):
         features.add("mostly code")
-    features.update(each.lastgroup or "" for each in _MARKS.finditer(text))
+    features.update([name for mark, name in _MARKS.items() if mark in text])
+    if _NUMBER.search(text):
+        features.add("number")
     quote.measures = run[0].measures | {
         "length": math.log(len(text) / 200),
         "code": min(text.count("`"), 16) / 8,

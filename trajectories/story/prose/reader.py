@@ -23,13 +23,15 @@ from trajectories.story.prose.weights import WEIGHTS
 
 #: The lowest value of a decision that can be searched for and asked about. Lower, more are found
 #: and fewer of them are worth reading.
-THRESHOLD = 0.2
+THRESHOLD = 0.22
 #: How well a decision must read to be shown unasked.
 CLEAR = 0.56
 #: From this chance of being out of date, one is left out, or is not shown unasked.
 _RISK, _CLEAR_RISK, _DOUBTED_RISK = 0.3, 0.2, 0.12
 #: What a quote that reads well gains on one that says more.
 _CLEAR_GAIN = 1.2
+#: The least score of one that is stated outright.
+_PLAIN = 0.45
 _MOST = 10
 #: The overlap from which a session only tells again what an earlier one decided.
 _RETOLD = 0.65
@@ -39,7 +41,7 @@ _FEW_RIVALS = 0.7
 _SAME_TURN = 0.35
 _NOT_CLEAR = frozenset(
     {ONLY_TALK, "only prose changed", "no reason", "joins items", "joins choices", "joins texts"}
-    | {"hedge", "proposal", "you", "dialogue", "earlier", "starts with update"}
+    | {"hedge", "proposal", "you", "dialogue", "starts with update"}
 )
 _NOT_PLAIN = frozenset(
     {"tests", "docs", "lint", "process", "paperwork", "you", "skips", "joins texts", "joins items"}
@@ -86,24 +88,35 @@ def _is_plain(quote: Quote) -> bool:
     return acts and why and _NOT_PLAIN.isdisjoint(features)
 
 
-def _rated(quotes: list[Quote], weights: Weights) -> dict[Quote, float]:
-    """Those that are likely enough to be decisions, each with how well it reads."""
-    scoring.rate(quotes, "decision", weights)
-    worth = {}
-    for quote in quotes:
-        if _is_plain(quote):
-            quote.score, worth[quote] = max(quote.score, THRESHOLD * 1.5), CLEAR
-        if quote.score >= THRESHOLD / _CLEAR_GAIN:
-            worth[quote] = max(worth.get(quote, 0), scoring.chance(quote, weights["worth"]))
-    return worth
-
-
-def _is_clear(quote: Quote, worth: float) -> bool:
+def _is_clear(quote: Quote, weights: Weights) -> bool:
+    """Whether it reads well enough, and is sure enough, to be shown unasked."""
     features = quote.features
-    is_whole = _NOT_CLEAR.isdisjoint(features) and not features.isdisjoint(("action", "choice"))
+    if not _NOT_CLEAR.isdisjoint(features) or features.isdisjoint(("action", "choice")):
+        return False
+    if _is_plain(quote):
+        return True
     # A plan may not have been followed.
     is_done = "in plan" not in features or "reported" in features or not quote.source.turn.replies
-    return is_whole and is_done and worth >= CLEAR and quote.risk < _CLEAR_RISK
+    return is_done and quote.risk < _CLEAR_RISK and scoring.chance(quote, weights["worth"]) >= CLEAR
+
+
+def _likely(quotes: list[Quote], weights: Weights) -> dict[Quote, bool]:
+    """Those that may be good enough, best first, each with whether it is clear."""
+    scoring.rate(quotes, "decision", weights)
+    for quote in filter(_is_plain, quotes):
+        quote.score = max(quote.score, _PLAIN)
+    likely = (each for each in quotes if each.score * _CLEAR_GAIN >= THRESHOLD)
+    return {each: _is_clear(each, weights) for each in sorted(likely, key=lambda e: -e.score)}
+
+
+def _is_outdated(quote: Quote) -> bool:
+    """What was stated outright does not lapse merely because work in its files went on."""
+    is_undone = "removed later" in quote.features or quote.measures["terms only in undone code"] > 0
+    return quote.risk >= _RISK and (is_undone or not _is_plain(quote))
+
+
+def _is_overturned(quote: Quote, cause: Reversal | Event) -> bool:
+    return quote.risk >= _DOUBTED_RISK or reversals.is_certain(quote, cause) or _is_plain(quote)
 
 
 def _finding(quote: Quote, kind: str, changed: list[str], *, clear: bool = True) -> Finding:
@@ -169,44 +182,37 @@ def read(events: Iterable[Event], weights: Weights = WEIGHTS) -> list[Finding]:
     stated_terms = [terms_of(f"{each.content} {each.raw.get('reasoning', '')}") for each in stated]
     dead_ends: list[Quote] = []
     standing: list[Quote] = []
-    worth: dict[Quote, float] = {}
-    doubted: dict[Quote, Reversal | Event] = {}
+    clear: dict[Quote, bool] = {}
     overturned: dict[Quote, Reversal | Event] = {}
     for own in _grouped(texts):
         session, said = Session(own, edits), [each for text in own for each in statements[text]]
         dead_ends += dead_ends_in(session, said, dead_ends)
-        rated = _rated(candidates(session, said, weights), weights)
         told = [*stated_terms, *(each.terms for each in dead_ends)]
-        likely = [
-            quote
-            for quote in rated
+        likely = {
+            quote: is_clear
+            for quote, is_clear in _likely(candidates(session, said, weights), weights).items()
             if all(overlap(quote.terms, terms) < SAME for terms in told)
             and all(overlap(quote.terms, each.terms) < _RETOLD for each in standing)
-        ]
-        worth |= rated
-        doubted |= history.overturned(sorted(likely, key=lambda each: -each.score))
-        overturned |= {
-            quote: cause
-            for quote, cause in doubted.items()
-            if quote.risk >= _DOUBTED_RISK or reversals.is_certain(quote, cause) or _is_plain(quote)
         }
+        doubted = history.overturned(list(likely))
+        overturned |= {
+            each: cause for each, cause in doubted.items() if _is_overturned(each, cause)
+        }
+        clear |= {each: is_clear and each not in doubted for each, is_clear in likely.items()}
         values = {
-            each: each.score * (_CLEAR_GAIN if _is_clear(each, worth[each]) else 1)
+            each: each.score * (_CLEAR_GAIN if clear[each] else 1)
             for each in likely
-            if each not in overturned and each.risk < _RISK
+            if each not in overturned and not _is_outdated(each)
         }
         standing += scoring.without_repeats(values, THRESHOLD, _MOST)
     changed = list(dict.fromkeys(p for turn in turns for p in turn.paths))
-    found = {
-        q: _finding(q, "", changed, clear=_is_clear(q, worth[q]) and q not in doubted)
-        for q in standing
-    }
+    found = {each: _finding(each, "", changed, clear=clear[each]) for each in standing}
     replaced: dict[Quote, Quote] = {}
     for old, reversal in overturned.items():
         if old.score >= THRESHOLD and (new := _successor(old, reversal, standing)):
             replaced.setdefault(new, old)
     for new, old in replaced.items():
-        found[old] = _finding(old, "", changed, clear=worth[old] >= CLEAR)
+        found[old] = _finding(old, "", changed, clear=_is_clear(old, weights))
         found[old].replaced_by = found[new].id
     found |= {quote: _finding(quote, "dead_end", changed) for quote in dead_ends}
     order: dict[Sentence, int] = {

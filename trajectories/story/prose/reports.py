@@ -9,7 +9,7 @@ from trajectories.model import Event
 from trajectories.patterns import regex
 from trajectories.story.lines import quiet_commits
 from trajectories.story.prose import circumstances, scoring
-from trajectories.story.prose.accounts import Account, accounts_of, opening
+from trajectories.story.prose.accounts import Account, accounts_of, opening, sums_up_list
 from trajectories.story.prose.edits import Edits
 from trajectories.story.prose.quotes import MOST_SENTENCES, Quote, Run, runs_to
 from trajectories.story.prose.reversals import History, is_certain
@@ -81,6 +81,12 @@ def _is_one_part(run: Run) -> bool:
     )
 
 
+def _runs_to(last: Statement, question: str) -> Iterator[Run]:
+    yield from runs_to(last)
+    if question == "change" and sums_up_list(last):
+        yield (last,)
+
+
 class Reports:
     def __init__(self, events: list[Event], title: str) -> None:
         read = [e for e in events if reads(e) or (e.type == "commit" and is_own(e))]
@@ -127,7 +133,7 @@ class Reports:
             # A page has the subjects of its commits already.
             first = int(text.origin == "commit" and question != "gist")
             early = (each for each in self._statements[text] if each.number < blocks)
-            for run in (run for each in early for run in runs_to(each)):
+            for run in (run for each in early for run in _runs_to(each, question)):
                 fits = _SHORTEST <= sum(len(each.text) for each in run) <= longest
                 if fits and run[0].number >= first and _is_one_part(run):
                     yield self._session.quote(run)

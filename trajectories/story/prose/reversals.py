@@ -20,6 +20,8 @@ from trajectories.story.prose.texts import Text, Turn
 #: A change of mind is announced at the start of a prompt or reply. Pasted text comes after.
 _OPENING = 400
 _ALIKE = 0.55
+#: The share of the terms for what is given up that the decision must have.
+_NAMES = 0.7
 _COMMITTED = "terms in a commit"
 #: With fewer terms than this, "scrap that" can only mean the work just done.
 _BARE = 8
@@ -146,12 +148,20 @@ def is_latest_work(turn: Turn, later: Turn) -> bool:
     return next((each for each in after if each is later or each.changes), None) is later
 
 
+def _may_overturn(reversal: Reversal, quote: Quote) -> bool:
+    """A quick look, which most pairs fail."""
+    if reversal.source.event.ts <= quote.source.event.ts:
+        return False
+    named = len(reversal.terms & quote.terms) >= _NAMES * len(reversal.terms)
+    return named or reversal.kind != "gives_up"
+
+
 def _overturns(reversal: Reversal, quote: Quote, adopted: frozenset[str]) -> bool:
     turn, later = quote.source.turn, reversal.source.turn
     follows, shared = is_latest_work(turn, later), len(reversal.terms & quote.terms)
     match reversal.kind:
         case "gives_up":
-            named = len(reversal.terms & adopted) >= 0.7 * len(reversal.terms)
+            named = len(reversal.terms & adopted) >= _NAMES * len(reversal.terms)
             repeats = len(reversal.others & adopted) > 0.6 * len(reversal.others) > 0
             is_specific = follows or (len(reversal.terms) > 1 and turn is not later)
             return named and is_specific and not repeats
@@ -196,8 +206,7 @@ class History:
         self._reverts = [each for turn in turns for each in turn.reverts]
 
     def _cause(self, quote: Quote) -> Reversal | Event | None:
-        ts = quote.source.event.ts
-        later = [each for each in self._reversals if each.source.event.ts > ts]
+        later = [each for each in self._reversals if _may_overturn(each, quote)]
         adopted = adopted_by(quote) if later else frozenset()
         said = next((each for each in later if _overturns(each, quote, adopted)), None)
         return said or (_undone(quote, self._reverts) if self._reverts else None)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from msgspec import Struct
 
 from trajectories.parse.markdown import sentences
@@ -54,7 +52,8 @@ _INCOMPLETE = regex(
 _REFERS_BACK = regex(
     r"""(?ix)
     (?:(?:\w+\ ){0,2}\w+(?::|\ [—–-])\s
-      |(?:the\ \w+\ (?:is|was)(?:\ that)?|since|because|if|when|with|without|for|in|now|after)\s
+      |(?:the\ \w+\ (?:is|was)(?:\ that)?(?!\ (?:not|just|still|no)\b)
+        |since|because|if|when|with|without|for|in|now|after)\s
       |in\ practice,\s)?
     (?:this(?!\ (?:change|commit|pr)\b)|that(?!\ is,)|these|those|it|its|they|their|them|both
       |either|neither|while(?=\ \w+ing\ [^,]*$)|same|such
@@ -83,17 +82,17 @@ _FORM = regex(
 _CODE_SPAN = regex(r"`[^`]*`")
 
 
-class Sentence(Struct, dict=True, eq=False):
+class Sentence(Struct, eq=False):
     text: str
     cues: set[str]
     #: It starts with "this", "it" or the like, or goes on from the sentence before.
     refers_back: bool
     #: It ended in a colon.
     introduces: bool = False
+    terms: frozenset[str] = frozenset()
 
-    @cached_property
-    def terms(self) -> frozenset[str]:
-        return terms_of(self.text)
+    def __post_init__(self) -> None:
+        self.terms = self.terms or terms_of(self.text)
 
 
 def _is_unbalanced(text: str) -> bool:

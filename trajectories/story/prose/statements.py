@@ -31,7 +31,7 @@ _LONGEST_LABEL = 60
 _FEWEST_WORDS_ALONE = 8
 
 
-class Statement(Sentence, kw_only=True, dict=True, eq=False):
+class Statement(Sentence, kw_only=True, eq=False):
     source: Text
     #: The number of its paragraph or item, and what that is.
     number: int
@@ -45,6 +45,8 @@ class Statement(Sentence, kw_only=True, dict=True, eq=False):
     #: The log-odds that it states a choice, and that it gives a reason.
     chooses: float = 0
     explains: float = 0
+    #: The two chances, added.
+    likelihood: float = 0
 
 
 def _kinds(heading: str) -> set[str]:
@@ -146,6 +148,7 @@ def statements_in(source: Text) -> list[Statement]:
                 sentence.cues,
                 sentence.refers_back,
                 sentence.introduces,
+                sentence.terms,
                 source=source,
                 number=number,
                 block=block,

@@ -44,7 +44,8 @@ _POINTS_BELOW = regex(
     r",? (?:(?:with|in|using) the following(?: \w+){0,3}|as follows|like (?:this|so)):$"
 )
 _OPTION_NAME = regex(
-    r"(?i) \((?:(?:option|approach|recommended)(?: \w)?|\w+ (?:impact|priority|severity)[\w, ]*)\)"
+    r"(?i) \((?:(?:option|approach|recommended)(?: \w)?|#\d"
+    r"|\w+ (?:impact|priority|severity)[\w, ]*)\)"
 )
 #: A remark on what the agent does next, at the end of a sentence that says something.
 _NEXT_STEP = regex(r"(?: [—–-]+|[,;]) (?:so |and |but )?let me .*")
