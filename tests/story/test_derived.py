@@ -228,3 +228,23 @@ def test_spare_time_leaves_a_busy_trajectory_until_it_pauses(repo, monkeypatch):
     monkeypatch.setattr(derived, "_SHORT_PAUSE", 0)
     derived.step(project, busy=False)
     assert not marks.stale_mark(project.store, task)
+
+
+@pytest.mark.parametrize("wording", ["", "Retries go to a timer."])
+def test_words_that_a_person_refused_are_not_the_outcome_either(repo, wording):
+    task = work(repo)
+    (decision,) = decided(repo, task)
+    assert "back on the queue" in api.export(repo.project(), task)
+    if wording:
+        api.reword_decision(repo.project(), decision.id, wording)
+    else:
+        api.dismiss_decision(repo.project(), decision.id)
+    assert "back on the queue" not in api.export(repo.project(), task)
+
+
+def test_a_reply_that_was_rewound_is_not_the_outcome(repo):
+    task, store = work(repo), repo.project().store
+    with store.transaction():
+        for event in events.of_type(store, task, "reply"):
+            events.amend(store, event, {"raw": {"undone": True}})
+    assert "back on the queue" not in api.export(repo.project(), task)

@@ -155,3 +155,8 @@ def test_the_status_claims_no_more_than_is_recorded(lapsed, branch_end, commits,
     task.status, task.lapsed, task.branch_end = "completed", lapsed, branch_end
     facts = outline(story).facts
     assert facts[: facts.index("2026-03-14 09:30 UTC")] == status
+
+
+def test_a_run_with_totals_counts_whatever_its_failure_says():
+    failed = check("failed", error="sh: foo: command not found", summary="1 failed, 9 passed")
+    assert "failed when last run" in page(story_of(("Work", [edit("a.py"), failed])))

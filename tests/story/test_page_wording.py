@@ -6,8 +6,8 @@ from tests.story.test_summary import fix, titled
 from trajectories import api
 from trajectories.model import Decision, Event
 from trajectories.story.choices import Choice, featured
-from trajectories.story.reports import left_in
 from trajectories.story.turns import HANDED_OVER
+from trajectories.story.unfinished import left_in
 
 PROBLEM = "Invoices with two lines show a negative total."
 PLAN = f"Implement the following plan:\n\n# Signed totals in add\n\n## Context\n\n{PROBLEM}\n\n"

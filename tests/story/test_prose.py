@@ -4,6 +4,7 @@ import pytest
 
 from trajectories.model import Event
 from trajectories.story.prose import read
+from trajectories.story.prose.sentences import sentences_in
 
 BACKOFF = "We'll use exponential backoff for the retries because the gateway throttles bursts."
 FIXED = (
@@ -65,13 +66,10 @@ def standing(*steps):
     return [each.text for each in found(*steps) if not each.replaced_by and each.kind != "dead_end"]
 
 
-def test_a_choice_has_its_reason_its_rejected_option_its_files_and_its_source():
+def test_a_choice_has_its_rejected_option_its_files_and_its_source():
     (choice,) = found(ASK, edit(), reply(f"Done! {FIXED} Shall I push?"))
     assert (choice.kind, choice.text, choice.source) == ("choice", FIXED, "evt_2")
-    assert (choice.reason, choice.rejected) == (
-        "because ops needs set times",
-        "exponential backoff",
-    )
+    assert choice.rejected == "exponential backoff"
     assert (choice.files, choice.origin, choice.typed) == (["jobs/retry.py"], "reply", False)
 
 
@@ -190,6 +188,8 @@ def test_a_subagents_report_is_not_read():
         "I changed my mind: fixed delay please",
         "Don't use backoff. Wait 30 seconds each time.",
         "undo that",
+        "Scrap that, use a fixed delay. Our support staff say that customers stare at the spinner.",
+        "Hmm, I'd prefer a fixed delay between the retries here.",
     ],
 )
 @pytest.mark.parametrize("session", ["one", "two"])
@@ -211,6 +211,10 @@ def test_the_new_choice_replaces_the_old_one():
         "Don't revert that. Add a log line.",
         "Actually, also rename the logger",
         "Revert the README change",
+        "Now add an undo button to the editor",
+        "Add a revert command for price changes",
+        "Also make the migration roll back on error",
+        "I'd prefer a darker header on the dashboard",
         "No, the dashboard title should be bold",
     ],
 )
@@ -352,3 +356,19 @@ def test_a_commit_counts_although_the_push_after_it_failed():
     script = f"git commit -m 'Use a fixed retry delay' -m '{FIXED}' && git push"
     pushed = call("commit", script, outcome="failed", raw={"commits": [{"sha": "1a2b3c4"}]})
     assert FIXED in standing(ASK, edit(), pushed)[0]
+
+
+def test_a_choice_that_is_scrapped_by_name_some_turns_later_no_longer_stands():
+    between = prompt("Also log each attempt"), edit("log.py"), reply("Done.")
+    scrap = prompt("scrap the backoff, use a fixed delay"), edit()
+    assert standing(ASK, reply(BACKOFF), edit(), *between, *scrap) == []
+
+
+def test_a_remedy_that_was_declined_is_no_decision():
+    assert not any("fix" in each for each in standing(ASK, reply(CAUSE), prompt("No, leave that")))
+
+
+def test_a_sentence_may_end_inside_quotation_marks():
+    said = 'The worker stopped with "no such job." Rename the logger of the dashboard page.'
+    assert standing(ASK, edit(), reply(f"{FIXED}\n\n{said}")) == [FIXED]
+    assert [each.text for each in sentences_in(said)] == said.replace('." ', '."|').split("|")

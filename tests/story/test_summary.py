@@ -3,8 +3,8 @@
 import pytest
 
 from trajectories import api
-from trajectories.story.reports import left_in
 from trajectories.story.titles import is_chore
+from trajectories.story.unfinished import left_in
 
 REPORT = """Done! Here's a summary:
 

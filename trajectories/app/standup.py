@@ -11,8 +11,9 @@ from trajectories.patterns import regex
 from trajectories.project import Project
 from trajectories.store import events, trajectories
 from trajectories.store.log import Store
-from trajectories.story import reports, stories
+from trajectories.story import stories
 from trajectories.story.lines import fact
+from trajectories.story.quoted_outcome import gist_of
 from trajectories.story.summary import carried_by
 from trajectories.story.turns import changed_in_checkout
 from trajectories.team import plans
@@ -51,7 +52,7 @@ def _add_read(project: Project, task: Trajectory, group: list[StandupItem], up: 
         story.retrospective if story.retrospective and not story.retrospective.derived else None
     )
     said = written.summary if written else ""
-    said = said or (reports.gist_of(summary.outcome.text) if summary.outcome else "")
+    said = said or (gist_of(summary.outcome.text) if summary.outcome else "")
     blockers = [f"{each.label}: {each.text}" for each in summary.checks if not each.passed]
     if task.status == "active" and (question := _open_question(store, task)):
         blockers.append(f"Waits for an answer: {question}")

@@ -67,9 +67,9 @@ def _has_described_pull_request(project: Project, trajectory: Trajectory) -> boo
     opened = events.of_type(project.store, trajectory.id, "pull_request")
     if not (bodies := [body for each in opened if (body := each.as_pull_request.get("body"))]):
         return False
-    from trajectories.story.reports import says_something
+    from trajectories.story.prose.descriptions import described
 
-    return any(map(says_something, bodies))
+    return any(any(described(body)) for body in bodies)
 
 
 def retrospective(project: Project, trajectory: Trajectory, session: Session) -> list[str]:

@@ -121,7 +121,11 @@ def _shown(command: str) -> str:
 
 def checks_of(events: list[Event]) -> Iterator[Check]:
     """The widest passing run of each kind since the code last changed, and what still fails."""
-    events = [each for each in events if not _NOT_INSTALLED.search(fact(each, "error"))]
+    events = [
+        each
+        for each in events
+        if fact(each, "summary") or not _NOT_INSTALLED.search(fact(each, "error"))
+    ]
     state = CheckState()
     for event in events:
         state.note(event)

@@ -152,6 +152,24 @@ def step(
     return False
 
 
+def is_rewound(event: Event) -> bool:
+    """Whether it was said in a part of the conversation that was taken back."""
+    return not event.kind and bool(event.raw.get("undone"))
+
+
+def as_read(records: list[Record]) -> str:
+    """The words of a derived event as the reader has them, whatever a person made of them."""
+    reading = derived.current(records)
+    return str(decode(reading.body).get("content", "")) if reading else ""
+
+
+def refused(store: Store, trajectory: str) -> list[str]:
+    """The decisions that a person dismissed or reworded, as they were read."""
+    found = stories.of_types(store, trajectory, [*DERIVED_TYPES, HIDDEN])
+    ids = [each.id for each in found if each.raw.get("corrected") in ("dismissed", "reworded")]
+    return list(map(as_read, store.records(ids).values())) if ids else []
+
+
 def stays_local(raw: Json) -> bool:
     """Whether a derived event rests only on what a person typed."""
     return "readFrom" in raw and bool(raw.get("typed"))

@@ -19,10 +19,11 @@ from trajectories.model import (
 )
 from trajectories.store import bindings, derived, events, trajectories
 from trajectories.store.log import Store
-from trajectories.store.record import Record, decode
+from trajectories.store.record import Record
 from trajectories.story import prose
 from trajectories.story.by_model.answers import Answer, answers_in, main_title
 from trajectories.story.by_model.decisions import with_answers
+from trajectories.story.derived import as_read, is_rewound
 from trajectories.story.stories import without_rewritten
 from trajectories.story.titles import Names, best_title
 
@@ -50,7 +51,7 @@ def sources_of(store: Store, found: list[Event]) -> list[Event]:
     sources = [
         msgspec.structs.replace(each, type="decision") if _is_pick(each) else each
         for each in found
-        if "readFrom" not in each.raw and (each.kind or not each.raw.get("undone"))
+        if "readFrom" not in each.raw and not is_rewound(each)
     ]
     events.with_excerpts(store, [each for each in sources if each.kind in _WITH_EXCERPTS])
     return sources
@@ -92,23 +93,25 @@ def _as_events(findings: list[prose.Finding], ids: dict[str, str], task: str) ->
     return list(kept.values())[::-1]
 
 
-def _corrected_ids(
+def _under_corrections(
     findings: list[prose.Finding], corrected: list[Event], stored: dict[str, list[Record]]
-) -> dict[str, str]:
-    """A correction holds for its matter, even when the reader comes to quote other words."""
+) -> tuple[list[prose.Finding], dict[str, str]]:
+    """A correction holds for its matter, even when the reader comes to quote other words.
+
+    Returns those that do not repeat corrected words, and the corrected id that some take over.
+    """
     ids: dict[str, str] = {}
+    repeats: set[str] = set()
     found = {each.id for each in findings}
     for event in corrected:
-        reading = derived.current(stored[event.id])
-        text = decode(reading.body).get("content", "") if reading else event.content
-        same = (
-            each.id
-            for each in findings
-            if each.id not in ids and each.id not in stored and prose.same_matter(text, each.text)
-        )
-        if event.id not in found and (id := next(same, None)):
-            ids[id] = event.id
-    return ids
+        text = as_read(stored[event.id]) or event.content
+        new = [each for each in findings if each.id not in ids and each.id not in stored]
+        sharing = [each for each in new if prose.share_a_sentence(text, each.text)]
+        same = sharing or [each for each in new if prose.same_matter(text, each.text)]
+        if same and event.id not in found:
+            ids[max(same, key=lambda each: prose.likeness(text, each.text)).id] = event.id
+        repeats.update(each.id for each in sharing)
+    return [each for each in findings if each.id in ids or each.id not in repeats], ids
 
 
 def _differs(record: Record, records: list[Record]) -> bool:
@@ -152,7 +155,7 @@ def changed_records(
     if answers := answers_in(sources):
         findings = with_answers(findings, answers, sources, found)
     corrected = [each for each in found if each.id in stored and each.raw.get("corrected")]
-    read = _as_events(findings, _corrected_ids(findings, corrected, stored), trajectory)
+    read = _as_events(*_under_corrections(findings, corrected, stored), trajectory)
     stored |= store.records(each.id for each in read if each.id not in stored)
     present, forgotten = {each.id for each in found}, store.forgotten(stored)
     records = [

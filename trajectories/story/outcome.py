@@ -5,10 +5,9 @@ from __future__ import annotations
 from msgspec import Struct
 
 from trajectories.model import Event, Retrospective, Story
-from trajectories.story import reports
-from trajectories.story.accounts import LATER
 from trajectories.story.checks import Check
 from trajectories.story.prose.matters import terms_of
+from trajectories.story.quoted_outcome import LATER, joined
 from trajectories.story.record_format import STOCK_APPROACH
 from trajectories.story.summary import Summary
 from trajectories.story.turns import own_commits
@@ -67,7 +66,7 @@ def _without(text: str, told: list[str]) -> str:
         own = terms_of(line)
         if line == LATER or all(len(own & each) < _REPEATS * len(own) for each in others):
             kept.append(line)
-    return reports.joined(kept[:-1] if kept[-1] == LATER else kept)
+    return joined(kept[:-1] if kept[-1] == LATER else kept)
 
 
 def outcome_of(story: Story, summary: Summary, told: list[str]) -> Outcome:

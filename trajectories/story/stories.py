@@ -6,6 +6,7 @@ At the `story` level only story records count, so every machine that has them sh
 from __future__ import annotations
 
 from bisect import bisect_right
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -219,10 +220,13 @@ def summary_of(store: Store, task: Trajectory, chapters: list[Chapter]) -> Summa
     found = without_rewritten(queries.for_summary(store, task.id, _SUMMED_UP))
     if SUMMARY in task.extra and not any(e.session and e.type not in STORY_TYPES for e in found):
         return carried_by(task)
+    found = list(filterfalse(derived.is_rewound, found))
     events.with_excerpts(store, [each for each in found if each.kind in ("commit", "plan", "edit")])
     place = bindings.place_of(store, task.id)
     names = Names(branch=place.branch if place else "", title=task.title)
-    summary = summarize(found, chapters, names).over(carried_by(task))
+    summary = summarize(found, chapters, names, derived.refused(store, task.id)).over(
+        carried_by(task)
+    )
     put_in(summary, chapters, found)
     return summary
 

@@ -7,19 +7,19 @@ logs it there for the machines that have only the story.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
 
 from trajectories.model import Chapter, Event, Trajectory
-from trajectories.story import reports
-from trajectories.story.accounts import Quotation, quoted_outcome
 from trajectories.story.checks import Check, checks_of
 from trajectories.story.lines import fact
+from trajectories.story.quoted_outcome import Quotation, quoted_outcome
 from trajectories.story.steps import open_todos
 from trajectories.story.titles import Names, Title, best_title
 from trajectories.story.turns import changed_in_checkout, commits_of, size_of, turns_of
+from trajectories.story.unfinished import left_in
 
 #: Its name in `Trajectory.extra`.
 SUMMARY = "summary"
@@ -68,7 +68,7 @@ def _left(events: list[Event]) -> list[Quotation]:
     closing = [turn.replies[-1] for turn in turns_of(since) if turn.replies]
     texts = [(each, fact(each, "body")) for each in since if each.type == "pull_request"]
     texts += [(each, each.content) for each in closing[:1] + closing[1:][-1:] if done_at]
-    left = [Quotation(each, e.type, [e.id]) for e, text in texts for each in reports.left_in(text)]
+    left = [Quotation(each, e.type, [e.id]) for e, text in texts for each in left_in(text)]
     lists = [each for each in events if each.kind == "todo"]
     ended_at = max([done_at, *(each.ts for each in events if each.type == "commit")])
     if not left and lists and lists[-1].ts >= ended_at:
@@ -98,12 +98,17 @@ def _chapter_titles(events: list[Event], chapters: list[Chapter]) -> Iterator[tu
             yield chapter.id, title
 
 
-def summarize(events: list[Event], chapters: list[Chapter], names: Names) -> Summary:
-    """`events`: oldest first, with the excerpts of the calls that committed."""
+def summarize(
+    events: list[Event], chapters: list[Chapter], names: Names, refused: Sequence[str] = ()
+) -> Summary:
+    """`events`: oldest first, with the excerpts of edits, plans and commits.
+
+    `refused`: decisions that a person dismissed or reworded, as they were read.
+    """
     title = best_title(events, typed=False, names=names)
     return Summary(
         title=title,
-        outcome=quoted_outcome(events, title.text if title else ""),
+        outcome=quoted_outcome(events, title.text if title else "", refused),
         checks=list(checks_of(events)),
         left=_left(events),
         chapters=dict(_chapter_titles(events, chapters)),

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from trajectories.model import TYPED_TITLES, Chapter, Event
-from trajectories.story import reports
-from trajectories.story.accounts import Quotation
 from trajectories.story.by_model.answers import Answer, answers_in, title_of, work_in
+from trajectories.story.quoted_outcome import Quotation, joined
 from trajectories.story.summary import Summary
 from trajectories.story.turns import changed_in_checkout, size_of
 
@@ -35,7 +34,7 @@ def _outcome(answers: list[Answer]) -> Quotation | None:
     claims = [each.outcome for each in answers if each.outcome]
     lines = [f"- {each.marked}" if len(claims) > 1 else each.marked for each in claims]
     ids = [id for each in claims for id in each.cites] + [each.id for each in answers]
-    return Quotation(reports.joined(lines), "model", ids) if claims else None
+    return Quotation(joined(lines), "model", ids) if claims else None
 
 
 def put_in(summary: Summary, chapters: list[Chapter], events: list[Event]) -> None:

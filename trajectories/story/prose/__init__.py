@@ -7,8 +7,8 @@ features: `cues` for its wording, `circumstances`, `echoes` and `edits` for what
 stand. `reports` offers the quotes for an outcome.
 """
 
-from trajectories.story.prose.matters import same_matter
+from trajectories.story.prose.matters import likeness, same_matter, share_a_sentence
 from trajectories.story.prose.reader import Finding, read
 from trajectories.story.prose.texts import reads
 
-__all__ = ["Finding", "read", "reads", "same_matter"]
+__all__ = ["Finding", "likeness", "read", "reads", "same_matter", "share_a_sentence"]

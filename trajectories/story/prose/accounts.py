@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from itertools import accumulate
 
 from trajectories.story.prose.circumstances import is_for_reviewers
 from trajectories.story.prose.matters import overlap
@@ -14,13 +15,15 @@ from trajectories.story.prose.texts import Text
 
 #: The score that a line needs: outright, and as a share of its report's best.
 _LEAST, _OF_BEST = 0.24, 0.35
-#: What an item of a commit message or a pull request needs.
+_LONGEST_REQUEST = 2000
+#: What an item of a commit message needs.
 _LEAST_AS_WRITTEN = 0.15
 _MOST_LINES, _LONGEST = 6, 1000
 #: The overlap from which one line of a report repeats another.
 _REPEATS = 0.75
 #: What a line gains by each further sentence, and by starting where its paragraph starts.
-_FULLER, _FROM_START = 0.15, 1.4
+_FULLER, _FROM_START = 0.15, 2
+_OF_FILES = frozenset({"starts with file", "file label", "under a file"})
 
 
 class Account(Quote, kw_only=True, eq=False):
@@ -79,9 +82,13 @@ def _whole_lines(session: Session, quotes: list[Quote]) -> list[Quote]:
     lines = []
     for own in _by_block(quotes):
         said = (each for quote in own for each in quote.sentences if isinstance(each, Statement))
-        run = tuple(each for each in dict.fromkeys(said) if each.block is opening(own[0]).block)
+        inside = {each for each in said if each.block is opening(own[0]).block}
+        run = tuple(sorted(inside, key=lambda each: -each.measures["early"]))
         lines.append(line := session.quote(run))
         line.score, line.risk = max(e.score for e in own), max(e.risk for e in own)
+    if lines[0].source.origin == "pull_request":
+        lengths = accumulate(len(each.text) for each in lines)
+        return lines[: max(sum(each <= _LONGEST_REQUEST for each in lengths), 1)]
     kept = [e for e in lines if e.score >= _LEAST_AS_WRITTEN or not opening(e).block.listed]
     return _within_limits(kept or lines[:1], _MOST_LINES + 2)
 
@@ -92,22 +99,14 @@ def _account(session: Session, text: Text, lines: list[Quote]) -> Account:
     account = Account(text, said, set(facts), lines=lines)
     scores = [each.score for each in lines]
 
-    def share(*features: str) -> float:
-        return sum(not each.features.isdisjoint(features) for each in lines) / len(lines)
-
     account.measures = measures | session.echoes.measures(account.terms, text)
     account.measures |= session.naming(account.terms) | {
         "best line": 3 * max(scores),
         "usual line": 3 * sum(scores) / len(scores),
         "lines": math.log(len(lines)),
         "length": math.log(len(account.text) / 400),
-        "risk": 3 * max(each.risk for each in lines),
         "topic covered": 3 * session.echoes.share_of_topic(account.terms),
-        "lines about files": share("starts with file", "file label", "under a file"),
-        "lines about chores": share("tests", "docs", "lint", "process", "internals"),
-        "lines of talk": share("you", "me", "praise", "dialogue", "passing"),
-        "lines that act": share("action"),
-        "lines that explain": 1 - share("no reason"),
+        "lines about files": sum(not _OF_FILES.isdisjoint(e.features) for e in lines) / len(lines),
     }
     return account
 

@@ -39,8 +39,6 @@ class Block(Struct, gc=False):
     #: The nearest heading above it, and the one above that.
     heading: str
     section: str
-    #: The first heading of the text.
-    top: str
     #: The line with a colon that introduces its list, or the item that it is nested in.
     lead_in: str
     listed: bool
@@ -99,7 +97,7 @@ def _lines(markdown: str) -> list[tuple[int, str]]:
 
 def blocks_in(markdown: str) -> list[Block]:
     found = []
-    heading = section = top = lead_in = parent = ""
+    heading = section = lead_in = parent = ""
     level, opens, gap = 0, True, False
     for indent, line in _lines(markdown):
         if line[0] in "|>…<" or not line.strip("-=_*"):
@@ -109,14 +107,13 @@ def blocks_in(markdown: str) -> list[Block]:
             section = heading if depth > level > 1 else section if depth == level else ""
             named = without_places(plain(title[1] or title[2] or ""))
             heading = _NUMBERING.sub("", named).rstrip(":")
-            top = top or heading
             level, opens, gap, lead_in, parent = depth, True, False, "", ""
         else:
             item = _ITEM.match(line)
             text = without_places(plain(line[item.end() :] if item else line))
             above = (parent if indent > 1 and parent else lead_in) if item else ""
             if text and (item or indent < 4 or parent):
-                found.append(Block(text, heading, section, top, above, bool(item), opens, gap))
+                found.append(Block(text, heading, section, above, bool(item), opens, gap))
             if indent <= 1:
                 parent = text if item else ""
                 lead_in = lead_in if item else text if text.endswith(":") else ""

@@ -40,7 +40,8 @@ _likelihood = attrgetter("likelihood")
 #: Two replies in three are shorter than this, and nearly all of those are narration.
 _NARRATION = 200
 _TENTATIVE = frozenset({"hedge", "proposal"})
-_PROPOSES = _TENTATIVE | {"would", "should", "intends", "intent", "will", "starts with remedy"}
+_PROPOSES = _TENTATIVE | {"would", "should", "intends", "intent", "will"}
+_PROPOSES |= {"starts with remedy", "with fix"}
 #: A feature: no work followed from it.
 ONLY_TALK = "only talk"
 #: The share of its terms that the code or a later report has if work followed from it.

@@ -15,7 +15,7 @@ from trajectories.story.prose.texts import Text, Turn
 #: Work that follows from a proposal is done within so many turns.
 SOON = 2
 #: How many later turns are looked at.
-_LATER = 30
+LATER = 30
 _ASKS_TO_MERGE = regex(r"(?i)\b(?:rebase|merge conflicts?|(?:resolve|fix) (?:the )?conflicts)")
 _MERGE_COMMIT = regex(r"Merge (?:branch |remote-tracking |pull request |\S+ into )")
 _PROSE_FILES = (".md", ".mdx", ".txt", ".rst")
@@ -108,7 +108,7 @@ def told_of(text: Text, changes: list[Event]) -> int:
 def measures_of(text: Text, changes: list[Event]) -> dict[str, float]:
     """`changes`: those of its session."""
     turn = _carrying_out(text)
-    later = [each for each in turn.and_following(_LATER) if each is not turn and each.paths]
+    later = [each for each in turn.and_following(LATER) if each is not turn and each.paths]
     # A long task must not lose its early decisions merely because work on it went on.
     later = [each for each in later if each.changes[0].session == text.event.session]
     paths = [path for path in turn.paths if not _TEST_FILE.search(path)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from itertools import chain
 
+from trajectories.parse.markdown import sentences
 from trajectories.parse.words import STOP_WORDS, root, split_humps
 
 #: The overlap from which two statements are about one matter.
@@ -36,5 +37,14 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
     return len(one & other) / max(min(len(one), len(other)), 6)
 
 
+def likeness(one: str, other: str) -> float:
+    return overlap(terms_of(one), terms_of(other))
+
+
 def same_matter(one: str, other: str) -> bool:
-    return one == other or overlap(terms_of(one), terms_of(other)) >= SAME
+    return one == other or likeness(one, other) >= SAME
+
+
+def share_a_sentence(one: str, other: str) -> bool:
+    pairs = ((one, other), (other, one))
+    return any(each[1:-1] in b for a, b in pairs for each in sentences(a) if each.count(" ") > 3)

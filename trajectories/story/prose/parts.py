@@ -27,10 +27,6 @@ _FAULT = regex(r"(?:^Fix(?:e[sd])? | was | were ).* instead of")
 _FILE_NAME = regex(r"[\w./-]{1,200}\.[A-Za-z]{1,6}\b")
 
 
-def is_cause(quote: Quote) -> bool:
-    return not quote.features.isdisjoint(("cause", "under cause", "with fix"))
-
-
 def rejected_in(sentence: str) -> str:
     found = next(filter(None, (pattern.search(sentence) for pattern in _REJECTED)), None)
     return found[1].strip() if found else ""

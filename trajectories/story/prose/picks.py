@@ -37,6 +37,6 @@ def statements_in(source: Text) -> list[Statement]:
     # With no reason, the other options are all that shows what the choice was about.
     answer += f" (not {' or '.join(others)})." if others and not why else "."
     text = " ".join([answer, *(each.text for each in why if each)])
-    block = Block(text, "", "", "", "", listed=False, opens=True, after_gap=False)
+    block = Block(text, "", "", "", listed=False, opens=True, after_gap=False)
     cues = sentence_cues(text) | {"choice"}
     return [Statement(text, cues, False, source=source, number=0, block=block, place=frozenset())]

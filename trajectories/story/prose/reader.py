@@ -50,12 +50,11 @@ _NOT_PLAIN = frozenset(
 
 class Finding(Struct, kw_only=True):
     id: str
-    #: choice, cause or dead_end.
+    #: choice or dead_end.
     kind: str
     #: One to three quoted sentences.
     text: str
-    #: The parts of `text` that say why, and what was not chosen. Either may be empty.
-    reason: str = ""
+    #: The part of `text` that says what was not chosen, if any does.
     rejected: str = ""
     files: list[str] = []
     #: The event that it quotes, and all events that its words come from.
@@ -123,9 +122,8 @@ def _finding(quote: Quote, kind: str, changed: list[str], *, clear: bool = True)
     event = quote.source.event
     return Finding(
         id=event_id("derived", event.id, quote.text),
-        kind=kind or ("cause" if parts.is_cause(quote) else "choice"),
+        kind=kind,
         text=quote.text,
-        reason=parts.reason(quote),
         rejected=parts.rejected(quote),
         files=parts.files(quote, changed),
         source=event.id,
@@ -206,13 +204,13 @@ def read(events: Iterable[Event], weights: Weights = WEIGHTS) -> list[Finding]:
         }
         standing += scoring.without_repeats(values, THRESHOLD, _MOST)
     changed = list(dict.fromkeys(p for turn in turns for p in turn.paths))
-    found = {each: _finding(each, "", changed, clear=clear[each]) for each in standing}
+    found = {each: _finding(each, "choice", changed, clear=clear[each]) for each in standing}
     replaced: dict[Quote, Quote] = {}
     for old, reversal in overturned.items():
         if old.score >= THRESHOLD and (new := _successor(old, reversal, standing)):
             replaced.setdefault(new, old)
     for new, old in replaced.items():
-        found[old] = _finding(old, "", changed, clear=_is_clear(old, weights))
+        found[old] = _finding(old, "choice", changed, clear=_is_clear(old, weights))
         found[old].replaced_by = found[new].id
     found |= {quote: _finding(quote, "dead_end", changed) for quote in dead_ends}
     order: dict[Sentence, int] = {

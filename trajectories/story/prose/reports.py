@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from trajectories.model import Event
@@ -15,11 +15,11 @@ from trajectories.story.prose.quotes import MOST_SENTENCES, Quote, Run, runs_to
 from trajectories.story.prose.reversals import History, is_certain
 from trajectories.story.prose.scoring import Weights
 from trajectories.story.prose.session import Session
-from trajectories.story.prose.statements import Statement, statements_in
+from trajectories.story.prose.statements import Statement, lines_of_request, statements_in
 from trajectories.story.prose.texts import Text, changes_of, reads, texts_in
 from trajectories.story.turns import is_own
 
-_SHORTEST = 20
+_SHORTEST = 15
 #: For each question: the longest quote, and how many of a text's paragraphs and items are read.
 _LIMITS = {"change": (480, 60), "problem": (520, 8), "gist": (330, 6)}
 #: Of a long trajectory, only so many texts are read for each question, among them the last few.
@@ -33,6 +33,7 @@ _LEAST = 0.08
 #: From this chance of being out of date, a quote is left out, or is if anything contradicts it.
 _RISK, _DOUBTED_RISK = 0.35, 0.12
 _TALK = frozenset({"you", "dialogue", "hedge"})
+_ENGLISH = frozenset({"the", "and", "with", "now", "for", "that", "of", "are"})
 _RECAP = regex(
     r"(?i)summary of (?:the |all |what )?(?:changes|w(?:as|e|hat)|work|fix)|changes (?:I )?made"
     r"|changes (?:so far|to)|what (?:I|we|was) (?:did|done|changed|implemented|built)"
@@ -88,7 +89,9 @@ def _runs_to(last: Statement, question: str) -> Iterator[Run]:
 
 
 class Reports:
-    def __init__(self, events: list[Event], title: str) -> None:
+    def __init__(self, events: list[Event], title: str, refused: Sequence[str] = ()) -> None:
+        """`refused`: decisions that a person dismissed or reworded, as they were read."""
+        self._refused = refused
         read = [e for e in events if reads(e) or (e.type == "commit" and is_own(e))]
         texts, turns = texts_in(read)
         texts = list(_standing_texts(texts, events))
@@ -130,6 +133,10 @@ class Reports:
         for text in self._largest(texts):
             if text not in self._statements:
                 self._statements[text] = statements_in(text)
+            if text.origin == "pull_request":
+                lines = lines_of_request(text)[:blocks] if question == "change" else []
+                yield from (self._session.quote((each,)) for each in lines)
+                continue
             # A page has the subjects of its commits already.
             first = int(text.origin == "commit" and question != "gist")
             early = (each for each in self._statements[text] if each.number < blocks)
@@ -151,14 +158,22 @@ class Reports:
         def holds(quote: Quote) -> bool:
             if quote.source.origin == "reply" and not _TALK.isdisjoint(quote.features):
                 return False
+            if any(each.text[:-1] in words for words in self._refused for each in quote.sentences):
+                return False
             if quote in overturned:
                 return not is_certain(quote, overturned[quote]) and quote.risk < _DOUBTED_RISK
             return quote.risk < _RISK or quote.source.origin == "pull_request"
 
         return list(filter(holds, likely))
 
+    @property
+    def is_english(self) -> bool:
+        """Whether the cues can tell anything of its reports."""
+        said = {word for each in self.quotes["change"] for word in each.text.lower().split()}
+        return not said or not _ENGLISH.isdisjoint(said)
+
     def answer(self, best: Account | None) -> list[Quote]:
-        """The opening of that reply, or of the last one, for work that changed nothing."""
+        """The opening of that reply, or of the last one, where there is nothing to choose by."""
         found = self.quotes["change"]
         own = (each for each in found if each.source is (best or found[-1]).source)
         starts = (

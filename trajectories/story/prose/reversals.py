@@ -18,7 +18,7 @@ from trajectories.story.prose.statements import Statement
 from trajectories.story.prose.texts import Text, Turn
 
 #: A change of mind is announced at the start of a prompt or reply. Pasted text comes after.
-_OPENING = 400
+_OPENING, _SHORT = 400, 120
 _ALIKE = 0.55
 #: The share of the terms for what is given up that the decision must have.
 _NAMES = 0.7
@@ -26,10 +26,9 @@ _COMMITTED = "terms in a commit"
 #: With fewer terms than this, "scrap that" can only mean the work just done.
 _BARE = 8
 _prompt_cues = Cues(
-    scraps="""scrap, scratch that, forget that, forget it, forget about, revert, undo, roll back,
-        back out, go back to, change it back, put it back, changed my mind, change of plan,
-        change of plans, on second thought, on second thoughts, drop that, ditch, start over,
-        don't do that, not what i, bad idea, wrong approach, get rid of that""",
+    scraps="""scratch that, forget that, forget it, change it back, put it back, changed my mind,
+        change of plan, change of plans, on second thought, on second thoughts, drop that,
+        start over, don't do that, not what i, bad idea, wrong approach, get rid of that""",
     objects="instead, rather, actually, don't, do not, let's not, shouldn't, no, too, remove, drop",
     not_fixed="""still fail, still fails, still failing, still broken, still see, still seeing,
         still get, still getting, still happens, still happening, still not, still no, still there,
@@ -56,6 +55,18 @@ _GIVES_UP = regex(
     r"|\bget rid of|\bforget(?: about)?)"
     r" ((?:(?! (?:and|because|since|so|from|in|[—–-]) )[^,;:.(]|\.(?=\w)){3,80})"
 )
+#: As an order. "Add an undo button" asks for a feature.
+_SCRAPS = regex(
+    r"""(?ix) (?:^|[,;:—–-]\s*
+      |\b(?:please|just|let'?s|you|we|should|ok(?:ay)?|no|actually|and|then)\s)
+    (?:scrap|ditch|revert|undo|roll\ (?:\w+\ )?back|back\ (?:\w+\ )?out|go\ back\ to|forget\ about)
+    (?:\W*$|,|\ (?:that|this|it|those|these|all|everything|the|my|your|to|and|what)\b)"""
+)
+#: It can only mean the work just done, whatever else the prompt says.
+_SCRAPS_THAT = regex(
+    r"(?i)\b(?:scrap|scratch|ditch|revert|undo|forget) (?:that|this|it)(?:\W*$|[,;:]| and )"
+)
+_PREFERS = regex(r"(?i)\bI(?:'d| would)? (?:prefer|rather)\b")
 _NAMES_WHAT = regex(
     r"(?i)\b(?:revert|undo|scrap|ditch|forget about) (?:the |my |your )(?!last|change|approach)"
 )
@@ -72,7 +83,7 @@ _BUG = frozenset({"cause", "under cause", "with fix", "harm", "effect", "fix"})
 class Reversal(Struct):
     source: Text
     #: scraps: overturns the work just done. corrects: the choices in that work. not_fixed: the
-    #: last diagnosis. objects, gives_up and defers: what `terms` name.
+    #: last diagnosis. prefers, objects, gives_up and defers: what `terms` name.
     kind: str
     terms: frozenset[str]
     #: For gives_up: the other terms of its sentence, which name what takes its place.
@@ -95,19 +106,41 @@ def _given_up(text: Text, sentence: str) -> Iterator[Reversal]:
             yield Reversal(text, "gives_up", terms, terms_of(sentence) - terms)
 
 
+def _opening_of(prompt: str) -> str:
+    return without_code(prompt[:_OPENING]).partition("\n\n")[0]
+
+
+def _objections(opening: str, *, acted_on: bool) -> Iterator[tuple[str, set[str]]]:
+    """Each sentence of a prompt that may change a mind, with the kinds of reversal in it."""
+    for sentence in sentences(opening):
+        kinds = _prompt_cues(sentence)
+        if "keeps" in kinds or (sentence.endswith("?") and not acted_on):
+            continue
+        if _SCRAPS.search(sentence):
+            kinds.add("scraps")
+        if _NAMES_WHAT.search(sentence):
+            kinds.discard("scraps")
+        if acted_on and len(opening) < _SHORT and _CORRECTS.match(sentence):
+            kinds.add("corrects")
+        if acted_on and _PREFERS.search(sentence):
+            kinds.add("prefers")
+        yield sentence, kinds
+
+
+def objections(prompt: str) -> set[str]:
+    """How it takes back the turn before it, if it does: scraps, corrects or not_fixed."""
+    found = (kinds for _, kinds in _objections(_opening_of(prompt), acted_on=True))
+    return set().union(*found) & {"scraps", "corrects", "not_fixed"}
+
+
 def _reversals_in(text: Text, statements: list[Statement]) -> Iterator[Reversal]:
     if text.origin == "prompt":
-        opening = without_code(text.markdown[:_OPENING]).partition("\n\n")[0]
-        for sentence in sentences(opening):
-            cues = _prompt_cues(sentence)
-            # A question changes nothing, unless the agent took it for a request.
-            if "keeps" in cues or (sentence.endswith("?") and not text.turn.changes):
-                continue
-            if _NAMES_WHAT.search(sentence):
-                cues.discard("scraps")
-            if text.turn.changes and len(opening) < 120 and _CORRECTS.match(sentence):
-                cues.add("corrects")
-            for kind in sorted(cues):
+        opening = _opening_of(text.markdown)
+        # A question changes nothing, unless the agent took it for a request.
+        for sentence, kinds in _objections(opening, acted_on=bool(text.turn.changes)):
+            for kind in sorted(kinds):
+                is_bare = kind == "scraps" and _SCRAPS_THAT.search(sentence)
+                yield from [Reversal(text, kind, frozenset())] if is_bare else []
                 yield Reversal(text, kind, terms_of(opening))
             yield from _given_up(text, sentence)
     elif text.origin == "reply":
@@ -159,11 +192,15 @@ def _may_overturn(reversal: Reversal, quote: Quote) -> bool:
 def _overturns(reversal: Reversal, quote: Quote, adopted: frozenset[str]) -> bool:
     turn, later = quote.source.turn, reversal.source.turn
     follows, shared = is_latest_work(turn, later), len(reversal.terms & quote.terms)
+    redoes = turn is not later and not set(turn.paths).isdisjoint(later.paths)
     match reversal.kind:
+        case "prefers":
+            return follows and redoes and bool(adopted) and shared > 0
         case "gives_up":
             named = len(reversal.terms & adopted) >= _NAMES * len(reversal.terms)
             repeats = len(reversal.others & adopted) > 0.6 * len(reversal.others) > 0
-            is_specific = follows or (len(reversal.terms) > 1 and turn is not later)
+            is_order = reversal.source.origin == "prompt" and redoes
+            is_specific = follows or is_order or (len(reversal.terms) > 1 and turn is not later)
             return named and is_specific and not repeats
         case "not_fixed":
             is_near = follows or (turn is later and quote.source.origin == "reply")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 from trajectories.parse.markdown import sentences
+from trajectories.parse.words import UNSPACED_RUN
 from trajectories.patterns import regex
 from trajectories.story.prose.actions import gives_up, is_action
 from trajectories.story.prose.cues import sentence_cues
@@ -79,6 +80,8 @@ _FORM = regex(
     | (?P<verb>[A-Z][a-z]+[^s'\W]s\ (?:the|an?|all|to|it|up|`)|(?:Uses|Loads|Calls|Creates)\ )
     | (?P<condition>(?:When|If|After|Since)\ ) | (?P<lower>[a-z]+\ ) | (?P<we>(?:I|We)\b)"""
 )
+_HAS_END = regex(r'[.!?][")]? ')
+_AFTER_CLOSING = regex(r'(?<=[.!?][")]) (?=[A-Z])')
 _CODE_SPAN = regex(r"`[^`]*`")
 
 
@@ -101,10 +104,10 @@ def _is_unbalanced(text: str) -> bool:
 
 def _whole(paragraph: str) -> list[str]:
     """Its sentences. A full stop inside code, brackets or quotation marks ends none."""
-    if ". " not in paragraph and "! " not in paragraph and "? " not in paragraph:
+    if not _HAS_END.search(paragraph):
         return [paragraph]
     found: list[str] = []
-    for part in sentences(paragraph):
+    for part in (each for said in sentences(paragraph) for each in _AFTER_CLOSING.split(said)):
         last = found[-1] if found else ""
         if len(last) <= _LONGEST and (_is_unbalanced(last) or last.endswith("...")):
             found[-1] += f" {part}"
@@ -114,7 +117,8 @@ def _whole(paragraph: str) -> list[str]:
 
 
 def _is_complete(text: str) -> bool:
-    if not 12 < len(text) < _LONGEST or text.count(" ") < 2 or text.rstrip(')"')[-1:] in "?…,;":
+    has_words = text.count(" ") > 1 or UNSPACED_RUN.search(text)
+    if not 12 < len(text) < _LONGEST or not has_words or text.rstrip(')"')[-1:] in "?？…,;":
         return False
     return not (text[-1] == ":" and _INCOMPLETE.search(text[-120:])) and not _is_unbalanced(text)
 

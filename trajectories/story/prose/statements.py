@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from trajectories.patterns import regex
 from trajectories.story.prose.actions import is_action
 from trajectories.story.prose.blocks import Block, blocks_in
-from trajectories.story.prose.cues import heading_cues
+from trajectories.story.prose.cues import heading_cues, sentence_cues
+from trajectories.story.prose.descriptions import described
 from trajectories.story.prose.matters import terms_of
 from trajectories.story.prose.sentences import Sentence, sentences_in
 from trajectories.story.prose.texts import Text
@@ -124,6 +125,23 @@ def _sentences(blocks: list[Block], number: int) -> Iterator[tuple[Sentence | No
         own[-1] = own[-1] if "`" in own[-1].text else None
     for at, sentence in enumerate(own):
         yield sentence, {"starts paragraph" if at == 0 else "within paragraph"}
+
+
+def lines_of_request(source: Text) -> list[Statement]:
+    """Each paragraph and item of a pull request's description, whole."""
+    return [
+        Statement(
+            text,
+            sentence_cues(text) | ({"action"} if is_action(text) else set()),
+            refers_back=False,
+            source=source,
+            number=number,
+            block=block,
+            place=_place(block) | {"starts paragraph"},
+            measures={"early": 1 / (1 + number)},
+        )
+        for number, (block, text) in enumerate(described(source.markdown))
+    ]
 
 
 def statements_in(source: Text) -> list[Statement]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from itertools import takewhile
+from collections.abc import Sequence
+from itertools import groupby, takewhile
 
 from msgspec import Struct
 
 from trajectories.model import Event
+from trajectories.parse.markdown import sentences
 from trajectories.story.prose import scoring
 from trajectories.story.prose.accounts import Account, opening, sums_up_list
+from trajectories.story.prose.actions import is_action
 from trajectories.story.prose.circumstances import is_for_reviewers
 from trajectories.story.prose.matters import terms_of
 from trajectories.story.prose.quotes import Quote
@@ -16,7 +19,6 @@ from trajectories.story.prose.reports import Reports
 from trajectories.story.prose.scoring import Weights
 from trajectories.story.prose.texts import Text
 from trajectories.story.prose.weights import WEIGHTS
-from trajectories.story.reports import joined
 from trajectories.story.turns import whole_size
 
 #: Introduces what was changed after the main report was written.
@@ -50,6 +52,18 @@ class Quotation(Struct):
     #: pull_request, commit, reply, answer (a reply where nothing changed), model or todo.
     source: str
     events: list[str]
+
+
+def joined(lines: list[str]) -> str:
+    """Paragraphs, and items that start with a dash, as Markdown."""
+    runs = groupby(filter(None, lines), key=lambda line: line.startswith("- "))
+    return "\n\n".join(("\n" if is_list else "\n\n").join(run) for is_list, run in runs)
+
+
+def gist_of(outcome: str) -> str:
+    """One sentence. An outcome may open with the problem, and name its change afterwards."""
+    said = [each for line in outcome.splitlines() for each in sentences(line.removeprefix("- "))]
+    return next(filter(is_action, said), said[0])
 
 
 def _rank(account: Account) -> tuple[bool, float]:
@@ -122,6 +136,9 @@ def _problem(quotes: list[Quote], main: Account | None, told: list[Quote]) -> li
         score *= 1 + _FULLER * (len(quote.sentences) - 1)
         return score * (_OWN_PROBLEM if main and quote.source is main.source else 1)
 
+    # A description that opens with a paragraph says why in its own way.
+    if main and main.source.origin == "pull_request" and not opening(main.lines[0]).block.listed:
+        return []
     if any(value(each) >= _STATED and any(map(each.repeats, told)) for each in quotes):
         return []
     earlier = (each for each in quotes if not main or each.source.event.ts <= main.source.event.ts)
@@ -170,6 +187,8 @@ def _arranged(lines: list[Quote], earlier: list[Quote]) -> list[str]:
     """The paragraphs that open the report stay paragraphs, and the rest is a list."""
     if len(lines) == 1 and not earlier:
         return _as_list(lines[0])
+    if lines[0].source.origin == "pull_request":
+        return [f"- {each.text}" if opening(each).block.listed else each.text for each in lines]
     if len(lines) > 2 and not opening(lines[-1]).block.listed and opening(lines[0]).block.listed:
         # A report may list its edits first, and then say what they come to.
         *details, last = lines
@@ -183,17 +202,19 @@ def _arranged(lines: list[Quote], earlier: list[Quote]) -> list[str]:
     return [*(each.text for each in leading), *_items(earlier + rest), *ends]
 
 
-def quoted_outcome(events: list[Event], title: str, weights: Weights = WEIGHTS) -> Quotation | None:
+def quoted_outcome(
+    events: list[Event], title: str, refused: Sequence[str] = (), weights: Weights = WEIGHTS
+) -> Quotation | None:
     """`events`: oldest first, with the excerpts of edits and of the calls that hold prose."""
-    reports = Reports(events, title)
+    reports = Reports(events, title, refused)
     accounts = reports.accounts(weights)
     main = max(accounts, key=_rank, default=None)
     has_changes = bool(whole_size(events))
     lines, others = (main.lines, _others(main, accounts)) if main else ([], [])
-    if not has_changes and (not main or main.source.origin == "reply"):
+    if (not main or main.source.origin == "reply") and not (has_changes and reports.is_english):
         lines, others = reports.answer(main), []
     # The page has its title already.
-    lines = [each for each in lines if not each.terms <= terms_of(title)] or lines
+    lines = [e for e in lines if not e.terms or not e.terms <= terms_of(title)] or lines
     problem = _problem(reports.standing("problem", weights), main, lines + others)
     # What was written for reviewers has its own way of opening.
     is_whole = main and is_for_reviewers(main.source) and main.measures["share of work"] > 0.5

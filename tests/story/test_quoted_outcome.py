@@ -4,7 +4,7 @@ import pytest
 
 from tests.story.test_prose import call, diff, edit, prompt, reply
 from trajectories.model import Event
-from trajectories.story.accounts import quoted_outcome
+from trajectories.story.quoted_outcome import quoted_outcome
 from trajectories.story.turns import HANDED_OVER
 
 TITLE = "Limit refunds to the amount paid"
@@ -80,14 +80,36 @@ def test_the_problem_comes_first():
     assert (found.text, found.events) == (f"{problem}\n\n{LIMIT}", ["evt_0", "evt_2"])
 
 
-def test_a_pull_requests_description_is_preferred_to_all_before_it():
-    body = "## Summary\n- Cap each refund at the amount paid\n- Refuse a refund of an unpaid order"
-    request = {"type": "pull_request", "content": TITLE, "raw": {"body": body}}
+def described(body):
+    request = {"type": "pull_request", "content": TITLE, "raw": {"body": body, "title": TITLE}}
     found = outcome(ASK, CHANGED, reply(LIMIT), prompt("open a PR"), request)
     assert found.source == "pull_request"
-    assert (
-        found.text == "- Cap each refund at the amount paid.\n- Refuse a refund of an unpaid order."
-    )
+    return found.text
+
+
+def test_a_pull_requests_description_is_kept_whole_but_for_its_checklist():
+    opening = "Refunds were wrong. You can no longer refund more than was paid."
+    items = "- Cap each refund\n- Drop Python 3.8"
+    risk = "Old clients will see an error."
+    body = f"{opening}\n\n## Changes\n{items}\n\n## Risks\n{risk}\n\n## Test plan\n- [ ] Try it"
+    assert described(f"{body}\n\nCloses #7") == f"{opening}\n\n{items}\n\nRisks: {risk}"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "退款金额现在不能超过已支付的金额，超出的部分会被拒绝。",
+        "Erstattungen sind jetzt auf den Betrag begrenzt.",
+    ],
+)
+def test_another_language_is_quoted_from_its_opening(said):
+    assert told(said) == described(said) == said
+
+
+def test_a_commits_sentences_keep_their_order():
+    body = "Floats drift over time. Refunds are now limited to the amount paid, in whole cents."
+    commit = {"type": "commit", "content": "Cap refunds", "raw": {"sha": "1a2b3c4", "body": body}}
+    assert outcome(ASK, CHANGED, commit).text == body
 
 
 def test_work_that_was_never_reported_on_is_told_by_what_was_announced():

@@ -1,15 +1,10 @@
-"""What a closing reply or a pull request says is left to do, and the lines of a quoted outcome."""
+"""What a closing reply or a pull request says is left to do."""
 
 from __future__ import annotations
 
-from itertools import groupby
-
 from trajectories.parse.markdown import sentences
 from trajectories.patterns import regex
-from trajectories.story.prose.actions import is_action
 from trajectories.story.prose.blocks import Block, blocks_in
-from trajectories.story.prose.cues import heading_cues
-from trajectories.story.prose.sentences import sentences_in
 
 _MOST_LEFT = 5
 _LEFT_HEADING = regex(
@@ -46,21 +41,3 @@ def left_in(text: str) -> list[str]:
     ended: set[str] = set()
     found = (each for block in blocks_in(text) for each in _left_in(block, ended))
     return [_LEFT_LABEL.sub("", each) for each in found][:_MOST_LEFT]
-
-
-def says_something(text: str) -> bool:
-    """Whether it has a sentence to quote, beside links, checklists and a plan for testing."""
-    prose = (each for each in blocks_in(text) if "checks" not in heading_cues(each.heading))
-    return any(any(sentences_in(each.text)) for each in prose)
-
-
-def joined(lines: list[str]) -> str:
-    """Paragraphs, and items that start with a dash, as Markdown."""
-    runs = groupby(filter(None, lines), key=lambda line: line.startswith("- "))
-    return "\n\n".join(("\n" if is_list else "\n\n").join(run) for is_list, run in runs)
-
-
-def gist_of(outcome: str) -> str:
-    """One sentence. An outcome may open with the problem, and name its change afterwards."""
-    said = [each for line in outcome.splitlines() for each in sentences(line.removeprefix("- "))]
-    return next(filter(is_action, said), said[0])
