@@ -372,3 +372,10 @@ def test_a_sentence_may_end_inside_quotation_marks():
     said = 'The worker stopped with "no such job." Rename the logger of the dashboard page.'
     assert standing(ASK, edit(), reply(f"{FIXED}\n\n{said}")) == [FIXED]
     assert [each.text for each in sentences_in(said)] == said.replace('." ', '."|').split("|")
+
+
+def test_a_removal_that_is_put_back_no_longer_stands():
+    said = "Removed the duplicate check instead of fixing it, because the queue has unique keys."
+    steps = ASK, edit(), reply(said)
+    assert standing(*steps) == [said]
+    assert standing(*steps, prompt("Oops, let's put the duplicate check back"), edit()) == []

@@ -31,7 +31,8 @@ _UNDOES = regex(
     (?:^|[.!:—–-]\s|\b(?:i|we)(?:'ve|'ll|'m|\ have|\ will|\ need\ to)?\s|let\ me\s|let's\s)
     (?:(?:now|also|just|first|then)\ )?
     (?:revert(?:ed|ing)?|und(?:o|id|oing)|(?:back|roll)(?:ed|ing)?\ (?:\w+\ )?(?:out|back)
-      |(?:go|went|going|switch|switched|switching)\ back\ to|abandon(?:ed|ing)|scrap(?:ped|ping)?
+      |(?:go|went|going|switch|switched|switching)\ back\ to|abandon(?:ed|ing)
+      |reset\ (?:that|my|the\ last)\ commit|scrap(?:ped|ping)?
       |g[ai]v(?:e|ing)\ up\ on|drop(?:ped|ping)?\ (?:it|that|this\ approach))(?=[ .,])"""
 )
 _FAILED = regex(

@@ -23,11 +23,11 @@ from trajectories.story.prose.weights import WEIGHTS
 
 #: The lowest value of a decision that can be searched for and asked about. Lower, more are found
 #: and fewer of them are worth reading.
-THRESHOLD = 0.22
+THRESHOLD = 0.2
 #: How well a decision must read to be shown unasked.
 CLEAR = 0.56
 #: From this chance of being out of date, one is left out, or is not shown unasked.
-_RISK, _CLEAR_RISK, _DOUBTED_RISK = 0.3, 0.2, 0.12
+_RISK, _CLEAR_RISK, _DOUBTED_RISK = 0.22, 0.18, 0.1
 #: What a quote that reads well gains on one that says more.
 _CLEAR_GAIN = 1.2
 #: The least score of one that is stated outright.

@@ -46,7 +46,7 @@ _reply_cues = Cues(
         didn't help, didn't fix, still failing, still fails, diagnosis was wrong,
         made no difference""",
     undoes="""revert, reverted, reverting, undo, undid, undoing, back, backed, backing, abandoned,
-        abandoning, scrap, scrapped, scrapping, up on, drop, dropped, dropping""",
+        abandoning, reset, scrap, scrapped, scrapping, up on, drop, dropped, dropping""",
     keeps="temporarily, not a real, no real, unrelated, linter, was reverted, were reverted",
 )
 _GIVES_UP = regex(
@@ -59,12 +59,16 @@ _GIVES_UP = regex(
 _SCRAPS = regex(
     r"""(?ix) (?:^|[,;:—–-]\s*
       |\b(?:please|just|let'?s|you|we|should|ok(?:ay)?|no|actually|and|then)\s)
-    (?:scrap|ditch|revert|undo|roll\ (?:\w+\ )?back|back\ (?:\w+\ )?out|go\ back\ to|forget\ about)
+    (?:scrap|ditch|abandon|revert|undo
+      |roll\ (?:\w+\ )?back|back\ (?:\w+\ )?out|go\ back\ to|forget\ about)
     (?:\W*$|,|\ (?:that|this|it|those|these|all|everything|the|my|your|to|and|what)\b)"""
 )
 #: It can only mean the work just done, whatever else the prompt says.
 _SCRAPS_THAT = regex(
     r"(?i)\b(?:scrap|scratch|ditch|revert|undo|forget) (?:that|this|it)(?:\W*$|[,;:]| and )"
+)
+_RESTORES = regex(
+    r"(?i)\b(?:put|add|bring)(?:ting|ing)? (?:back ([^,;:.(—]{3,60})|([^,;:.(—]{3,60}?) back\b)"
 )
 _PREFERS = regex(r"(?i)\bI(?:'d| would)? (?:prefer|rather)\b")
 _NAMES_WHAT = regex(
@@ -83,7 +87,7 @@ _BUG = frozenset({"cause", "under cause", "with fix", "harm", "effect", "fix"})
 class Reversal(Struct):
     source: Text
     #: scraps: overturns the work just done. corrects: the choices in that work. not_fixed: the
-    #: last diagnosis. prefers, objects, gives_up and defers: what `terms` name.
+    #: last diagnosis. The others overturn what `terms` name.
     kind: str
     terms: frozenset[str]
     #: For gives_up: the other terms of its sentence, which name what takes its place.
@@ -96,7 +100,7 @@ def is_certain(quote: Quote, cause: Reversal | Event) -> bool:
         return True
     if cause.kind == "not_fixed" and "cause" in quote.features:
         return cause.source.turn is not quote.source.turn
-    return cause.source.origin == "prompt" and cause.kind != "objects"
+    return cause.kind == "restores" or (cause.source.origin == "prompt" and cause.kind != "objects")
 
 
 def _given_up(text: Text, sentence: str) -> Iterator[Reversal]:
@@ -156,6 +160,11 @@ def _reversals_in(text: Text, statements: list[Statement]) -> Iterator[Reversal]
             yield Reversal(text, "gives_up", terms)
     elif text.origin == "commit" and (put_off := _DEFERS.search(text.markdown[:_OPENING])):
         yield Reversal(text, "defers", terms_of(put_off[1]))
+    if text.origin in ("prompt", "reply") and text.turn.changes and " back" in text.markdown:
+        restored = (
+            terms_of(each[1] or each[2]) for each in _RESTORES.finditer(text.markdown, 0, _OPENING)
+        )
+        yield from (Reversal(text, "restores", terms) for terms in restored if terms)
     if text.origin in ("reply", "commit", "plan") and text.turn.changes:
         done = (each for each in statements if "action" in each.cues)
         for sentence in dict.fromkeys(
@@ -194,6 +203,9 @@ def _overturns(reversal: Reversal, quote: Quote, adopted: frozenset[str]) -> boo
     follows, shared = is_latest_work(turn, later), len(reversal.terms & quote.terms)
     redoes = turn is not later and not set(turn.paths).isdisjoint(later.paths)
     match reversal.kind:
+        case "restores":
+            removes = not quote.features.isdisjoint(("removal", "change", "unneeded"))
+            return removes and shared >= max(1 if follows else 2, _NAMES * len(reversal.terms))
         case "prefers":
             return follows and redoes and bool(adopted) and shared > 0
         case "gives_up":
