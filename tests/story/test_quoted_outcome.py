@@ -129,3 +129,16 @@ def test_a_commit_that_was_amended_away_is_not_quoted():
     script = "git commit -m 'Queue large refunds' -m 'Large refunds now wait for a manager.'"
     made = call("commit", script, raw={"commits": [{"sha": "1a2b3c4"}]})
     assert outcome(ASK, CHANGED, made, reply(LIMIT)).text == LIMIT
+
+
+def test_a_commits_item_may_wrap_after_a_colon_inside_brackets():
+    item = "Limit each refund to the amount paid for the order (in two states:\n  open or closed)"
+    raw = {"sha": "1a2b3c4", "body": f"- {item}"}
+    found = outcome(ASK, CHANGED, {"type": "commit", "content": "Cap refunds", "raw": raw})
+    assert found.text == f"{' '.join(item.split())}."
+
+
+def test_a_placeholder_is_no_description():
+    raw = {"body": "Description to follow...", "title": TITLE}
+    request = {"type": "pull_request", "content": TITLE, "raw": raw}
+    assert outcome(ASK, CHANGED, reply(LIMIT), request).text == LIMIT

@@ -27,7 +27,7 @@ _BY_LINE = regex(r"\blines \d+[-–]\d+")
 #: A list of edits, file by file.
 _BY_FILE = regex(r"`[\w./-]+\.\w+(?::[\d-]+)?` [—–-] ")
 #: Of a decision's words, the share from which it repeats the outcome.
-_REPEATS = 0.6
+_REPEATS = 0.5
 #: Where the first clause of a quoted decision ends, if that is soon enough to set it in bold.
 _LEAD = regex(
     r"(?:[^`]|`[^`]*`){15,130}?"

@@ -38,6 +38,7 @@ _OTHER_LINE = {0.25: 0.33, 0.08: 0.5, 0: 0.62}
 _SAME_FILES = 0.15
 _MOST_OTHERS, _MOST_PARAGRAPHS = 3, 2
 _COMMIT_GAIN = 1.25
+_SMALL_PART = 0.15
 #: An outcome shorter than this says little more than a title.
 _FULL = 120
 #: The share of a quote's terms from which it only repeats the rest. A problem shares more with
@@ -115,7 +116,9 @@ def _others(main: Account, accounts: list[Account]) -> list[Quote]:
         least = next(score for size, score in _OTHER_LINE.items() if share >= size)
         if share >= max(_OTHER_LINE) and _has_same_files(account.source, main.source):
             least = _SAME_FILES
-        most = min(1 + (share >= max(_OTHER_LINE)), _MOST_OTHERS - len(chosen))
+        most = min(
+            1 + (share >= max(_OTHER_LINE)), _MOST_OTHERS + (len(main.lines) == 1) - len(chosen)
+        )
         new = (e for e in account.lines if _is_new(e, told) and not opening(e).refers_back)
         # A weak line is of use only if it says what was done.
         values = {e: e.score for e in new if "action" in e.features or e.score >= _GIST}
@@ -209,6 +212,9 @@ def quoted_outcome(
     reports = Reports(events, title, refused)
     accounts = reports.accounts(weights)
     main = max(accounts, key=_rank, default=None)
+    if main and main.measures["share of work"] < _SMALL_PART and len(accounts) > _MOST_OTHERS:
+        # No report tells of much of the work, so the details of one would mislead.
+        main.lines = [max(main.lines, key=lambda each: each.score + _title_covered(each))]
     has_changes = bool(whole_size(events))
     lines, others = (main.lines, _others(main, accounts)) if main else ([], [])
     if (not main or main.source.origin == "reply") and not (has_changes and reports.is_english):

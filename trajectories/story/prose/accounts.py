@@ -55,7 +55,7 @@ def _by_block(quotes: list[Quote]) -> list[list[Quote]]:
     return [found[number] for number in sorted(found)]
 
 
-def _within_limits(lines: list[Quote], most: int) -> list[Quote]:
+def within_limits(lines: list[Quote], most: int) -> list[Quote]:
     """The first, and as many more as fit, in the order in which they were written."""
     chosen: list[Quote] = []
     for line in lines:
@@ -72,7 +72,7 @@ def _best_lines(quotes: list[Quote]) -> list[Quote]:
     best = sorted((max(own, key=_value) for own in _by_block(alone)), key=lambda e: -e.score)
     top = best[0].score if best else 0
     least = min(top, max(_LEAST, _OF_BEST * top))
-    lines = _within_limits([each for each in best if each.score >= least], _MOST_LINES)
+    lines = within_limits([each for each in best if each.score >= least], _MOST_LINES)
     after = [e for e in ends if lines and opening(e).number == opening(lines[-1]).number + 1]
     return lines + after[:1]
 
@@ -90,7 +90,7 @@ def _whole_lines(session: Session, quotes: list[Quote]) -> list[Quote]:
         lengths = accumulate(len(each.text) for each in lines)
         return lines[: max(sum(each <= _LONGEST_REQUEST for each in lengths), 1)]
     kept = [e for e in lines if e.score >= _LEAST_AS_WRITTEN or not opening(e).block.listed]
-    return _within_limits(kept or lines[:1], _MOST_LINES + 2)
+    return within_limits(kept or lines[:1], _MOST_LINES + 2)
 
 
 def _account(session: Session, text: Text, lines: list[Quote]) -> Account:

@@ -70,6 +70,10 @@ def _as_items(table: re.Match[str]) -> str:
     return "".join(f"- {cells[-2]}: {cells[-1]}\n" for cells in told if cells[1:])
 
 
+def _ends_line(text: str) -> bool:
+    return text[-1] in ":*" and text.count("(") <= text.count(")")
+
+
 def _lines(markdown: str) -> list[tuple[int, str]]:
     """Each line with its indent. A sentence that was wrapped, as in a commit, is one line."""
     if "```" in markdown or "~~~" in markdown:
@@ -91,7 +95,7 @@ def _lines(markdown: str) -> list[tuple[int, str]]:
             found[-1][1].append(text)
         else:
             found.append((len(line) - len(line.lstrip()), [text]))
-        wrapped = 35 < len(text) <= 100 and text[0] not in "#|>" and text[-1] not in ":*"
+        wrapped = 35 < len(text) <= 100 and text[0] not in "#|>" and not _ends_line(text)
     return [(indent, " ".join(parts)) for indent, parts in found]
 
 

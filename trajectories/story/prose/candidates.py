@@ -95,8 +95,9 @@ def _runs(statements: list[Statement], best: set[Statement]) -> Iterator[Run]:
     yield from runs
     # Only a sentence that is good in itself, or one that it needs, is worth a jump.
     parts = [run for run in runs if run[-1] in best and (run[0] in best or run[-1].refers_back)]
-    for first in parts:
-        for second in parts:
+    parts = [run for run in parts if len(run) < MOST_SENTENCES]
+    for at, first in enumerate(parts):
+        for second in parts[at + 1 :]:
             if len(first) + len(second) > MOST_SENTENCES or order[first[-1]] >= order[second[0]]:
                 continue
             if first[0].source is not second[0].source:

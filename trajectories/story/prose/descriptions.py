@@ -9,7 +9,10 @@ from trajectories.story.prose.blocks import Block, blocks_in
 from trajectories.story.prose.cues import heading_cues
 
 _BOX = regex(r"\[[ xX]\]")
-_ONLY_REFERS = regex(r"(?i)(?:(?:closes|fixes|resolves|refs|see):? \S+|https?://\S+)\W*$")
+#: A link, or a placeholder for a description that is still to come.
+_SAYS_NOTHING = regex(
+    r"(?i)(?:(?:closes|fixes|resolves|refs|see):? \S+|https?://\S+|[\w ]{1,40}\.\.\.)\W*$"
+)
 #: What stands under such a heading reads as well without it.
 _PLAIN_HEADINGS = frozenset({"summary", "context", "goal", "cause", "fix", "choice", "files"})
 _PLAIN_HEADING = regex(r"(?i)(?:description|what|tl;?dr)\b")
@@ -29,7 +32,7 @@ def described(markdown: str) -> Iterator[tuple[Block, str]]:
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         kinds = heading_cues(block.heading) | heading_cues(block.section)
         text = block.text
-        if "checks" in kinds or _BOX.match(text) or _ONLY_REFERS.match(text):
+        if "checks" in kinds or _BOX.match(text) or _SAYS_NOTHING.match(text):
             continue
         # What it introduced was code or a table, which is left out.
         if text.endswith(":") and not (following and following.listed and not following.after_gap):

@@ -96,7 +96,10 @@ def _is_clear(quote: Quote, weights: Weights) -> bool:
         return True
     # A plan may not have been followed.
     is_done = "in plan" not in features or "reported" in features or not quote.source.turn.replies
-    return is_done and quote.risk < _CLEAR_RISK and scoring.chance(quote, weights["worth"]) >= CLEAR
+    is_aside = "intent" in features or "opens with tests" in features
+    if is_aside or not is_done or quote.risk >= _CLEAR_RISK:
+        return False
+    return scoring.chance(quote, weights["worth"]) >= CLEAR
 
 
 def _likely(quotes: list[Quote], weights: Weights) -> dict[Quote, bool]:

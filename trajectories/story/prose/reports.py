@@ -9,7 +9,13 @@ from trajectories.model import Event
 from trajectories.patterns import regex
 from trajectories.story.lines import quiet_commits
 from trajectories.story.prose import circumstances, scoring
-from trajectories.story.prose.accounts import Account, accounts_of, opening, sums_up_list
+from trajectories.story.prose.accounts import (
+    Account,
+    accounts_of,
+    opening,
+    sums_up_list,
+    within_limits,
+)
 from trajectories.story.prose.edits import Edits
 from trajectories.story.prose.quotes import MOST_SENTENCES, Quote, Run, runs_to
 from trajectories.story.prose.reversals import History, is_certain
@@ -111,6 +117,7 @@ class Reports:
                 each
                 for each in self._quotes(explaining, "problem")
                 if "opens with action" not in each.features
+                if "introduces" not in each.features or "with list" in each.features
             ],
             "gist": [
                 each
@@ -179,7 +186,7 @@ class Reports:
         starts = (
             e for e in own if "starts paragraph" in e.features and _TALK.isdisjoint(e.features)
         )
-        return list({opening(each).number: each for each in starts}.values())[:_ANSWER]
+        return within_limits(list({opening(e).number: e for e in starts}.values()), _ANSWER)
 
     def accounts(self, weights: Weights) -> list[Account]:
         """One for each report, rated for how well it tells of the whole work."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from trajectories.parse.markdown import sentences
@@ -18,6 +20,8 @@ _NARRATION = regex(
     (?:now,?\ |first,?\ )?
     (?:let\ me|let's\ (?:see|check|look|try|run|verify)|look(?:ing)?\s|checking|running|waiting
       |i\ (?:have|understand|see|found|need|also\ need|notice)|here(?:'s|\ is|\ are)|launched
+      |(?:fixed|found|resolved)\ the\ \w+\W*$|the\ \w+\ is\ clear\b|only\ difference
+      |[\w ]{0,30}no\ (?:outstanding|remaining|open)\ (?:issues|problems)
       |go\ ahead|this\ time|(?:\w+,\ )?you\ (?:can|may|might|should|could)\s
       |i'll\ (?:check|look|read|start|run|verify|help|wait|follow|implement\ the)|ready\s|\[[ x]\]
       |all\ (?:\w+\ ){0,3}(?:pass|done|green|clean|fixed|complete|resolved)
@@ -123,7 +127,9 @@ def _is_complete(text: str) -> bool:
     return not (text[-1] == ":" and _INCOMPLETE.search(text[-120:])) and not _is_unbalanced(text)
 
 
+@lru_cache(maxsize=2048)
 def _sentence(written: str) -> Sentence | None:
+    """Cached, as a trajectory is read again after each turn. So nobody may change the result."""
     text, cues = trimmed(written)
     if not _is_complete(text) or _NARRATION.match(text):
         return None

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from trajectories.patterns import regex
 from trajectories.story.prose.actions import is_action
 from trajectories.story.prose.blocks import Block, blocks_in
@@ -119,8 +121,7 @@ def _sentences(blocks: list[Block], number: int) -> Iterator[tuple[Sentence | No
     if block.text[-1] == ":" and _ONLY_INTRODUCES.search(block.text[-80:]):
         own[-1] = None
     elif whole and "starts with file" not in whole.cues:
-        own[-1] = whole
-        whole.cues.add("with list")
+        own[-1] = replace(whole, cues=whole.cues | {"with list"})
     elif own[-1] and own[-1].introduces and own[-1].text.count(" ") < _FEWEST_WORDS_ALONE:
         own[-1] = own[-1] if "`" in own[-1].text else None
     for at, sentence in enumerate(own):
