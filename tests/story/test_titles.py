@@ -33,6 +33,12 @@ def phrases(sentence):
         ("Updated `sum_up()` to skip cancelled orders.", "skip cancelled orders"),
         ("The tax tables have been moved to the database.", "move tax tables to the database"),
         ("The late invoice reminder is now complete!", "late invoice reminder"),
+        ("The old tax page has been completely removed.", "remove old tax page"),
+        ("New `invoice export` command", "add invoice export command"),
+        ("Late fees (#2) - Added a weekly late fee", "add a weekly late fee"),
+        ("The changes add a weekly late fee.", "add a weekly late fee"),
+        ("Added a switch that lets you hide paid invoices.", "hide paid invoices"),
+        ("Moved the tax table to …/shop/totals.py", "move the tax table to totals.py"),
         ("Here's a summary of the changes to skip free orders:", "skip free orders"),
         ("Fix 2 (Main): Keep refunds out of src/shop/totals.py", "Keep refunds out of totals.py"),
     ],
@@ -63,6 +69,7 @@ def test_remarks_and_fragments_are_no_titles(sentence):
         ("round totals once (#12)", "Round totals once"),
         ("don't round twice.", "Don't round twice"),
         ("fix(tax): round once Change-Id: I8473b95934", "fix(tax): round once"),
+        ("fix: Fix double rounding", "fix: double rounding"),
         ("sumUp skips refunds", "sumUp skips refunds"),
         ("rm -r the old exports", "rm -r the old exports"),
         ("Round once (as the tax office", "Round once"),
@@ -161,3 +168,94 @@ def test_one_phase_of_many_does_not_name_the_work(repo):
         session.bash(f"git add -A && git commit -m '[Phase {phase}] Add the reminder {part}'")
     session.stop("Done.")
     assert shared_title(repo) == "Late invoice reminders"
+
+
+def test_a_plan_that_was_not_approved_names_work_that_has_not_begun(repo):
+    session = repo.session()
+    session.prompt("think about it")
+    plan = {"plan": "# Send weekly reminders\n\nBy mail."}
+    refusal = "The user doesn't want to proceed with this tool use."
+    session.tool("ExitPlanMode", plan, {}, error=refusal)
+    session.stop()
+    assert shared_title(repo) == "Plan: Send weekly reminders"
+    session.prompt("leave that, the totals matter more")
+    session.edit("app.py", "a - b", "a + b")
+    session.stop("Excluded refunds from invoice totals.")
+    assert shared_title(repo) == "Exclude refunds from invoice totals"
+
+
+def test_a_long_new_file_outweighs_small_edits_and_may_name_the_work(repo):
+    session = repo.session()
+    session.prompt("we have no export of late invoices")
+    session.write("scripts/export-late-invoices.sh", "".join(f"echo {n}\n" for n in range(200)))
+    session.stop("Run `export-late-invoices.sh`.")
+    session.prompt("tidy the other one")
+    session.edit("app.py", "a - b", "a + b")
+    session.edit("app.py", "def add", "def plus")
+    session.stop("Renamed the helper in `app.py`.")
+    assert shared_title(repo) == "Add export-late-invoices.sh"
+
+
+@pytest.mark.parametrize("command", ["rm late-invoice-probe.sh", "rm *.sh", "git clean -f '*.sh'"])
+def test_a_file_that_was_removed_again_names_nothing(repo, command):
+    session = repo.session()
+    session.prompt("probe the late invoices")
+    session.write("late-invoice-probe.sh", "".join(f"echo {n}\n" for n in range(200)))
+    session.edit("app.py", "a - b", "a + b")
+    session.bash(command)
+    session.stop("Done.")
+    assert not shared_title(repo).startswith("Add")
+
+
+@pytest.mark.parametrize("asked", ["review the changes in this branch", "the sums are off"])
+def test_a_small_change_is_not_named_after_its_branch(repo, asked):
+    repo.git("switch", "-c", "move-reminders-to-the-mailer")
+    fix(repo, asked, "Rounded each amount once.")
+    assert shared_title(repo) == "Round each amount once"
+
+
+@pytest.mark.parametrize("clause", ["Implemented suggestions 1-4", "Improved your invoice totals"])
+def test_a_title_does_not_point_into_the_conversation(repo, clause):
+    fix(repo, "go on", f"{clause} today. Rounded each amount once.")
+    assert shared_title(repo) == "Round each amount once"
+
+
+def backoff(repo, *, commit=False):
+    session = repo.session()
+    session.prompt("payments fail now and then")
+    session.write("retry.py", "".join(f"WAIT_{n} = {2**n}\n" for n in range(9)))
+    if commit:
+        session.bash("git add -A && git commit -m 'Add exponential backoff to payment retries'")
+    session.stop("Added exponential backoff to payment retries.")
+    return session
+
+
+@pytest.mark.parametrize("commit", [False, True])
+@pytest.mark.parametrize("words", ["scrap that, wait two seconds", "revert the backoff"])
+def test_what_was_scrapped_is_no_title(repo, words, commit):
+    session = backoff(repo, commit=commit)
+    assert shared_title(repo) == "Add exponential backoff to payment retries"
+    session.prompt(words)
+    session.edit("retry.py", "WAIT_8 = 256", "WAIT = 2")
+    session.stop("Used a fixed delay between payment retries.")
+    assert shared_title(repo) == "Use a fixed delay between payment retries"
+    assert "exponential" not in titled(repo)[0]
+
+
+@pytest.mark.parametrize("words", ["revert the retry log line", "use tabs instead"])
+def test_a_detail_that_was_taken_back_leaves_the_title(repo, words):
+    session = backoff(repo)
+    session.prompt(words)
+    session.edit("app.py", "a - b", "a + b")
+    session.stop("Done.")
+    assert shared_title(repo) == "Add exponential backoff to payment retries"
+
+
+def test_a_refuted_cause_is_no_title(repo):
+    session = repo.session()
+    session.prompt("Why do uploads hang?")
+    session.stop("The root cause is that the upload connection pool is too small.")
+    assert "pool" in shared_title(repo)
+    session.prompt("that's not the cause, look again")
+    session.stop("The real cause is that uploads wait for the thumbnail lock.")
+    assert shared_title(repo) == "Diagnose: uploads wait for the thumbnail lock"

@@ -1,7 +1,8 @@
 """The title that best names some work, chosen among what the record calls it.
 
-`work` finds the turns and commits that matter, `candidates` collects their names, and `phrases`
-cuts titles from sentences. `scoring` ranks them by `weights`.
+`work` finds the turns and commits that matter, by what is `written`. `candidates` collects their
+names, less the `overturned`, and `phrases` cuts titles from sentences. `scoring` ranks them by
+`weights`.
 """
 
 from __future__ import annotations

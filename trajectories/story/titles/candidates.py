@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -14,20 +14,27 @@ from trajectories.parse.markdown import sentences, unmarked
 from trajectories.parse.topics import capitalized, title_from, typed_sentences
 from trajectories.patterns import regex
 from trajectories.story.lines import fact, subject_of
-from trajectories.story.prose.blocks import blocks_in
+from trajectories.story.prose.blocks import blocks_in, plain
 from trajectories.story.prose.matters import terms_of
 from trajectories.story.titles.phrases import LENGTH, clauses_of, cuts_of, tidy
 from trajectories.story.titles.verbs import CHANGING
 from trajectories.story.titles.wording import first_word, is_chore, terms
 from trajectories.story.titles.work import READ, Step, Work
-from trajectories.story.turns import MINOR_SHARE, is_handed_over, is_squash, size_of
+from trajectories.story.turns import (
+    MINOR_SHARE,
+    changed_in_checkout,
+    is_handed_over,
+    is_squash,
+    size_of,
+)
 
 #: Of a long trajectory, only this many of the largest commits are read.
 _COMMITS = 12
 _NEARLY_ALL = 0.8
-#: Work on a smaller scale, of some ten files, may be only the start of a plan.
+#: Work on a smaller scale, of some ten files, may be only the start of a plan or a branch.
 _CARRIED_OUT = 0.6
-_PROPOSED = "Proposed a plan: "
+_PROPOSED = regex(r"(?:Proposed a plan:|Not allowed to go ahead with the plan) (.+)")
+_HEADING = regex(r"(?m)^##? (.+)")
 #: How Claude Code hands its own approved plan to a fresh session.
 _HANDED_PLAN = regex(r"Implement the following plan:\s+# (.+)")
 _PLAN_LABEL = regex(
@@ -36,7 +43,7 @@ _PLAN_LABEL = regex(
 _PROBLEM_HEADING = regex(r"(?i)(?:the )?(?:root cause|problem|bug|issue|what was wrong)$")
 _FIX_HEADING = regex(r"(?i)(?:the )?(?:fix|solution|summary|goal|overview|context)\b")
 _PART_OF_REPORT = regex(r"(?i)\bsummary\b|\bchanges\b|\bfiles\b|^how\b|^what\b|\bapplied\b")
-_DIAGNOSIS = regex(r"[Tt]he (?:\w+ )?(?:issue|problem|bug|cause|fix|solution) (?:is|was)\b[^\n]+")
+_ADDED = regex(r"\b(added|created|implemented):$")
 _DOCUMENT = regex(r"(?<!\S)@?(?:[\w.~-]*+/)*+(?:\d+-)*+([a-zA-Z]\w*+(?:-\w++)++)\.md\b")
 #: It speaks of a document, and not of what the document proposes.
 _OF_DOCUMENT = regex(
@@ -44,7 +51,7 @@ _OF_DOCUMENT = regex(
 )
 #: Work on what a branch already holds, by how it is asked for.
 _ON_BRANCH = {
-    "Review": regex(r"(?i)(?:^|\b(?:you|please|a|the) |/)(?:code[ -]|pr[ -])?review\b(?! comm)"),
+    "Review": regex(r"(?i)(?:^|\b(?:you|please|a|the) |[/:])(?:code[ -]|pr[ -])?review\b(?! comm)"),
     "Address review comments on": regex(
         r"(?i)\b(?:(?:PR|review\w*|open|got (?:\w+ ){0,2})\s?(?:comment|feedback)"
         r"|(?:comments?|feedback) (?:on|for) (?:\w+ ){1,4}(?:PR|branch)\b"
@@ -92,14 +99,17 @@ def _pull_requests(work: Work) -> Iterator[Candidate]:
 def _plans(work: Work) -> Iterator[Candidate]:
     plans = {}
     for event in work.events:
-        if event.kind == "plan" and event.content.startswith(_PROPOSED):
-            plans[event.id] = event.content.removeprefix(_PROPOSED), "plan"
+        if event.kind == "plan" and (plan := _PROPOSED.match(event.content)):
+            heading = plan[1].endswith("…") and _HEADING.match(event.excerpt.get("input", ""))
+            # To start on a plan in a fresh session, Claude Code has it refused in this one.
+            if event.outcome != "refused" or not work.has_begun:
+                plans[event.id] = unmarked(heading[1]) if heading else plan[1], "plan"
         elif event.type == "prompt" and (plan := _HANDED_PLAN.match(event.content)):
             plans[event.id] = unmarked(plan[1]), "plan" if is_handed_over(event) else TYPED_PLAN
     for id, size in _sized(work.events, set(plans), ahead=True).items():
         name, source = plans[id]
         if text := tidy(_PLAN_LABEL.sub("", name)):
-            if not work.size or (work.planned and not _OF_DOCUMENT.search(text)):
+            if not work.has_begun or (work.planned and not _OF_DOCUMENT.search(text)):
                 text = tidy(f"Plan: {text.replace(': ', ' ', 1)}")
             yield Candidate(text, source, id, work.share(size), {"plan": 1})
 
@@ -107,6 +117,9 @@ def _plans(work: Work) -> Iterator[Candidate]:
 def _commits(work: Work) -> Iterator[Candidate]:
     branch = terms(topic_in_branch(work.branch))
     numbered = sorted(enumerate(work.commits), key=lambda each: -each[1].size)[:_COMMITS]
+    # Beside a version bump or the like, one commit may still be all of the work.
+    named = [each for _, each in numbered if not is_chore(each.event.content)]
+    chores = sum(each.size for _, each in numbered if each not in named) if len(named) == 1 else 0
     for number, (commit, size, own) in numbered:
         subject = commit.content if commit.type == "commit" else subject_of(commit)
         if commit.type != "commit" and commit.content.endswith("…"):
@@ -130,7 +143,8 @@ def _commits(work: Work) -> Iterator[Candidate]:
             "none of the work": not size,
             "one of many": 0 if squash else min(len(work.commits), 20) / 20,
         }
-        yield Candidate(text, "commit", commit.id, work.share(size), cues)
+        share = work.share(size if size < chores or is_chore(text) else size + chores)
+        yield Candidate(text, "commit", commit.id, share, cues)
 
 
 def _may_name(clause: str, kind: str, step: Step, cues: dict[str, float]) -> bool:
@@ -141,7 +155,7 @@ def _may_name(clause: str, kind: str, step: Step, cues: dict[str, float]) -> boo
         asked = terms_of(step.turn.request.content[:READ] if step.turn.request else "")
         if len(asked & terms_of(clause)) < (1 if step.cues["first request"] else 2):
             return False
-    elif kind == "statement" and "heading" not in cues:
+    elif kind == "statement" and not ("heading" in cues and step.leads_to_change):
         return False
     # Where nothing changed, a change is only proposed.
     is_claim = first_word(clause) in CHANGING or kind in ("new behaviour", "finished")
@@ -167,14 +181,19 @@ def _cut(
 
 
 def _closing(reply: Event, step: Step) -> Iterator[Candidate]:
-    heading, read = "", 0
+    seen: set[str] = set()
+    top, read = _HEADING.search(reply.content, 0, 200), 0
     for block in blocks_in(reply.content[:READ])[: 12 if step.share > 0.2 else 4]:
-        if block.heading != heading:
-            heading = block.heading
-            if heading.count(" ") > 1 and not _PART_OF_REPORT.search(heading):
+        for heading in (plain(top[1]) if top else "", block.heading):
+            is_name = heading.count(" ") > 1 and not _PART_OF_REPORT.search(heading)
+            if is_name and heading not in seen:
                 yield from _cut(heading, reply, step, {"heading": 1, "far down": min(read, 6) / 6})
-        is_problem = block.opens and bool(_PROBLEM_HEADING.match(heading))
-        for number, sentence in enumerate(sentences(block.text)[:3]):
+            seen.add(heading)
+        is_problem = block.opens and bool(_PROBLEM_HEADING.match(block.heading))
+        text = block.text
+        if text.startswith(("A ", "An ")) and (added := _ADDED.search(block.lead_in)):
+            text = f"{added[1]} a{text[1:]}"
+        for number, sentence in enumerate(sentences(text)[:3]):
             if sentence.count(" ") < 3 or len(terms(sentence)) < 2:
                 continue
             cues = {
@@ -182,7 +201,7 @@ def _closing(reply: Event, step: Step) -> Iterator[Candidate]:
                 "far down": min(read, 6) / 6,
                 "opens report": not read,
                 "listed": block.listed,
-                "under fix": block.opens and bool(_FIX_HEADING.match(heading)),
+                "under fix": block.opens and bool(_FIX_HEADING.match(block.heading)),
             }
             yield from _cut(sentence, reply, step, cues, is_problem=is_problem and not number)
             read += 1
@@ -195,9 +214,11 @@ def _replies(step: Step) -> Iterator[Candidate]:
     for reply in earlier[:1]:
         for sentence in sentences(reply.content.partition("\n")[0])[:3]:
             yield from _cut(sentence, reply, step, {"opening": 1})
-    told = [(e, found[0]) for e in earlier[1:20] if (found := _DIAGNOSIS.search(e.content, 0, 500))]
-    for reply, diagnosis in told[-2:]:
-        yield from _cut(sentences(diagnosis)[0], reply, step, {"diagnosis": 1})
+    # What it says once it is editing is about single edits, and about its own mistakes.
+    ahead = [e for change in step.turn.changes[:1] for e in earlier[1:] if e.ts <= change.ts]
+    for reply in ahead[-1:]:
+        for sentence in sentences(reply.content[:READ].rpartition("\n")[2])[-2:]:
+            yield from _cut(sentence, reply, step, {"before edits": 1})
 
 
 def _spelled(request: str) -> str:
@@ -234,6 +255,21 @@ def _documents(work: Work, first: Event) -> Iterator[Candidate]:
             yield Candidate(tidy(name), "summary", first.id, 1, {"plan file": 1})
 
 
+def _new_file(work: Work) -> Iterator[Candidate]:
+    """The largest, if it is much of the work. Its folder stands before a name such as index.js."""
+    shares = work.written.new_files
+    path = max(shares, key=shares.__getitem__, default="")
+    if shares.get(path, 0) <= MINOR_SHARE or path in dict(work.proposals):
+        return
+    parts = path.split("/")
+    names = (parts[-1], "/".join(parts[-2:]))
+    name = next((each for each in names if len(terms(each.rpartition(".")[0] or each)) > 1), "")
+    # One that no report mentions may be a probe, which a command then removed unseen.
+    if name and any(step.closing and parts[-1] in step.closing.content for step in work.steps):
+        made = next(each for each in work.events if path in changed_in_checkout(each))
+        yield Candidate(tidy(f"Add {name}"), "summary", made.id, shares[path], {"new file": 1})
+
+
 def _outside(work: Work, first: Event) -> Iterator[Candidate]:
     """Names that no sentence gives: the branch's, a written document's, the kind of work."""
     if work.client:
@@ -256,7 +292,12 @@ def _outside(work: Work, first: Event) -> Iterator[Candidate]:
                 yield Candidate(tidy(text), "branch", first.id, share, cues)
     # With only a plan written, what the branch is named after has not been done.
     if work.size and not work.is_documents:
-        cues = {"branch": 1, "branch, much work": work.scale, "branch, later work": is_later_work}
+        cues = {"branch": 1, "branch, much work": work.scale}
+        wanted = terms(topic) & terms(asked[0][1] if asked else "")
+        # Unless that is a fix, a small change is seldom the one that its branch is named after.
+        is_all = work.scale > _CARRIED_OUT or first_word(topic) == "fix"
+        if is_later_work or not (is_all or len(wanted) * 2 >= len(terms(topic))):
+            cues["other work"] = 1
         yield Candidate(tidy(topic), "branch", first.id, 1, cues)
 
 
@@ -267,20 +308,35 @@ def _named_share(candidate: Candidate) -> float:
     return candidate.share if is_meant and says_enough else 0
 
 
+def _standing(work: Work, found: Iterable[Candidate]) -> list[Candidate]:
+    if not work.overturned:
+        return list(found)
+    times = {each.id: each.ts for each in work.events}
+    return [
+        each
+        for each in found
+        if not work.overturned.has(
+            each.text, times[each.event], is_cause=each.text.startswith(("Fix: ", "Diagnose: "))
+        )
+    ]
+
+
 def candidates_in(work: Work, *, typed: bool) -> list[Candidate]:
     """`typed`: they may rest on what a person typed."""
-    if opened := list(_pull_requests(work)):
+    if opened := _standing(work, _pull_requests(work)):
         return opened
     found = [each for each in _plans(work) if typed or each.source != TYPED_PLAN]
-    found += _commits(work)
+    found = _standing(work, [*found, *_commits(work)])
     named = list(map(_named_share, found))
     if max(named, default=0) >= _NEARLY_ALL:
         return found
     if first := next((each for each in work.events if each.type == "prompt"), None):
         found += [each for each in _outside(work, first) if typed or each.source != "client"]
+    found += _standing(work, _new_file(work))
     for step in work.steps:
         said = list(_replies(step)) if sum(named) < _NEARLY_ALL else []
         if typed and step.is_request and step.turn.request:
             said += _asked(step.turn.request, step)
+        said = _standing(work, said)
         found += [each for each in said if not work.planned or _OF_DOCUMENT.search(each.text)]
     return found

@@ -14,10 +14,11 @@ LENGTH = 99
 _SHORTEST = 20
 #: A pull request's number, or a trailer that was typed on the subject's line.
 _AFTER_SUBJECT = regex(r"(?: \(#\d+\))+$| [A-Z][a-z]+(?:-[A-Za-z]+)+: \S+.*|(?<!\.)\.$")
+_DOUBLED = regex(r"^(fix): [Ff]ix ")
 _PLACE = regex(
     r"""(?x) \ \((?:[\w./-]+\.\w+(?::[\d,-]+)?|lines?\ [^()]*|[\d\ ,+~-]+(?:\ lines)?)\)
     | \ (?:in|at|from|on)\ (?:[\w./-]+:|lines?\ )\d[\d,-]*(?<!,) | (?<=\w):\d[\d-]*
-    | (?<!\S)[@~]?(?:/?[\w.-]++/)++(?=[\w-]+\.[a-z]) | (?<!\S)@(?=\w+\.\w)"""
+    | (?<!\S)[@~]?(?:/?[\w.…-]++/)++(?=[\w-]+\.[a-z]) | (?<!\S)@(?=\w+\.\w)"""
 )
 _INTERJECTION = regex(
     r"""(?ix) (?:(?:all\ )?(?:done|fixed|perfect|great|good(?:\ \w+)?|ok(?:ay)?|yes|right|got\ it
@@ -31,12 +32,21 @@ _LABEL = regex(
         | fix(?:ed)?|solution|after|summary|changes?|result|goal|bug\ fix)
     )(?::|\ [-–—])\ """
 )
+#: What a report's item is about, before what was done to it.
+_ITEM_NAME = regex(r"(?:\S+ ){1,5}[-–—] (?=([A-Z][a-z]+) )")
+_NEW = regex(
+    r"(?:The n|An? n|N)ew (?!files?\b|tests?\b)((?:(?!(?:is|are|now|will)\b)\S++ ?){2,9})$"
+)
 _PROBLEM = regex(
     r"(?i)(?:I found )?the (?:\w+ )?(?:issue|problem|bug|cause)(?: here)? (?:is|was)(?: that|:) "
 )
-_DID = regex(r"(?:(?:I|[Ww]e)(?:'ve| have)? )?(?:(?:also|now|just|[Ss]uccessfully) )*(\w+) (.+)")
+_DID = regex(
+    r"(?:(?:I|[Ww]e)(?:'ve| have)? |The(?:se)? changes )?"
+    r"(?:(?:also|now|just|[Ss]uccessfully) )*(\w+) (.+)"
+)
 _DOES = regex(
-    r"(?i)(?:(?:this|the) (?:\w+ )?(?:fix|change|PR|commit|code|implementation) |this |it )?"
+    r"(?i)(?:(?:this|the) (?:\w+ )?(?:fix|change|PR|commit|code|implementation|function) "
+    r"|this |it )?"
     r"(?:(?:now|also|\w+ly) )*(\w+) (?!(?:is|are|were|now|have|I|in|made|add|\w+ed)\b)(.+)"
 )
 _INTENDS = regex(
@@ -67,10 +77,10 @@ _NO_OBJECT = regex(
     | (?:\w+\ ){1,2}changes\ to\ \S+$)"""
 )
 _MEANS = regex(r"\w+ (?:(?:it|this|that|the \w+) )?by (\w+) (.+)")
-_PURPOSE = regex(r" to (?:\w+ly )?(\w+) (?=\S+ \S)")
+_PURPOSE = regex(r" (?:to|that lets you) (?:\w+ly )?(\w+) (?=\S+ \S)")
 _FINISHED = regex(
     r"(?:(?:\w+, t|T)he )?(?P<what>[^,]{8,70}?) (?:is|are|(?P<been>has been|have been)) "
-    r"(?:now |fully |successfully )*(?P<verb>\w+)(?: successfully)?(?P<rest>(?: .+)?)"
+    r"(?:now |\w+ly )*(?P<verb>\w+)(?: successfully)?(?P<rest>(?: .+)?)"
 )
 _SUMMARY_OF = regex(
     r"(?:Here's a s|S)ummary of the (?:changes to (?=[a-z]+ )(?!the )|(?!changes|\w+ fixes))"
@@ -82,10 +92,10 @@ _NEXT_VERB = regex(
 #: What follows is the point of a statement.
 _TURNS = regex(r"\b(?:but|which)\b")
 _ASIDE = regex(r" \([^()]*\)")
-_BREAK = regex(r"[;:] | [-–—] |—|,? (?:so|because|since|which|but|and then|while) |, \w+ing ")
-_WEAK_BREAK = regex(
-    r"(?P<list>, | and )| (?:by|with|using|instead of|rather than|when|where|before|after|via) "
+_BREAK = regex(
+    r"[;:] | [-–—] |—|,? (?:so|because|since|which|but|and then|while) |, (?:\w+ing|then) "
 )
+_WEAK_BREAK = regex(r" (?:by|with|using|instead of|rather than|when|where|before|after|via) ")
 _DANGLING = regex(
     r"""(?ix) (?:\ with\ the\ following\ .*)?
     (?:,?\ (?:with|by|to|for|in|as|that|which|including|covering|using|like|and|the|an?|from|of|but
@@ -94,13 +104,28 @@ _DANGLING = regex(
     [\s.:!,]*$"""
 )
 _CONDITION = regex(r"(?i)^(?:\w+: )?(?:when|if|after|before|since|once) ")
-_LEADS_ON = {"now", "is", "are", "was", "were", "be", "has", "have", "will", "can", "may", "not"}
+_LEADS_ON = {
+    "now",
+    "is",
+    "are",
+    "was",
+    "were",
+    "be",
+    "has",
+    "have",
+    "will",
+    "can",
+    "may",
+    "not",
+    "only",
+}
 _BEFORE_VERB = {"now", "that", "which", "to", "will", "also", "explicitly"}
 
 
 def tidy(subject: str) -> str:
     """A commit's subject, or the name of a plan or a pull request, as a title."""
     text = shortened(_AFTER_SUBJECT.sub("", subject.strip()), LENGTH)
+    text = _DOUBLED.sub(r"\1: ", text)
     if text.count("(") > text.count(")"):
         text = text.rpartition("(")[0].rstrip() or text
     return text if TYPE_PREFIX.match(text) else capitalized(text)
@@ -131,7 +156,7 @@ def cuts_of(clause: str, kind: str) -> Iterator[tuple[str, str]]:
         cuts.append((main, "main clause"))
     if is_action and len(main) > 70:
         for weak in list(_WEAK_BREAK.finditer(main, 30, LENGTH + 8))[-2:]:
-            cuts.append((main[: weak.start()], "cut in a list" if weak["list"] else "trimmed"))
+            cuts.append((main[: weak.start()], "trimmed"))
     for text, cue in cuts:
         if len(text) <= LENGTH + 10:
             ending = _DANGLING.search(text, max(len(text) - 30, 0))
@@ -160,13 +185,15 @@ def _actions(sentence: str) -> Iterator[tuple[str, str]]:
                 break
     elif (does := _DOES.match(sentence)) and PRESENT.get(does[1].lower()) in CHANGING:
         yield _command(PRESENT[does[1].lower()], does[2], PRESENT), "does"
+    elif new := _NEW.match(sentence):
+        yield f"add {new[1]}", "new"
     elif summed := _SUMMARY_OF.match(sentence):
         yield summed[1], "finished"
     elif finished := _FINISHED.match(sentence):
         what, verb = finished["what"], PAST.get(finished["verb"])
-        if finished["verb"] in ("complete", "completed", "implemented"):
+        if finished["verb"] in ("complete", "completed"):
             yield what, "finished"
-        elif verb and finished["been"]:
+        elif verb and (finished["been"] or verb == "implement"):
             what = what[0].lower() + what[1:] if what.partition(" ")[0].istitle() else what
             yield f"{verb} {what}{finished['rest']}", "finished"
 
@@ -178,6 +205,8 @@ def clauses_of(sentence: str, *, is_problem: bool = False) -> Iterator[tuple[str
         text = text[interjection.end() :]
     if label := _LABEL.match(text):
         text, is_problem = text[label.end() :], bool(label["problem"])
+    if (item := _ITEM_NAME.match(text)) and item[1].lower() in PAST:
+        text = text[item.end() :]
     if problem := _PROBLEM.match(text):
         text, is_problem = text[problem.end() :], True
     actions = [] if is_problem else list(_actions(text))

@@ -24,8 +24,10 @@ _JOINED = 6
 #: That topic must add a term that matters this much, beside the one that matters most.
 _TELLING = 0.3
 _MAY_LACK_TOPIC = ("commit", "summary", "prompt")
-_VAGUE_START = regex(r"^(?:(?:improve|better|fix|refactor|update)(?:d|ed|ing)? )+| \d$")
-_ID = regex(r"\d\w|\w\d")
+_SPOKEN_OR_BRANCH = ("summary", "prompt", "branch")
+_VAGUE_START = regex(r"^(?:(?:improve|better|refactor|update)(?:d|ed|ing)? )+| \d$")
+#: An id, or the words of a sentence.
+_NO_NAME = regex(r"\d\w|\w\d|\b(?:to|with|for|of|in|on|by|too|and|not|better)\b")
 _VERB_TERMS = terms_of(" ".join(VERBS))
 
 
@@ -78,7 +80,8 @@ def _topic(branch: str) -> str:
     topic = topic_in_branch(branch)
     topic = _VAGUE_START.sub("", topic if " " in topic else split_humps(topic).lower())
     is_thing = first_word(topic) not in CHANGING and first_word(topic) not in PRESENT
-    return capitalized(topic) if is_thing and topic.count(" ") < 5 and not _ID.search(topic) else ""
+    is_name = topic.count(" ") < 4 and not _NO_NAME.search(topic)
+    return capitalized(topic) if is_thing and is_name else ""
 
 
 def _after_topic(topic: str, title: Candidate, chances: Cues) -> Iterator[Candidate]:
@@ -92,12 +95,11 @@ def _after_topic(topic: str, title: Candidate, chances: Cues) -> Iterator[Candid
     text = f"{topic}: {title.text[0].lower()}{title.text[1:]}"
     named, own, most = terms(topic), terms_of(title.text), max(chances.values(), default=1)
     added = sorted(chances[term] / most for term in named - own)
-    if added and added[-1] > _TELLING and len(text) <= LENGTH:
+    if added and added[-1] > _TELLING and named.isdisjoint(own) and len(text) <= LENGTH:
         cues = {
             "topic": 1,
             "topic adds": added[-1],
             "topic strays": 1 - added[0],
-            "topic repeats": len(named & own) / len(named),
             "topic length": topic.count(" ") / 3,
             "needs no topic": title.cues["covers"],
             "long": excess_length(text),
@@ -111,7 +113,9 @@ def _is_last_resort(title: Candidate) -> bool:
         title.cues.get("first request") and title.share == 1
     )
     is_one_step = "numbered step" in title.cues and title.share < 0.5
-    return title.text.endswith("…") or is_one_step or ("chore" in title.cues and not is_the_task)
+    is_chat = "of the chat" in title.cues and title.source in _SPOKEN_OR_BRANCH
+    misleads = is_chat or "other work" in title.cues or title.text.endswith("…")
+    return misleads or is_one_step or ("chore" in title.cues and not is_the_task)
 
 
 def ranked(
@@ -124,6 +128,9 @@ def ranked(
         each.cues |= {"share": each.share, "small part": max(1 - each.share * 4, 0)}
         if each.source in ("summary", "prompt"):
             each.cues["spoken, much work"] = work.scale
+        # A review that led to changes is named by those.
+        if work.has_code and each.source in _SPOKEN_OR_BRANCH and first_word(each.text) == "review":
+            each.cues["other work"] = 1
         if first_word(each.text) in STUDYING:
             each.cues["study that changed code"] = 0 if work.is_documents else work.scale
     usable = [each for each in candidates if not _is_last_resort(each)] or candidates

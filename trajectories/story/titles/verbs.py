@@ -4,20 +4,20 @@ from __future__ import annotations
 
 _CHANGING = """
     accept adapt add address adjust align allow apply archive avoid batch block build bump bundle
-    cache cap capture centralize change clarify clean clear collapse combine compute configure
-    consolidate convert copy correct cover create decouple deduplicate default defer define delete
-    deprecate derive detect disable discard display document drop eliminate embed emit enable
-    encode enforce enhance ensure exclude expand export expose extend extract filter fix flatten
-    generate group guard handle harden hide ignore implement improve include increase initialize
-    inject inline install integrate introduce isolate keep limit load lock log lower make mark merge
-    migrate modify move normalize optimize parallelize parse pass persist pin populate port preserve
-    prevent print propagate protect prune publish raise rebase rebuild record redact redesign reduce
-    refactor refresh register reject relax remove rename render reorder reorganize repair replace
-    report require reset resolve respect restore restrict restructure retry return reuse revert
-    revise rework rewrite round sanitize save scope send separate set show simplify skip sort speed
-    split standardize stop store stream streamline strengthen strip support surface swap switch sync
-    tighten track translate treat trim truncate turn unify update upgrade use validate warn wire
-    wrap write
+    bypass cache cap capture centralize change clarify clean clear collapse combine compute
+    configure consolidate convert copy correct cover create decouple deduplicate default defer
+    define delete deprecate derive detect disable discard display document drop eliminate embed emit
+    enable encode enforce enhance ensure exclude expand export expose extend extract filter fix
+    flatten generate group guard handle harden hide ignore implement improve include increase
+    initialize inject inline install integrate introduce isolate keep limit load lock log lower make
+    mark merge migrate modify move normalize optimize parallelize parse pass persist pin populate
+    port preserve prevent print propagate protect prune publish raise rebase rebuild record redact
+    redesign reduce refactor refresh register reject relax remove rename render reorder reorganize
+    repair replace report require reset resolve respect restore restrict restructure retry return
+    reuse revert revise rework rewrite round sanitize save scope send separate set show simplify
+    skip sort speed split standardize stop store stream streamline strengthen strip support surface
+    swap switch sync tighten toggle track translate treat trim truncate turn unify update upgrade
+    use validate warn wire wrap write
 """
 _STUDYING = """
     analyze assess audit brainstorm compare debug design diagnose evaluate explain investigate

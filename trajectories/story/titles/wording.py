@@ -29,6 +29,10 @@ _FILLER = terms_of(
 _OPENINGS = {
     "side work": regex(r"(?i)(?:docs|tests?|chore|style|ci)\b[(:]"),
     "numbered step": regex(r"(?i)\W*(?:phase|step|part|task) \d"),
+    "of the chat": regex(
+        r"(?i).*\b(?:(?:suggestion|option|item|point|finding|comment)s? #?\d+\b|p[0-4]\b|your\b"
+        r"|(?:was|were|we|I) just\b)"
+    ),
     "step": regex(r"(?i)(?:revert|further|more|also|and)\b"),
     "article": regex(r"(?:The|An?|All|Each|Every|No) "),
     "condition": regex(r"(?:When|If|After|Before|Since|For|In|With|But|Or|So|Maybe|Just)\b"),
@@ -44,7 +48,7 @@ _WORDS = {
     "now": "now",
     "contrast": "instead not only without longer",
     "when": "when after before during if",
-    "and": "and",
+    "and": "and then",
     "tests": "test tests",
     "upkeep": "comment comments import imports unused lint linter todo variable helper constant",
     "code words": "function method field struct parameter call calls line lines file",
@@ -54,7 +58,7 @@ _CODE_NAME = regex(r"\w\(|[a-z][A-Z]|\w_\w")
 #: Later work makes it wrong.
 _COUNT = regex(r" (?:\d+|two|three|four|both)(?: [a-z]|-\d)")
 _PATH = regex(r"\w\.[a-z]{1,4}\b|\w/\w+/")
-_SYMBOLS = regex(r"""[=<>{}\[\]|*%$@→]|\(\S*[,.]|https?:|\b(?=[a-f]*\d)[\da-f]{7,}\b""")
+_SYMBOLS = regex(r"""[=<>{}\[\]|*%$@→]|\(\S*[,.]| \+ |https?:|\b(?=[a-f]*\d)[\da-f]{7,}\b""")
 
 
 def terms(text: str) -> frozenset[str]:

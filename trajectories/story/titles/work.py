@@ -15,13 +15,14 @@ from trajectories.parse.markdown import without_code
 from trajectories.patterns import regex
 from trajectories.story.lines import fact
 from trajectories.story.prose.matters import terms_of
+from trajectories.story.titles.overturned import Overturned
+from trajectories.story.titles.written import Written
 from trajectories.story.turns import (
     MINOR_SHARE,
     Turn,
     changed_in_checkout,
     closing_replies,
     commits_of,
-    size_of,
     turns_of,
     whole_size,
 )
@@ -32,6 +33,7 @@ READ = 1500
 _TURNS = 5
 _TEXTS = 150
 _REPORTS = regex(r"^Done\b|\b[Ss]ummary\b")
+_SCRATCH = regex(r"(?=/).*/(?:tmp|\.claude)/")
 _PROPOSAL = regex(r"\b(plan|research|design|spec|proposal|brainstorm|outline|review)s?\b")
 
 
@@ -62,13 +64,6 @@ def _is_code(path: str) -> bool:
     return not path.endswith(".md")
 
 
-def _redone(changes: list[Event], later: list[Turn]) -> float:
-    """The share of all edits to these files that came later."""
-    files = {path for each in changes for path in each.files}
-    again = sum(not files.isdisjoint(each.files) for turn in later for each in turn.changes)
-    return again / (again + len(changes))
-
-
 def _report(turns: list[Turn]) -> Event | None:
     """The first one's closing reply. If it was interrupted, the second may report on it."""
     own = max(closing_replies(turns[0])[:2], key=lambda each: len(each.content), default=None)
@@ -77,15 +72,16 @@ def _report(turns: list[Turn]) -> Event | None:
     return later[0] if later and is_cut_short and _REPORTS.search(later[0].content, 0, 80) else own
 
 
-def _steps(turns: list[Turn]) -> Iterator[Step]:
+def _steps(turns: list[Turn], written: Written) -> Iterator[Step]:
     turns = [turn for turn in turns if turn.request or turn.replies or turn.changes]
     asks = [bool(turn.request and is_request(turn.request.content[:READ])) for turn in turns]
     changes = [list(turn.changes) for turn in turns]
     for number in reversed(range(len(turns) - 1)):
         if not changes[number] and not asks[number + 1] and (asks[number] or turns[number].replies):
             changes[number] = changes[number + 1]
-    sizes = [size_of(each) for each in changes]
-    total = sum(size_of(turn.changes) for turn in turns)
+    sizes = list(map(written.size, changes))
+    own_sizes = [size if turn.changes else 0 for turn, size in zip(turns, sizes, strict=True)]
+    total = sum(own_sizes)
     first = asks.index(True) if any(asks) else 0
     ranked = sorted(range(len(turns)), key=lambda n: (-sizes[n], not asks[n]))[:_TURNS]
     changing = [number for number, size in enumerate(sizes) if size]
@@ -98,10 +94,9 @@ def _steps(turns: list[Turn]) -> Iterator[Step]:
             "first request": number == first,
             "first change": [number] == changing[:1],
             "largest turn": number == ranked[0],
-            "late turn": sum(size_of(each.changes) for each in turns[:number]) / (total or 1),
+            "late turn": sum(own_sizes[:number]) / (total or 1),
             "turn changed nothing": bool(total) and not sizes[number],
             "nothing changed": not total,
-            "redone": _redone(changes[number], turns[number + 1 :]) if turn.changes else 0,
         }
         closing = _report(turns[number : number + 2])
         code = any(_is_code(path) for each in changes[number] for path in each.files)
@@ -118,13 +113,20 @@ class Work:
         #: The most edited first.
         self.paths = [path for path, _ in edits.most_common()]
         self.is_documents = bool(edits) and not any(map(_is_code, edits))
+        changed = (path for each in events if each.type == "file_change" for path in each.files)
+        #: It wrote code, here or in another checkout.
+        self.has_code = any(_is_code(path) and not _SCRATCH.match(path) for path in changed)
+        self.has_begun = bool(self.size) or self.has_code
         documents = (path for path in self.paths if not _is_code(path))
         kinds = ((path, _PROPOSAL.search(path.lower())) for path in documents)
         #: The documents that propose other work, each with its kind.
         self.proposals = [(path, kind[1]) for path, kind in kinds if kind]
         #: It wrote no code, and worked most on one of those.
         self.planned = self.is_documents and self.paths[0] in dict(self.proposals)
-        self.steps = list(_steps(turns_of(events)))
+        self.written = Written(events)
+        turns = turns_of(events)
+        self.steps = list(_steps(turns, self.written))
+        self.overturned = Overturned(turns, self.written)
 
     def share(self, size: float) -> float:
         return min(size / self.size, 1) if self.size else 1
