@@ -158,3 +158,14 @@ def test_an_edited_pull_request_is_told_as_it_now_reads(repo):
     page = api.export(repo.project())
     assert "# Make totals right" in page and "Totals now include every refund." in page
     assert "for now" not in page and "pull/6" not in page
+
+
+def test_a_reply_is_not_shared_where_a_retrospective_takes_its_place(repo):
+    fix(repo)
+    api.retrospective(repo.project(), api.Retrospective(summary="Totals are right again."))
+    repo.run("complete")
+    (file,) = repo.root.glob(".trajectory/*/*.json")
+    assert (
+        "right again" in file.read_text()
+        and "returns the sum of its arguments." not in file.read_text()
+    )

@@ -237,6 +237,9 @@ def _sum_up(store: Store, story: Story) -> None:
 
     task = story.trajectory
     summary = summary_of(store, task, story.chapters)
+    if story.retrospective and not story.retrospective.derived:
+        # The page does not show it, so it must not be shared unseen.
+        summary.outcome = None
     task.extra.pop(SUMMARY, None)
     if fields := msgspec.to_builtins(summary):
         task.extra[SUMMARY] = fields

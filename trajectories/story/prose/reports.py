@@ -39,7 +39,9 @@ _LEAST = 0.08
 #: From this chance of being out of date, a quote is left out, or is if anything contradicts it.
 _RISK, _DOUBTED_RISK = 0.35, 0.12
 _TALK = frozenset({"you", "dialogue", "hedge"})
-_ENGLISH = frozenset({"the", "and", "with", "now", "for", "that", "of", "are"})
+_ENGLISH = regex(
+    r"(?i)\b(?:the|and|with|now|for|that|this|of|are|is|it|has|have|from|about|all|[a-z]{3,}ed)\b"
+)
 _RECAP = regex(
     r"(?i)summary of (?:the |all |what )?(?:changes|w(?:as|e|hat)|work|fix)|changes (?:I )?made"
     r"|changes (?:so far|to)|what (?:I|we|was) (?:did|done|changed|implemented|built)"
@@ -176,8 +178,8 @@ class Reports:
     @property
     def is_english(self) -> bool:
         """Whether the cues can tell anything of its reports."""
-        said = {word for each in self.quotes["change"] for word in each.text.lower().split()}
-        return not said or not _ENGLISH.isdisjoint(said)
+        said = self.quotes["change"]
+        return not said or any(_ENGLISH.search(each.text) for each in said)
 
     def answer(self, best: Account | None) -> list[Quote]:
         """The opening of that reply, or of the last one, where there is nothing to choose by."""
