@@ -138,6 +138,12 @@ def test_a_commits_item_may_wrap_after_a_colon_inside_brackets():
     assert found.text == f"{' '.join(item.split())}."
 
 
+def test_a_reviews_verdict_is_not_the_outcome():
+    verdict = "Summary of the changes under review:\n- A minimal, focused limit on the refunds paid"
+    steps = ASK, CHANGED, reply("Done."), prompt("Now review the other branch"), reply(verdict)
+    assert outcome(*steps) is None
+
+
 def test_a_placeholder_is_no_description():
     raw = {"body": "Description to follow...", "title": TITLE}
     request = {"type": "pull_request", "content": TITLE, "raw": raw}

@@ -192,7 +192,11 @@ class Reports:
 
     def accounts(self, weights: Weights) -> list[Account]:
         """One for each report, rated for how well it tells of the whole work."""
-        found = accounts_of(self._session, self.standing("change", weights))
+        lines = self.standing("change", weights)
+        if self._session.changes:
+            # What a turn with no change only describes is mostly other work, as in a review.
+            lines = [e for e in lines if "action" in e.features or "no change" not in e.features]
+        found = accounts_of(self._session, lines)
         for account in found:
             account.score = scoring.chance(account, weights.get("account", {}))
         return found
