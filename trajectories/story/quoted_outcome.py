@@ -25,6 +25,7 @@ from trajectories.story.turns import whole_size
 LATER = "Later:"
 #: The score that a problem needs, and what it gains if the main report states it.
 _PROBLEM, _OWN_PROBLEM = 0.5, 1.3
+#: What a problem gains by each further sentence.
 _FULLER = 0.12
 #: With a line of this score as a problem, the report needs no other.
 _STATED = 0.4
@@ -38,6 +39,7 @@ _OTHER_LINE = {0.25: 0.33, 0.08: 0.5, 0: 0.62}
 _SAME_FILES = 0.15
 _MOST_OTHERS, _MOST_PARAGRAPHS = 3, 2
 _COMMIT_GAIN = 1.25
+#: Below this share of the work, the best report gives only one line.
 _SMALL_PART = 0.15
 #: An outcome shorter than this says little more than a title.
 _FULL = 120

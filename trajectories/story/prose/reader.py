@@ -26,7 +26,8 @@ from trajectories.story.prose.weights import WEIGHTS
 THRESHOLD = 0.2
 #: How well a decision must read to be shown unasked.
 CLEAR = 0.56
-#: From this chance of being out of date, one is left out, or is not shown unasked.
+#: From this chance of being out of date, one is left out; is not shown unasked; and is left out
+#: if anything contradicts it.
 _RISK, _CLEAR_RISK, _DOUBTED_RISK = 0.22, 0.18, 0.1
 #: What a quote that reads well gains on one that says more.
 _CLEAR_GAIN = 1.2
