@@ -4,7 +4,10 @@ import pytest
 
 from tests.support.search_samples import decide, past
 from trajectories import api
+from trajectories.search import candidates, keywords
+from trajectories.search.database import Condition, with_index
 from trajectories.search.embedding import embedder
+from trajectories.search.query import parse
 
 PROMPT = "Can we store prices as floats?"
 
@@ -41,6 +44,25 @@ def test_one_sentence_of_a_prompt_is_enough(repo, project, decided, prompt):
     api.decision(project, "Retry policy", "A fixed delay", reasoning="The partner bans bursts")
     api.complete(project, write=False, remind=False)
     assert "The partner bans bursts" in repo.session().prompt(prompt)
+
+
+@pytest.mark.parametrize("text", ["cents ledger", "ledger cents refunds", "cents cents", "cents"])
+def test_reading_whole_lists_gathers_the_same_documents(project, monkeypatch, text):
+    for n in range(30):
+        said = ["Round to cents", "in the ledger" if n % 3 else "", "for refunds" if n < 4 else ""]
+        past(project, f"task{n}", " ".join(said), type="decision")
+    keywords.update(project)
+    monkeypatch.setattr(candidates, "_POSTINGS", 0)
+    monkeypatch.setattr(candidates, "_FEWEST_POSTINGS", 8)
+
+    def gathered(index):
+        query = parse(index, text, project.now(), None, "conclusion")
+        found = candidates.gather(index, query, Condition(), list)
+        return found.keys, found.has_term.tolist(), found.rarity.tolist()
+
+    whole = with_index(project, gathered)
+    monkeypatch.setattr(candidates, "_READ_WHOLE_UP_TO", 0)
+    assert len(whole[0]) >= 8 and whole == with_index(project, gathered)
 
 
 def test_a_shared_folder_or_slash_command_brings_no_hint(repo, project):

@@ -24,10 +24,14 @@ Scores = NDArray[np.float64]
 #: How many matching documents are read, shared between a question's words.
 _POSTINGS = 60_000
 _FEWEST_POSTINGS = 4000
+#: Up to this many conclusions, reading every match of a word is quicker than asking for its newest
+#: and then for those that have a rare word too.
+_READ_WHOLE_UP_TO = 200_000
 #: A small record cannot show that a word is common.
 _SMALLEST_SAMPLE = 200
 _BY_WORDS = 1200
 _FEW = 200
+_HALF, _LOW_HALF = 32, 2**32 - 1
 
 
 @dataclass
@@ -84,9 +88,23 @@ def _union(lists: list[Numbers]) -> Numbers:
     return numbers[np.diff(numbers, prepend=0) > 0]
 
 
+def _among(numbers: Numbers, rising: Numbers) -> NDArray[np.bool_]:
+    """`np.isin` hashes too. `rising` must not be empty."""
+    found: NDArray[np.bool_] = rising.take(rising.searchsorted(numbers), mode="clip") == numbers
+    return found
+
+
 def _estimate(newest: Numbers, most: int, last: int) -> float:
     """How many documents match in all, if at most `most` of the newest were read."""
     return len(newest) if len(newest) < most else most * last / max(last - int(newest[0]), most)
+
+
+def _whole_lists(index: Index, table: str, expressions: list[str]) -> list[Numbers]:
+    """Every match of each, in rising order. No lists at all if the table is too large for that."""
+    if table == "word" or index.state("conclusions") > _READ_WHOLE_UP_TO:
+        return []
+    sql = f"SELECT rowid FROM {table}(?)"
+    return [np.sort(_numbers(index, sql, each)) for each in expressions]
 
 
 def _postings(index: Index, query: Query, where: Condition) -> tuple[list[Numbers], Scores]:
@@ -94,7 +112,8 @@ def _postings(index: Index, query: Query, where: Condition) -> tuple[list[Number
     expressions = [f"({' OR '.join(term.forms)})" for term in query.terms]
     newest = partial(_newest, index, query.table)
     most = max(_POSTINGS // max(len(expressions), 4), _FEWEST_POSTINGS)
-    found = [newest(each, most) for each in expressions]
+    whole = _whole_lists(index, query.table, expressions)
+    found = [each[-most:] for each in whole] or [newest(each, most) for each in expressions]
     counts = np.array([len(each) for each in found], float)
     rare = [each for each, count in zip(expressions, counts, strict=True) if 0 < count < most]
     common = np.flatnonzero(counts == most)
@@ -105,10 +124,14 @@ def _postings(index: Index, query: Query, where: Condition) -> tuple[list[Number
     with_all = [] if rare else [newest(" AND ".join(expressions[at] for at in common), _FEW)]
     scopes = [where, _during(query, where)] if query.period else [where]
     narrowed = [] if rare else [scope for scope in scopes if scope.parameters]
+    is_known = whole and rare and not query.required
+    with_rare = _union([each for each in whole if len(each) < most]) if is_known else None
     for at in common:
         counts[at] = _estimate(found[at], most, last)
         more = [newest(expressions[at], _FEW, scope) for scope in narrowed]
-        if anchor := query.required or " OR ".join(rare):
+        if with_rare is not None:
+            more.append(whole[at][_among(whole[at], with_rare)][-most:])
+        elif anchor := query.required or " OR ".join(rare):
             more.append(newest(f"{expressions[at]} AND ({anchor})", most))
         found[at] = _union([found[at], *with_all, *more])
     return found, counts
@@ -141,9 +164,13 @@ def _by_rarity(postings: list[Numbers], rarity: Scores) -> Numbers:
     """Documents by the rarity of the terms that they have, and then the newest first."""
     if not postings:
         return np.zeros(0, np.int64)
-    numbers, slots = np.unique(np.concatenate(postings), return_inverse=True)
-    totals = np.bincount(slots, np.repeat(rarity, [len(each) for each in postings]))
-    return numbers[np.argsort(totals, kind="stable")[::-1]]
+    # Sorting two values packed into one number takes a fraction of the time of `np.argsort`.
+    pairs = np.sort(np.concatenate([each << _HALF | at for at, each in enumerate(postings)]))
+    is_first = np.diff(pairs >> _HALF, prepend=0) > 0
+    totals = np.bincount(np.cumsum(is_first) - 1, rarity[pairs & _LOW_HALF])
+    # The bits of positive floats are in the same order as the floats.
+    ranks = totals.astype(np.float32).view(np.int32).astype(np.int64)
+    return np.sort(ranks << _HALF | pairs[is_first] >> _HALF)[::-1] & _LOW_HALF
 
 
 def _rows(index: Index, where: Condition) -> list[tuple[object, ...]]:
@@ -160,7 +187,7 @@ def _columns(numbers: Numbers, postings: list[Numbers]) -> NDArray[np.bool_]:
     columns = np.zeros((len(numbers), len(postings)), bool)
     for at, having in enumerate(postings):
         if len(having):
-            columns[:, at] = having.take(having.searchsorted(numbers), mode="clip") == numbers
+            columns[:, at] = _among(numbers, having)
     return columns
 
 
