@@ -274,6 +274,21 @@ def test_a_file_that_a_neighbour_is_changing_is_named_once(repo, front, back):
     assert "another live" not in back.read("last.py")
 
 
+def test_a_change_after_the_last_commit_is_named_and_three_files_at_most(repo, front, back):
+    names = [f"part{n}.py" for n in range(5)]
+    for name in names:
+        front.write(name, "x = 1\n")
+    front.bash("git add . && git commit -m 'Add the parts'")
+    back.prompt("Look at the parts")
+    assert "another live" not in "".join(map(back.read, names))
+    for name in names[1:]:
+        front.edit(name, "x = 1", "x = 2")
+    front.stop()
+    told = [back.prompt("Carry on") for _ in range(3)]
+    assert [each.count("another live") for each in told] == [3, 1, 0]
+    assert "part0.py" not in "".join(told)
+
+
 @pytest.mark.parametrize("worker", ["off", "on"])
 def test_two_real_clients_exchange_a_message(repo, monkeypatch, worker):
     monkeypatch.setenv("TRAJECTORY_WORKER", worker)

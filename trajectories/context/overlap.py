@@ -44,19 +44,20 @@ def warnings(project: Project, hook: Hook, session: Session) -> list[str]:
         return []
     # A session may have been at work before its hooks were installed.
     since = min(each.hooked_at for each in others.values()) - times.DAY
-    first = history.first_change_since(project.store, since)
+    changes = history.changes_by(project.store, list(others), touched, since)
     lines: list[str] = []
-    for path in touched:
-        for id, ts in history.uncommitted_changes(project.store, path, first).items():
-            key = "overlap:" + short_hash(path, id, hook.subagent)
-            if id in others and key not in session.shown and len(lines) < _MOST_WARNINGS:
-                session.mark_shown(key)
-                other = others[id]
-                task = trajectories.get(project.store, other.trajectory)
-                working = f" for {quoted(task.title, 80)}" if task else ""
-                lines.append(
-                    f"{other.name}, another live agent in this checkout, changed "
-                    f"{one_line(path)} {times.ago(ts, project.now())}{working}, and has not "
-                    f"committed it. Keep its changes, or ask with `trajectory send {other.name}`."
-                )
+    for change in sorted(changes, key=lambda each: touched.index(each.path)):
+        key = "overlap:" + short_hash(change.path, change.session, hook.subagent)
+        if key not in session.shown and not history.is_committed(project.store, change):
+            session.mark_shown(key)
+            other = others[change.session]
+            task = trajectories.get(project.store, other.trajectory)
+            working = f" for {quoted(task.title, 80)}" if task else ""
+            lines.append(
+                f"{other.name}, another live agent in this checkout, changed "
+                f"{one_line(change.path)} {times.ago(change.ts, project.now())}{working}, and has "
+                f"not committed it. Keep its changes, or ask with `trajectory send {other.name}`."
+            )
+        if len(lines) == _MOST_WARNINGS:
+            break
     return ["\n".join(lines)] if lines else []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from trajectories.model import FOREIGN_SOURCE, Event
 from trajectories.store import events
 from trajectories.store.events import NEWEST_FIRST
@@ -15,32 +17,40 @@ def todo_calls(store: Store, trajectory: str, limit: int) -> list[Event]:
     return events.select(store, clause, trajectory, limit)[::-1]
 
 
-def first_change_since(store: Store, ts: int) -> int:
-    """The lowest number of a file change since then, to bound a search of a file's events."""
-    sql = """SELECT min(n) FROM trajectory CROSS JOIN event ON event.trajectory = trajectory.id
-             AND type = 'file_change' AND ts >= ?1 WHERE last_at >= ?1"""
-    return store.value(sql, ts) or store.last_seq + 1
+class Change(NamedTuple):
+    """A session's last change to a file."""
+
+    path: str
+    session: str
+    ts: int
+    n: int
 
 
-def uncommitted_changes(store: Store, path: str, first_event: int) -> dict[str, int]:
-    """The sessions that have changed a file since its last commit, and when each last did."""
-    sql = """SELECT type, session, ts FROM touch CROSS JOIN event ON n = touch.event
-             WHERE path = ? AND touch.event >= ? AND type IN ('file_change', 'commit')
-             ORDER BY touch.event DESC LIMIT 50"""
-    changes: dict[str, int] = {}
-    for type, session, ts in store.rows(sql, path, first_event):
-        if type == "commit":
-            break
-        changes.setdefault(session, ts)
-    return changes
+def changes_by(store: Store, sessions: list[str], paths: list[str], since: int) -> list[Change]:
+    """Newest first. It starts from recent changes, which are fewer than a busy file's events."""
+    sql = f"""SELECT path, change.session, change.ts, max(change.n) AS last FROM trajectory
+              CROSS JOIN event AS recent ON recent.trajectory = trajectory.id
+                  AND recent.type = 'file_change' AND recent.ts >= ?
+              CROSS JOIN touch ON touch.event = recent.n AND +path {IN_LIST}
+              CROSS JOIN event AS change ON change.n = touch.event AND change.session {IN_LIST}
+              WHERE last_at >= ? GROUP BY path, change.session ORDER BY last DESC"""
+    return [Change(*row) for row in store.rows(sql, since, encode(paths), encode(sessions), since)]
+
+
+def is_committed(store: Store, change: Change) -> bool:
+    sql = """SELECT 1 FROM touch CROSS JOIN event ON n = touch.event
+             WHERE path = ? AND touch.event > ? AND type = 'commit' LIMIT 1"""
+    return bool(store.value(sql, change.path, change.n))
 
 
 def decisions_of_changers(store: Store, path: str, excluded: str, limit: int) -> list[Event]:
     """The latest decisions of the trajectories that last changed a file, but for one of them."""
     changers = """SELECT trajectory FROM touch CROSS JOIN event ON n = touch.event
                   WHERE path = ? AND type = 'file_change' ORDER BY touch.event DESC LIMIT 20"""
-    clause = f"""type = 'decision' AND trajectory IN ({changers}) AND trajectory != ?
-                 AND source != ? {NEWEST_FIRST} LIMIT ?"""
+    # In the order of the index, so that SQLite leaves each trajectory at its first older one.
+    among = f"""SELECT n FROM event WHERE type = 'decision' AND trajectory IN ({changers})
+                AND trajectory != ? AND source != ? ORDER BY ts DESC, n DESC LIMIT ?"""
+    clause = f"n IN ({among}) {NEWEST_FIRST}"
     return events.select(store, clause, path, excluded, FOREIGN_SOURCE, limit)
 
 
