@@ -119,11 +119,13 @@ def after_a_pause(session: Session) -> list[Job]:
         time.sleep(_THINKING_SECONDS)
         return action
 
+    after_turn = partial(_after_stop, session, partial(session.start, "compact"))
     return [
         Job(f"{name}, after a pause", partial(paused, prepare), Target(target.median))
         for name, prepare, target in (
             ("UserPromptSubmit", session.prompt, HINTS),
             ("PostToolUse", partial(session.tool, "Edit"), RECORDING),
+            ("SessionStart with a new turn", after_turn, QUICK),
         )
     ]
 
@@ -137,7 +139,7 @@ def _after_a_turn(session: Session) -> Action:
 
 
 def _after_stop(session: Session, prepare: Callable[[], Action]) -> Action:
-    """So soon that the worker has not yet read the turn's prose."""
+    """So soon that the worker is still reading the turn's prose."""
     _after_a_turn(session)()
     return prepare()
 

@@ -56,6 +56,11 @@ def close_stores() -> None:
         store.close()
 
 
+def is_writing() -> bool:
+    """Whether this thread holds the write lock of any store."""
+    return any(store.in_transaction for store in _thread.__dict__.get("stores", {}).values())
+
+
 class Project:
     """Cheap to make, and for the thread that uses it first."""
 

@@ -1,17 +1,22 @@
 """Decisions that are read from prose: when they are read, shared, corrected and erased."""
 
 import json
+import threading
 
 import msgspec
 import pytest
 
 from tests.support.prose import CHOICE, OTHER_CHOICE, decided, work
 from trajectories import api
+from trajectories.app import refresh
 from trajectories.errors import BadInput, NotFound
 from trajectories.model import Decision, Event, Rank, event_id
+from trajectories.project import close_stores
 from trajectories.store import derived as marks
 from trajectories.store import events
-from trajectories.story import derived
+from trajectories.story import derived, findings
+
+SCRAP = "Scrap that, don't put retries back on the queue. Use a timer thread instead."
 
 
 def test_a_derived_decision_reaches_every_reader_with_its_source(repo):
@@ -165,7 +170,7 @@ def test_corrections_win_over_a_new_reading_and_can_be_undone(repo, monkeypatch)
 def test_a_change_of_mind_leaves_the_old_choice_out_of_the_brief(repo):
     client = repo.session()
     task = work(repo, client)
-    client.prompt("Scrap that, don't put retries back on the queue. Use a timer thread instead.")
+    client.prompt(SCRAP)
     client.write("retry.py", "TIMER = True\n")
     client.stop("Done.")
     assert [
@@ -228,6 +233,108 @@ def test_spare_time_leaves_a_busy_trajectory_until_it_pauses(repo, monkeypatch):
     monkeypatch.setattr(derived, "_SHORT_PAUSE", 0)
     derived.step(project, busy=False)
     assert not marks.stale_mark(project.store, task)
+
+
+@pytest.fixture
+def readings(monkeypatch):
+    """The trajectory of each reading, as it begins."""
+    begun, read = [], findings.changed_records
+
+    def counted(store, trajectory, *found, **how):
+        begun.append(trajectory)
+        return read(store, trajectory, *found, **how)
+
+    monkeypatch.setattr(findings, "changed_records", counted)
+    return begun
+
+
+def unread(repo):
+    return api.open_project(repo.root, repo.environment(), drain=False)
+
+
+def test_a_turn_that_was_read_ahead_is_not_read_again_for_a_brief(repo, readings):
+    client = repo.session()
+    task = work(repo, client, finish=False)
+    readings.clear()
+    for _ in range(2):
+        derived.read_ahead(unread(repo), lambda: False)
+    assert not events.of_type(unread(repo).store, task, "decision")
+    # This hook also meets the transcript's copy of the last reply.
+    assert "instead of sleeping" in client.start("compact").partition("Decisions that stand")[2]
+    assert readings == [task]
+
+
+def test_what_was_read_ahead_is_dropped_after_a_change_of_mind(repo):
+    client = repo.session()
+    work(repo, client, finish=False)
+    derived.read_ahead(unread(repo), lambda: False)
+    client.prompt(SCRAP)
+    client.write("retry.py", "TIMER = True\n")
+    client.stop("Done.")
+    assert "instead of sleeping" not in client.start("compact")
+
+
+def test_an_end_that_was_read_ahead_does_not_pass_for_the_whole(repo, monkeypatch):
+    client = repo.session()
+    task = work(repo, client, finish=False)
+    client.prompt("Now show me the file")
+    client.stop("Here it is.")
+    monkeypatch.setattr(derived, "_LATEST_EVENTS", 2)
+    derived.read_ahead(unread(repo), lambda: False)
+    assert [each.content for each in decided(repo, task)] == [CHOICE]
+
+
+def test_a_brief_takes_over_a_reading_that_is_giving_way_to_it(repo, readings, monkeypatch):
+    client = repo.session()
+    task = work(repo, client, finish=False)
+    readings.clear()
+    monkeypatch.setattr("trajectories.spare_time.GIVE_WAY_SECONDS", 600)
+    paused = threading.Event()
+
+    def read():
+        derived.read_ahead(unread(repo), lambda: paused.set() or True)
+        close_stores()
+
+    threading.Thread(target=read, daemon=True).start()
+    assert paused.wait(30)
+    assert "instead of sleeping" in client.start("compact").partition("Decisions that stand")[2]
+    assert readings == [task]
+
+
+def test_a_reply_is_read_again_only_if_it_changes(repo):
+    task, project = work(repo, finish=False), unread(repo)
+    derived.update(project, task)
+    before = project.store.last_seq
+    refresh.catch_up(project, prose=False)
+    assert project.store.last_seq > before and not marks.stale_mark(project.store, task)
+    events.amend(project.store, events.latest(project.store, task, "reply"), {"content": "Done."})
+    assert marks.stale_mark(project.store, task)
+
+
+def test_a_recap_is_read_though_another_trajectory_changed_later(repo):
+    client = repo.session()
+    client.prompt("Retry the jobs that fail in the scheduler")
+    client.write("retry.py", "TRIES = 5\n")
+    client.stop(CHOICE)
+    assert "instead of sleeping" in client.start("compact").partition("Decisions that stand")[2]
+    client.prompt(SCRAP)
+    client.write("retry.py", "TIMER = True\n")
+    client.stop("Done.")
+    client.end()
+    elsewhere = repo.worktree("other").session()
+    elsewhere.prompt("Store the prices as integer cents")
+    elsewhere.stop(OTHER_CHOICE)
+    brief = repo.session().context
+    assert "The last session here" in brief and "instead of sleeping" not in brief
+
+
+def test_in_the_worker_a_hook_reads_only_the_trajectory_that_it_quotes(repo, readings):
+    task = work(repo, finish=False)
+    readings.clear()
+    derived.update_for_hook(unread(repo), "", warm=True)
+    assert readings == []
+    derived.update_for_hook(unread(repo), "", warm=False)
+    assert readings == [task]
 
 
 @pytest.mark.parametrize("wording", ["", "Retries go to a timer."])

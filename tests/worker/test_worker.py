@@ -26,6 +26,7 @@ from tests.support.package_copy import (
     waiting,
     worker_link,
 )
+from tests.support.prose import work
 from tests.support.repos import Client
 from trajectories import plugins
 from trajectories.app.projects import all_projects, open_project
@@ -337,6 +338,13 @@ def test_it_reads_the_lines_that_land_after_a_stop(copy, repo):
     copy.hook(repo.root, "stop", turn_end(client.id) | transcript)
     client.say("This line came late.")
     until(lambda: "This line came late." in stored(repo, "reply"))
+
+
+def test_a_session_that_starts_right_after_a_turn_is_told_its_decision(repo):
+    repo.run("worker", "start", env={"TRAJECTORY_WORKER": "on"})
+    client = repo.session(env={"TRAJECTORY_WORKER": "on"}, process=True)
+    work(repo, client, finish=False)
+    assert "instead of sleeping" in client.start("compact").partition("Decisions that stand")[2]
 
 
 def test_a_tool_hook_gets_advice_from_it(copy, repo):

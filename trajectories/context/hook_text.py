@@ -50,25 +50,26 @@ def _log_hints(project: Project, session: Session) -> None:
         session.mark_shown(*{f"given:{id}" for id in fresh})
 
 
-def _brief(project: Project, task: Trajectory | None, session: Session) -> list[str]:
-    from trajectories.context.brief import compose
+def _brief(project: Project, task: Trajectory | None, session: Session, warm: bool) -> list[str]:
+    from trajectories.context.brief import compose, sections
 
     with _optional(project):
-        derived.update_for_hook(project, task.id if task else "")
+        quoted = task or sections.last_session_task(project)
+        derived.update_for_hook(project, quoted.id if quoted else "", warm)
     text = compose(project, task and trajectories.get(project.store, task.id), session)
     session.mark_briefed(task.id if task else "")
     _log_briefed_lessons(project, session, text)
     return [text]
 
 
-def _about_task(project: Project, hook: Hook, session: Session) -> list[str]:
+def _about_task(project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
     """The brief and the reminders."""
     if hook.moment == "tool" or (hook.moment == "stop" and not reminders.may_take_a_turn(hook)):
         return []
     task = trajectories.get(project.store, session.trajectory)
     active = task if task and lookup.is_unfinished(project.store, project.checkout, task) else None
     if hook.moment == "session-start":
-        return _brief(project, active, session)
+        return _brief(project, active, session, warm)
     if active is None:
         return []
     if hook.moment == "subagent-start":
@@ -79,7 +80,8 @@ def _about_task(project: Project, hook: Hook, session: Session) -> list[str]:
     if hook.moment == "stop":
         is_open = active.status == "active"
         return markers + (reminders.retrospective(project, active, session) if is_open else [])
-    return markers + (_brief(project, active, session) if session.briefed != active.id else [])
+    is_briefed = session.briefed == active.id
+    return markers if is_briefed else markers + _brief(project, active, session, warm)
 
 
 def _prompt_hints(project: Project, hook: Hook, session: Session, warm: bool) -> list[str]:
@@ -143,7 +145,7 @@ def text_for(project: Project, payload: ParsedHook, session: Session, warm: bool
     another turn.
     """
     before = (len(session.shown), session.briefed)
-    about_task = _about_task(project, payload.hook, session)
+    about_task = _about_task(project, payload.hook, session, warm)
     advice = _advice(project, payload, session, warm)
     if before != (len(session.shown), session.briefed):
         _save_what_was_said(project, session)

@@ -34,7 +34,11 @@ _IN_RECORD_COLUMNS = ("id", "ts", "trajectory", "session", "parents", "excerpt")
 _TEXT_COLUMNS = COLUMNS.split(", ")[4:-1]
 #: A change to an event of any other type makes its trajectory's derived events stale.
 _STEP_TYPES = frozenset({"tool_call", "error", "file_change", "usage", "thinking"})
-_INSERT = f"INSERT INTO event (n, clock, {COLUMNS}) VALUES ({', '.join('?' * 15)})"
+#: A hook and then the transcript report these, which leaves the row as it was.
+_REPORTED_TWICE = ("prompt", "reply")
+_ROW = f"n, clock, {COLUMNS}"
+_TRAJECTORY, _TYPE, _KIND = map(_ROW.split(", ").index, ("trajectory", "type", "kind"))
+_INSERT = f"INSERT INTO event ({_ROW}) VALUES ({', '.join('?' * 15)})"
 
 
 def _audience(event: Event) -> Audience:
@@ -185,13 +189,23 @@ def note_activity(store: Store, trajectories: Iterable[str]) -> None:
     )
 
 
+def _with_changed_prose(old: list[tuple[Any, ...]], new: list[tuple[Any, ...]]) -> set[str]:
+    """The trajectories to read again when some rows of the table take the place of others."""
+    same = set(old).intersection(new) if old else set()
+    return {
+        row[_TRAJECTORY]
+        for row in (*old, *new)
+        if (row[_TYPE] not in _STEP_TYPES or row[_KIND] == "plan")
+        and not (row[_TYPE] in _REPORTED_TWICE and row in same)
+    }
+
+
 def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
     old = store.rows(
-        f"DELETE FROM event WHERE id {IN_LIST} RETURNING n, trajectory, type", encode(list(changed))
+        f"DELETE FROM event WHERE id {IN_LIST} RETURNING {_ROW}", encode(list(changed))
     )
     for table in ("touch", "name"):
-        store.execute_many(f"DELETE FROM {table} WHERE event = ?", [(n,) for n, _, _ in old])
-    stale = {trajectory for _, trajectory, type in old if type not in _STEP_TYPES}
+        store.execute_many(f"DELETE FROM {table} WHERE event = ?", [(n,) for n, *_ in old])
     owners: dict[str, str] = {}
     rows: list[tuple[Any, ...]] = []
     touches: list[tuple[int, str]] = []
@@ -217,16 +231,14 @@ def refresh(store: Store, changed: Mapping[str, list[Record]]) -> None:
             foreign = first.rank == Rank.FOREIGN
             labels += [(n, name, ts) for name in names.of_event(fields, foreign=foreign)]
         owner = owners[last.trajectory]
-        if fields["type"] not in _STEP_TYPES or fields.get("kind") == "plan":
-            stale.add(owner)
         texts = [fields.pop(name, "") for name in _TEXT_COLUMNS]
         rows.append((n, first.clock, key, ts, owner, last.session, *texts, encode(fields)))
         touches += [(n, path) for path in fields.get("files", ())]
     store.execute_many(_INSERT, rows)
     store.execute_many("INSERT OR IGNORE INTO touch VALUES (?, ?)", touches)
     store.execute_many("INSERT INTO name VALUES (?, ?, ?)", labels)
-    note_activity(store, {*owners.values(), *(trajectory for _, trajectory, _ in old)})
-    derived.mark_stale(store, stale)
+    note_activity(store, {*owners.values(), *(row[_TRAJECTORY] for row in old)})
+    derived.mark_stale(store, _with_changed_prose(old, rows))
 
 
 def from_row(row: Sequence[Any]) -> Event:

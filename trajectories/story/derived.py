@@ -6,13 +6,15 @@ Every command and hook imports this, so the reader loads only when a trajectory 
 from __future__ import annotations
 
 import math
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import accumulate
+from pathlib import Path
 from typing import NamedTuple
 
-from trajectories import error_log
+from trajectories import error_log, spare_time
 from trajectories.errors import StoreError, TrajectoryError
 from trajectories.model import DERIVED_TYPES, HIDDEN, Event, Json, Rank
 from trajectories.project import Project
@@ -43,6 +45,20 @@ class Reading(NamedTuple):
     mark: int
     whole: bool
     records: list[Record]
+
+
+class _Ahead:
+    """A reading that `read_ahead` has begun."""
+
+    def __init__(self, mark: int) -> None:
+        self.mark = mark
+        self.reading: Reading | None = None
+        self.is_awaited = False
+        self.ended = threading.Event()
+
+
+#: By log and trajectory, until that is next read.
+_ahead: dict[tuple[Path, str], _Ahead] = {}
 
 
 def _latest(store: Store, trajectory: str) -> list[Event]:
@@ -82,8 +98,44 @@ def save(store: Store, readings: list[Reading], wait: float | None = None) -> No
                 derived.set_stale_mark(store, trajectory, done if meanwhile == mark else meanwhile)
 
 
+def read_ahead(project: Project, is_busy: Callable[[], bool]) -> None:
+    """Read the end of the trajectory that changed last, so that a brief need not wait for that.
+
+    It is stored only when it is asked for, since a reading of the whole may soon find otherwise.
+    `is_busy`: whether a request is being answered.
+    """
+    store = project.store
+    stale = derived.stale(store, backlog=False)
+    for key in [key for key in list(_ahead) if key[0] == store.path and key[1] not in stale]:
+        _ahead.pop(key, None)
+    if not stale:
+        return
+    ahead = _Ahead(derived.stale_mark(store, stale[0]))
+    if (before := _ahead.get((store.path, stale[0]))) and before.mark == ahead.mark:
+        return
+    _ahead[store.path, stale[0]] = ahead
+    try:
+        with spare_time.giving_way(lambda: is_busy() and not ahead.is_awaited):
+            ahead.reading = _reading(project, stale[0], partly=True)
+    finally:
+        ahead.ended.set()
+
+
+def _take_ahead(store: Store, trajectory: str) -> Reading | None:
+    """What was read ahead, unless the trajectory has changed since."""
+    ahead = _ahead.pop((store.path, trajectory), None)
+    if ahead is None or ahead.mark != derived.stale_mark(store, trajectory):
+        return None
+    ahead.is_awaited = True
+    ahead.ended.wait()
+    return ahead.reading
+
+
 def _read(project: Project, trajectory: str, *, partly: bool, wait: float | None) -> None:
-    if reading := _reading(project, trajectory, partly=partly):
+    reading = _take_ahead(project.store, trajectory)
+    if not (reading and (partly or reading.whole)):
+        reading = _reading(project, trajectory, partly=partly)
+    if reading:
         save(project.store, [reading], wait)
 
 
@@ -98,12 +150,12 @@ def update(project: Project, trajectory: str, *, quickly: bool = False) -> None:
         _read(project, trajectory, partly=partly, wait=_COMMAND_WAIT_SECONDS)
 
 
-def update_for_hook(project: Project, trajectory: str) -> None:
-    """Read the end of this trajectory, or failing that of the one that changed last."""
+def update_for_hook(project: Project, trajectory: str, warm: bool) -> None:
+    """Read the end of this trajectory. With no worker, failing that, of the one changed last."""
     store = project.store
     derived.adopt_version(store, VERSION, _HOOK_WAIT_SECONDS)
     own = [trajectory] if derived.stale_mark(store, trajectory) > 0 else []
-    for id in own or derived.stale(store, backlog=False)[:1]:
+    for id in own if own or warm else derived.stale(store, backlog=False)[:1]:
         _read(project, id, partly=True, wait=_HOOK_WAIT_SECONDS)
 
 

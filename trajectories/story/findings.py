@@ -17,6 +17,7 @@ from trajectories.model import (
     Rank,
     Trajectory,
 )
+from trajectories.spare_time import give_way
 from trajectories.store import bindings, derived, events, trajectories
 from trajectories.store.log import Store
 from trajectories.store.record import Record
@@ -151,7 +152,9 @@ def changed_records(
     sessions = _with_prose(found, stored)
     found = [each for each in found if each.session in sessions]
     sources = sources_of(store, found)
+    give_way()
     findings = prose.read(filter(prose.reads, sources))
+    give_way()
     if answers := answers_in(sources):
         findings = with_answers(findings, answers, sources, found)
     corrected = [each for each in found if each.id in stored and each.raw.get("corrected")]

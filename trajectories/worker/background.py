@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from trajectories import error_log, spool
+from trajectories import error_log, spare_time, spool
 from trajectories.app import model_calls, refresh
 from trajectories.app.projects import open_project
 from trajectories.errors import TrajectoryError
 from trajectories.importing import watching
 from trajectories.ingest import early
 from trajectories.lessons import steps
-from trajectories.project import Project, close_stores
+from trajectories.project import Project, close_stores, is_writing
 from trajectories.search import upkeep
 from trajectories.story import derived
 from trajectories.sync.membership import SyncSettings, membership
@@ -33,10 +33,10 @@ _DRAIN_RETRY_SECONDS = (1, 5, 30)
 _AFTER_STOP_SECONDS = (0.3, 3)
 #: Long enough for the transcript's last lines, and for a quick next prompt to be answered first.
 _READ_TURN_SECONDS = 2.0
+#: Long enough for the hook to get its answer first.
+_READ_AHEAD_SECONDS = 0.002
 _UPKEEP_DELAY_SECONDS = 0.1
 _MINING_SECONDS = 0.03
-#: Requests go first, but a stream of them must not hold this work up for ever.
-_GIVE_WAY_SECONDS = 1
 
 
 def _read_stories(project: Project) -> bool:
@@ -113,8 +113,10 @@ class _Scheduler(threading.Thread):
 
     def run(self) -> None:
         for key, step in self._due():
-            self._traffic.wait_for_gap(_GIVE_WAY_SECONDS)
-            with logging_bugs(self._home, "background"):
+            self._traffic.wait_for_gap(spare_time.GIVE_WAY_SECONDS)
+            # The request may be waiting for the lock.
+            giving_way = spare_time.giving_way(lambda: self._traffic.busy and not is_writing())
+            with logging_bugs(self._home, "background"), giving_way:
                 if step():
                     self.add(key, 0, step)
         close_stores()
@@ -133,7 +135,7 @@ def logging_bugs(home: Path, doing: str) -> Iterator[None]:
 
 class Background:
     def __init__(self, home: Path, traffic: Traffic) -> None:
-        self._home = home
+        self._home, self._traffic = home, traffic
         # Apart, so that no download, server or model command keeps events in the spool.
         self._threads = self._recording, self._upkeep, self._asking = (
             _Scheduler(home, traffic),
@@ -181,6 +183,14 @@ class Background:
                 self.schedule_upkeep(project)
 
         self._recording.add("prepare", 0, open_it)
+
+    def read_ahead(self, project: Project) -> None:
+        """A session may start before the turn that has just ended is read in spare time."""
+
+        def read() -> None:
+            derived.read_ahead(project.afresh(), lambda: self._traffic.busy)
+
+        self._recording.add((project.id, "ahead"), _READ_AHEAD_SECONDS, read)
 
     def follow_stop(self, project: Project) -> None:
         def catch_up() -> None:

@@ -195,6 +195,8 @@ class Server:
             answer = respond(self._home, entry, warm=True)
         if event in _DRAINING and (project := project_of(self._home, entry)):
             self._background.schedule_upkeep(project)
+            if event in ("stop", "session-end"):
+                self._background.read_ahead(project)
             if event == "stop":
                 self._background.follow_stop(project)
         return answer

@@ -256,11 +256,18 @@ def for_subagent(project: Project, task: Trajectory) -> tuple[str, list[BriefSec
     return head, [_decisions(project.store, task, []), _dead_ends(project.store, task)]
 
 
-def _last_session(project: Project, task: Trajectory) -> list[BriefSection]:
-    """A new session on the default branch starts its own task, but often goes on from the last."""
+def last_session_task(project: Project) -> Trajectory | None:
+    """A new session on the default branch starts its own task, but often goes on from this one."""
     store, now = project.store, project.now()
-    is_taken = any(each.trajectory == task.id for each in sessions.live(store, now))
-    if is_taken or now - task.last_at > _RECAPPED_FOR:
+    task = lookup.current_in(store, project.checkout)
+    if task is None or now - task.last_at > _RECAPPED_FOR:
+        return None
+    return None if any(each.trajectory == task.id for each in sessions.live(store, now)) else task
+
+
+def _last_session(project: Project) -> list[BriefSection]:
+    store, task = project.store, last_session_task(project)
+    if task is None:
         return []
     prompts = _last_prompts(store, task)
     stopped = _stopped(store, task, prompts, recent_steps(store, task.id, _STEPS))
@@ -284,5 +291,4 @@ def without_task(project: Project) -> tuple[str, list[BriefSection]]:
         "The latest ones. If the user goes back to one, run `trajectory switch ID` for its brief:"
     )
     head = "This session is recorded by trajectory. There is no current task."
-    recap = _last_session(project, current) if current else []
-    return head, [BriefSection(heading, list(lines), 10, 0.2), *recap, _markers()]
+    return head, [BriefSection(heading, list(lines), 10, 0.2), *_last_session(project), _markers()]
