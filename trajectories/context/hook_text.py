@@ -124,7 +124,7 @@ def _advice(project: Project, payload: ParsedHook, session: Session, warm: bool)
     hook, paragraphs = payload.hook, []
     with _optional(project):
         paragraphs += mail.deliver(project, hook, session, warm)
-        paragraphs += overlap.warnings(project, hook, session)
+        paragraphs += overlap.warnings(project, payload, session)
     with _optional(project):
         paragraphs += _prompt_hints(project, hook, session, warm)
         paragraphs += _tool_hints(project, payload, session)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from trajectories import times
 from trajectories.context.quoting import quoted
+from trajectories.ingest.parsed import ParsedHook
 from trajectories.model import short_hash
 from trajectories.project import Project
-from trajectories.sightings import Call, Hook
+from trajectories.sightings import Call
 from trajectories.store import events, history, sessions, trajectories
 from trajectories.store.sessions import Session
 from trajectories.text import one_line
@@ -17,12 +18,13 @@ _MOST_FILES = 20
 _MOST_WARNINGS = 3
 
 
-def _touched(project: Project, hook: Hook, session: Session) -> list[str]:
+def _touched(project: Project, payload: ParsedHook, session: Session) -> list[str]:
     """The files of this call, or at a prompt of recent ones: only the worker answers tool hooks."""
-    if hook.moment == "tool":
-        describer = project.describer()
-        calls = [each for each in hook.sightings if isinstance(each, Call)]
-        steps = [event for call in calls for event in describer.events(call)]
+    if payload.hook.moment == "tool":
+        from trajectories.context.tool_hints import event_of
+
+        calls = [each for each in payload.hook.sightings if isinstance(each, Call)]
+        steps = [event for call in calls if (event := event_of(project, payload, call))]
     else:
         recent = events.newest(project.store, session.trajectory, _RECENT_EVENTS)
         steps = [event for event in recent if event.session == session.id]
@@ -30,8 +32,9 @@ def _touched(project: Project, hook: Hook, session: Session) -> list[str]:
     return list(dict.fromkeys(paths))[:_MOST_FILES]
 
 
-def warnings(project: Project, hook: Hook, session: Session) -> list[str]:
+def warnings(project: Project, payload: ParsedHook, session: Session) -> list[str]:
     """Once for each file and other session."""
+    hook = payload.hook
     if hook.moment not in ("tool", "prompt"):
         return []
     others = {
@@ -39,7 +42,7 @@ def warnings(project: Project, hook: Hook, session: Session) -> list[str]:
         for each in sessions.live(project.store, project.now())
         if each.worktree == session.worktree and each.id != session.id
     }
-    touched = _touched(project, hook, session) if others else []
+    touched = _touched(project, payload, session) if others else []
     if not touched:
         return []
     # A session may have been at work before its hooks were installed.

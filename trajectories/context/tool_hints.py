@@ -48,7 +48,6 @@ def about_file(project: Project, path: str, own: str = "") -> list[Hint]:
     """The decisions in force about a file, newest first, except those of the trajectory `own`."""
     store = project.store
     naming = events.named(store, [names.name("file", basename(path))], _CONSIDERED * 3)
-    nearby = history.decisions_of_changers(store, path, own, _CONSIDERED)
     found = {
         each.id: each
         for each in naming
@@ -56,7 +55,8 @@ def about_file(project: Project, path: str, own: str = "") -> list[Hint]:
         and not decisions.is_minor(each)
         and _names_file(store, each, path)
     }
-    for decision in nearby if len(found) < _MOST else ():
+    nearby = partial(history.decisions_of_changers, store, path, own, _CONSIDERED)
+    for decision in nearby() if len(found) < _MOST else ():
         if decision.id not in found and not decision.as_decision.get("derived"):
             files = decisions.files_of(store, decision)
             if path in files and len(files) <= _FEW_FILES:
@@ -91,13 +91,19 @@ def _lessons(project: Project, path: str) -> list[Hint]:
     return [Hint.of(lesson, None) for lesson in lessons if path in lesson.files]
 
 
+def event_of(project: Project, payload: ParsedHook, call: Call) -> Event | None:
+    """The call as it will be recorded, unless it is excluded. It is described only once."""
+    seen = payload.observed(
+        call, lambda each: transcripts.observer(project).observe(each, stamped=project.checkout)
+    )
+    return seen.events[0] if seen else None
+
+
 def at_call(project: Project, payload: ParsedHook, call: Call, session: Session) -> list[Hint]:
     wanted = project.settings.get(HintSettings)
-    observe = partial(transcripts.observer(project).observe, stamped=project.checkout)
-    seen = payload.observed(call, observe)
-    if seen is None:
+    event = event_of(project, payload, call)
+    if event is None:
         return []
-    event = seen.events[0]
     if event.outcome == "failed" and event.signature and wanted.failures:
         return fixes_for(project, event, session.id)
     if event.kind == "read" and event.outcome == "ok" and wanted.files:
